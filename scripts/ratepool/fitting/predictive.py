@@ -9,6 +9,7 @@ from ratepool.fitting.checkable import Checkable, chunks, per_draw, stored
 from ratepool.fitting.groups import group_sums
 
 MOST_BINS = 10
+ROUNDING = 1e-12  # a smaller spread of log odds is what arithmetic leaves of zero
 
 
 def predictive_groups(
@@ -82,7 +83,8 @@ def log_odds_variance(expected: Floats, trials: Floats) -> Floats:
 def spread(residuals: Floats, variances: Floats) -> Floats:
     """The SD along the last axis, weighted by precision."""
     weights = 1 / variances / (1 / variances).sum()
-    return np.sqrt((residuals - (residuals @ weights)[:, None]) ** 2 @ weights)
+    sd = np.sqrt((residuals - (residuals @ weights)[:, None]) ** 2 @ weights)
+    return np.where(sd < ROUNDING, 0, sd)
 
 
 def _distance(points: Floats) -> Floats:

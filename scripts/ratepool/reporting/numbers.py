@@ -6,6 +6,7 @@ from typing import Any
 
 MINUS = "−"
 MISSING = "–"
+ROUNDING = 1e-11  # a difference below this share of a value comes from arithmetic, not from data
 
 
 def number(value: float, mcse: float = 0.0, digits: int = 3) -> str:
@@ -61,7 +62,7 @@ def estimate_parts(row: Any, *, as_percent: bool = False) -> list[str]:
     keys = ("median", "lower", "upper")
     values = [scale * float(row[key]) for key in keys]
     width = values[2] - values[1]
-    to_show_width = _decimals(width, 2) if 0 < width < math.inf else -math.inf
+    to_show_width = _decimals(width, 2) if ROUNDING * abs(values[2]) < width < math.inf else -math.inf
     own = [
         _supported(value, scale * row.get(f"mcse_{key}", 0.0), int(max(_decimals(value, 3), to_show_width)))
         for key, value in zip(keys, values, strict=True)

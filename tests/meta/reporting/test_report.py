@@ -16,7 +16,7 @@ from ratepool.meta.data import load
 from ratepool.meta.fitting import fit
 from ratepool.meta.reporting import report
 from ratepool.meta.settings import Settings
-from ratepool.reporting.report import Plot
+from ratepool.reporting.report import Listing, Plot
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "ignore:Glyph")
 TUTORIAL = Path(__file__).parents[3] / "docs" / "tutorial-meta.md"
@@ -195,3 +195,15 @@ def test_a_failed_fit_shows_no_estimate(analyse, published):
     made = analyse(published["aspirin"], sampler={"chains": 2, "draws": 10, "retries": 0})[1]()
     assert made.verdict.level == "fail"
     assert not made.answer and not made.headlines and "estimates" not in made.tables
+
+
+def test_identical_studies_print_no_rounding_noise(analyse):
+    counts = {"control_events": 20, "control_total": 100, "treated_events": 10, "treated_total": 100}
+    made = analyse(pd.DataFrame([counts] * 10))[1]()
+    cells = {block.source: block.cells for block in blocks(made) if isinstance(block, Listing)}
+    methods = cells["methods_compared"].set_index("Method").drop("This model")
+    assert methods.loc["REML with Hartung-Knapp", "Odds ratio (95% interval)"] == "0.444 (0.444 to 0.444)"
+    assert list(methods["Cochran's Q"]) == ["0, p > 0.99"] * 3
+    text = prose(made) + "".join(table.to_csv() for table in cells.values())
+    assert not re.findall(r"\de[−+]\d|\.\d{6}", text)
+    assert "is 20% in every study" in text

@@ -15,6 +15,7 @@ COLUMNS = [
     *("tau", "i_squared", "q", "q_p_value", "variance_factor"),
 ]
 FEWEST_FOR_ASYMMETRY = 10
+ROUNDING = 1e-12  # a smaller Q is what arithmetic leaves of zero
 Row = dict[str, float]
 
 
@@ -111,7 +112,7 @@ def asymmetry(cells: Cells, design: Floats) -> pd.DataFrame:
         extended = np.column_stack([design, smallness])
         if len(design) >= FEWEST_FOR_ASYMMETRY and _estimable(extended):
             fit = _Regression(effects, extended, spread)
-            if fit.q > 1e-12:
+            if fit.q:
                 t = fit.coefficients[-1] / fit.errors[-1]
                 rows.append((name, t, fit.df, 2 * stdtr(fit.df, -abs(t))))
     return pd.DataFrame(rows, columns=["test", "t", "df", "p_value"])
@@ -141,7 +142,7 @@ def _peto(cells: Cells, interval: float) -> Row:
 def _common_effect(
     estimate: float, variance: float, effects: Floats, variances: Floats, interval: float
 ) -> Row:
-    q, df = np.sum((effects - estimate) ** 2 / variances), len(effects) - 1
+    q, df = _total((effects - estimate) ** 2 / variances), len(effects) - 1
     row = _with_limits(estimate, ndtri((1 + interval) / 2) * np.sqrt(variance))
     return row | ({"i_squared": 1 - df / max(q, df), "q": q, "q_p_value": chdtrc(df, q)} if df else {})
 
@@ -172,6 +173,11 @@ def _reml(cells: Cells, design: Floats, interval: float) -> Row:
     }
 
 
+def _total(squares: Floats) -> float:
+    total = float(squares.sum())
+    return 0.0 if total < ROUNDING else total
+
+
 def _with_limits(estimate: float, margin: float) -> Row:
     with np.errstate(over="ignore"):
         ratio, lower, upper = np.exp([estimate, estimate - margin, estimate + margin])
@@ -193,7 +199,7 @@ class _Regression:
         inverse, projection = np.linalg.inv(triangle), basis.T @ scaled
         self.df = design.shape[0] - design.shape[1]
         self.coefficients = inverse @ projection
-        self.q = float(np.sum((scaled - basis @ projection) ** 2))
+        self.q = _total((scaled - basis @ projection) ** 2)
         self.errors = np.sqrt(np.sum(inverse**2, axis=1) * self.q / self.df)
         self.leverages = np.sum(basis**2, axis=1)
         self.restricted_deviance = self.q + np.log(variances).sum() + np.log(np.diag(triangle) ** 2).sum()

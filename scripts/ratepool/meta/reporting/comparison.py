@@ -23,6 +23,7 @@ CONVENTIONS = (
     "zero cell; the Mantel-Haenszel and Peto estimates use the counts as they are. I² comes from Cochran's "
     "Q for those two, and from tau for the others."
 )
+FINEST_Q = 0.001
 FEW = 10  # studies
 SPARSE = 0.15  # the share of studies with a zero cell
 
@@ -53,7 +54,9 @@ def _worded(results: Results, row: pd.Series) -> dict[str, str]:
     if row.name == "this_model":
         estimate, tau_error = results.estimate("odds_ratio"), results.estimate("tau")["mcse_median"]
         share_error = 2 * share * (1 - share) * tau_error / row["tau"]
-    q = numbers.MISSING if np.isnan(row["q"]) else f"{numbers.number(row['q'])}, {p_value(row['q_p_value'])}"
+    q = numbers.MISSING
+    if not np.isnan(row["q"]):
+        q = f"{numbers.number(row['q'], FINEST_Q)}, {p_value(row['q_p_value'])}"
     return {
         "Method": NAMES[row.name] + results.words.at * (row.name in ("this_model", "reml_moderators")),
         "Studies": numbers.count(row["studies"]),

@@ -65,10 +65,11 @@ def _finding(results: Results, drawn: int) -> str:
         numbers.number(table.loc[row, "shrunken_median"], table.loc[row, "shrunken_mcse_median"], digits=2)
         for row in (table["shrunken_median"].idxmin(), table["shrunken_median"].idxmax())
     )
+    shrunken = f"are all {lowest}" if lowest == highest else f"run from {lowest} to {highest}"
     text = (
         f"Of {studies(len(table))}, {below:,} observed an odds ratio below 1 and {above:,} above; "
         f"{numbers.count(clear, 'has', 'have') if clear else 'none has'} an interval that excludes 1. The "
-        f"model's shrunken estimates, which draw on all the studies, run from {lowest} to {highest}. The "
+        f"model's shrunken estimates, which draw on all the studies, {shrunken}. The "
         f"diamond is the pooled odds ratio{words.at}, and the bar below it is where a new study's true odds "
         f"ratio would lie: {span(results.row('prediction_interval'))}. n/N is {words.events} out of "
         f"{words.participants}."

@@ -72,12 +72,13 @@ def pattern_section(results: Results) -> Section:
     each = tables["studies"]
     below, above = ((sign * (each["control_risk"] - each["treated_risk"]) > 0).sum() for sign in (1, -1))
     lowest, highest = (numbers.percent(risk, digits=2) for risk in each["control_risk"].agg(["min", "max"]))
+    risks = f"is {lowest} in every study" if lowest == highest else f"runs from {lowest} to {highest}"
     labbe = Plot(
         "labbe",
         partial(figures.labbe_plot, each, tables["labbe_curve"], words),
         f"L'Abbé plot of each study's share of {words.events} in {words.treated_arm} against "
         f"{words.control_arm}.",
-        f"L'Abbé plot. The observed {words.risk} in {words.control_arm} runs from {lowest} to {highest}. It "
+        f"L'Abbé plot. The observed {words.risk} in {words.control_arm} {risks}. It "
         f"is lower in {words.treated_arm} in {studies(below)} (below the solid line) and higher in "
         f"{above:,}. A circle's area shows the study's size, and the dashed line is the pooled odds "
         f"ratio{words.at}.",
