@@ -1,9 +1,9 @@
 """The config keys that the kinds of analysis share. The Snakefile imports this, so it stays light."""
 
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
 from ratepool.priors import parse_prior
 
@@ -63,16 +63,28 @@ class Analysis(Source):
 
 
 class Sampler(Strict):
+    most_draws: ClassVar[int] = 1_000_000  # over all chains. So many take minutes and gigabytes
+
     chains: int = Field(4, ge=2, le=64)
     draws: int = Field(2500, ge=10, le=1_000_000)
-    """Kept draws per chain."""
+    """Kept draws per chain, up to a million over all chains."""
     warmup: int = Field(200, ge=20, le=100_000)
-    """Warm-up iterations per chain."""
+    """Warm-up iterations per chain, up to a million over all chains."""
     adapt_delta: Probability | None = None
     """The target acceptance rate. Higher means smaller steps. Defaults to 0.8, or 0.65 for a large model."""
     max_treedepth: int = Field(10, ge=1, le=20)
     retries: int = Field(3, ge=0, le=5)
     """How often a troubled fit is tried again, with smaller steps or more draws."""
+
+    @model_validator(mode="after")
+    def _affordable(self) -> Self:
+        for key, each in (("draws", self.draws), ("warmup", self.warmup)):
+            if self.chains * each > self.most_draws:
+                raise ValueError(
+                    f"chains times {key} is {self.chains * each:,}, and the limit is {self.most_draws:,}. "
+                    f"With {self.chains} chains, set {key} to {self.most_draws // self.chains} or less."
+                )
+        return self
 
 
 class StanAnalysis(Analysis):

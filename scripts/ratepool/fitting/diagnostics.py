@@ -13,6 +13,7 @@ from scipy.special import chdtri
 from ratepool.arrays import Floats
 from ratepool.fitting.convergence import convergence
 from ratepool.fitting.posterior import parameters, with_effects
+from ratepool.settings import Sampler
 
 Level = Literal["pass", "caution", "fail"]
 Remedy = Literal["smaller steps", "deeper trees", "more draws"]
@@ -66,10 +67,11 @@ def diagnose(tree: xr.DataTree, derived: Mapping[str, Floats] | None = None) -> 
         cause = "The chains agree, with no divergences and enough independent draws."
         return Diagnosis("pass", cause, "", table, sampler, frozenset())
     findings.sort(key=lambda finding: -LEVELS.index(finding.level))
+    more_draws = min(Sampler.most_draws // len(energy), max(2500, 4 * settings["draws"]))
     advice = {
         "smaller steps": f"sampler: {{adapt_delta: {smaller_steps(settings['adapt_delta'])}}}",
         "deeper trees": f"sampler: {{max_treedepth: {min(20, settings['max_treedepth'] + 2)}}}",
-        "more draws": f"sampler: {{draws: {min(1_000_000, max(2500, 4 * settings['draws']))}}}",
+        "more draws": f"sampler: {{draws: {more_draws}}}",
     }
     cause = " ".join(finding.cause for finding in findings)
     remedies = frozenset(finding.remedy for finding in findings)

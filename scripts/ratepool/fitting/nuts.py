@@ -96,9 +96,9 @@ def _more_careful(sampler: Sampler, diagnosis: Diagnosis, scant: bool) -> Sample
     if "smaller steps" in diagnosis.remedies and sampler.adapt_delta:
         changes["adapt_delta"] = smaller_steps(sampler.adapt_delta)
     if "deeper trees" in diagnosis.remedies:
-        changes["max_treedepth"] = sampler.max_treedepth + 1
+        changes["max_treedepth"] = min(20, sampler.max_treedepth + 1)
     if "more draws" in diagnosis.remedies or scant:
-        changes["draws"] = 2 * sampler.draws
+        changes["draws"] = min(2 * sampler.draws, Sampler.most_draws // sampler.chains)
     return sampler.model_copy(update=changes)
 
 

@@ -5,10 +5,8 @@ from math import floor, log10, sqrt
 from ratepool.metropolis.fitting.lesson import Priors, Run
 from ratepool.metropolis.fitting.regression import Line, support
 from ratepool.metropolis.fitting.sampler import Point
-from ratepool.metropolis.settings import PARAMETERS, Chain, RunSettings, Settings
+from ratepool.metropolis.settings import PARAMETERS, STEPS, Chain, RunSettings, Settings
 from ratepool.priors import Prior, parse_prior
-
-STEPS = 20_000
 
 
 def priors_of(line: Line, *layers: Chain) -> Priors:

@@ -11,6 +11,8 @@ from ratepool.settings import Analysis, PriorText, Strict
 Parameter = Literal["slope", "intercept", "error"]
 PARAMETERS: tuple[Parameter, ...] = get_args(Parameter)
 TUNED = "tuned"  # the name of the run that the lesson adds
+STEPS = 20_000
+MOST_STEPS = 10_000_000  # over all runs, since every step is kept
 
 
 def _for_each(value: Any) -> Any:
@@ -92,5 +94,15 @@ class Settings(Chain, Analysis):
             raise ValueError(
                 f"Each run needs a name of its own, and the lesson adds one called '{TUNED}'. "
                 f"Rename '{repeated[0]}'."
+            )
+        return self
+
+    @model_validator(mode="after")
+    def _affordable(self) -> Self:
+        steps = sum(run.steps or self.steps or STEPS for run in self.runs)
+        if steps > MOST_STEPS:
+            raise ValueError(
+                f"The runs have {steps:,} steps in all, and the limit is {MOST_STEPS:,}. "
+                "Shorten them, or have fewer."
             )
         return self
