@@ -2,10 +2,12 @@
 
 import sys
 
+from snakemake import cli
+
 from ratepool.shipped import workflow_root
 from ratepool.workflow.run import Run
 
-run = Run(workflow, ancient)  # checks the config and the data, and finds stale results by their content
+run = Run(workflow, ancient, cli)  # checks the flags, config and data, and finds what is stale by content
 PYTHON, SCRIPTS = sys.executable, workflow_root() / "scripts"
 
 

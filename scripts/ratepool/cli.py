@@ -4,10 +4,12 @@ import argparse
 import json
 import os
 import sys
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
+from ratepool.fitting.machine import require_unix
 from ratepool.problems import InputError
 from ratepool.shipped import workflow_root
 
@@ -19,10 +21,10 @@ EXIT_CODES = """exit codes:
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if argv is None else argv)
-    if arguments[:1] == ["run"] and arguments[1:] not in (["-h"], ["--help"]):
-        _run(arguments[1:])  # Snakemake's options are not ours to parse
-    options = _parser().parse_args(arguments)
     try:
+        if arguments[:1] == ["run"] and arguments[1:] not in (["-h"], ["--help"]):
+            _run(arguments[1:])  # Snakemake's options are not ours to parse
+        options = _parser().parse_args(arguments)
         print(options.action(options))
     except (InputError, OSError) as error:
         print(error, file=sys.stderr)
@@ -59,6 +61,11 @@ def _parser() -> argparse.ArgumentParser:
 
     check = command("check", "Check the config and data, and say what was read", "Nothing is fitted.")
     check.add_argument("config", nargs="?", type=Path, default="config.yaml", help="default: %(default)s")
+    check.add_argument(
+        "--quiet",
+        action="store_true",
+        help="say only how many problems there are, for a log that others read",
+    )
     check.set_defaults(action=_check)
 
     run = command(
@@ -70,11 +77,26 @@ def _parser() -> argparse.ArgumentParser:
         "ARGUMENT", nargs="*", help="passed to Snakemake, such as --dry-run, --cores 2 or --keep-going"
     )
 
+    export = command(
+        "export",
+        "Copy the results that are meant for readers",
+        "Those are the index, changes.md, the reports, and their tables and figures.",
+    )
+    export.add_argument("folder", metavar="DIR", type=Path, help="a new or empty folder")
+    export.set_defaults(action=_export)
+
     command("schema", "Print the config's JSON schema, for editors").set_defaults(action=_schema)
     return parser
 
 
 def _run(arguments: list[str]) -> NoReturn:
+    from platformdirs import user_cache_path
+
+    from ratepool.workflow.access import require_writable
+
+    require_unix()
+    # Snakemake writes to its own cache before it reads the Snakefile, which checks the project's folders.
+    require_writable([user_cache_path("snakemake")], "set XDG_CACHE_HOME to another folder")
     snakefile = str(workflow_root() / "Snakefile")
     # -P keeps the user's own modules, such as a random.py beside the config, from shadowing others.
     os.execv(sys.executable, [sys.executable, "-P", "-m", "snakemake", "--snakefile", snakefile, *arguments])
@@ -91,7 +113,24 @@ def _init(options: argparse.Namespace) -> str:
 def _check(options: argparse.Namespace) -> str:
     from ratepool.project.check import check_project
 
-    return "\n".join(check_project(options.config))
+    if not options.quiet:
+        return "\n".join(check_project(options.config))
+    advice = "Run `ratepool check` on your own computer to see"  # any message may quote a cell
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            list(check_project(options.config))
+    except InputError as error:
+        found = "1 problem" if len(error.problems) == 1 else f"{len(error.problems):,} problems"
+        raise InputError(f"Found {found} in the config or the data. {advice} the details.") from None
+    except Exception as error:
+        raise OSError(f"The check stopped with {type(error).__name__}. {advice} why.") from None
+    return "No problems found."
+
+
+def _export(options: argparse.Namespace) -> str:
+    from ratepool.workflow.export import export
+
+    return f"Copied {export(options.folder):,} files. Open {options.folder / 'index.html'}"
 
 
 def _schema(options: argparse.Namespace) -> str:

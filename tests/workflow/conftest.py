@@ -61,10 +61,10 @@ class Project:
         assert old in text
         (self / name).write_text(text.replace(old, new, 1))
 
-    def start(self, *arguments, **options):
+    def start(self, *arguments, through=(), **options):
         snakefile = [] if (self / "Snakefile").exists() else ["--snakefile", self.workflow / "Snakefile"]
         return subprocess.Popen(
-            [sys.executable, "-m", "snakemake", *snakefile, *arguments],
+            [*through, sys.executable, "-m", "snakemake", *snakefile, *arguments],
             cwd=self.folder,
             env=os.environ | {"PYTHONPATH": str(self.workflow / "scripts")},
             stdout=subprocess.PIPE,
@@ -92,6 +92,11 @@ class Project:
 
     def result(self, name):
         return (self / "results" / name).read_text()
+
+    def files(self):
+        """The bytes of every file under results/, by its path there."""
+        paths = [path for path in (self / "results").rglob("*") if path.is_file()]
+        return {path.relative_to(self / "results").as_posix(): path.read_bytes() for path in paths}
 
 
 @pytest.fixture(scope="session")

@@ -63,3 +63,15 @@ def test_a_damaged_or_later_manifest_is_not_current(tmp_path, damage):
     publish(tmp_path, "key")
     (tmp_path / MANIFEST).write_text(damage((tmp_path / MANIFEST).read_text()))
     assert not is_current(tmp_path, "key")
+
+
+@pytest.mark.parametrize(
+    "files", [{}, None, ["report.html"], {"report.html": 3}, {"report.html": {"bytes": 3}}]
+)
+def test_a_manifest_of_the_wrong_shape_vouches_for_nothing_and_deletes_nothing(tmp_path, files):
+    publish(tmp_path, "key")
+    manifest = tmp_path / MANIFEST
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"files": files}))
+    assert not is_current(tmp_path, "key")
+    withdraw(tmp_path)
+    assert contents(tmp_path) == {*FILES, MANIFEST}

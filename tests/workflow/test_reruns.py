@@ -151,8 +151,8 @@ def test_a_named_results_folder_is_compared_through_an_include_stub(project):
     assert "Row added: Kyiv (events 5, trials 50)" in project.result("changes.md")
 
 
-def test_mistakes_in_config_and_data_come_together_and_change_nothing(project):
-    index = project.result("index.html")
+def test_mistakes_in_config_and_data_come_together_and_only_mark_the_index(project):
+    before = project.files()
     project.edit("config.yaml", "a.csv", "a.csv, titel: A")
     project.edit("a.csv", "Lima,20", "Lima,-1")
     project.edit("config.yaml", "b.csv", "absent.csv")
@@ -166,4 +166,6 @@ def test_mistakes_in_config_and_data_come_together_and_change_nothing(project):
         "earlier run",
     ):
         assert expected in output
-    assert project.result("index.html") == index
+    after = project.files()
+    assert after.keys() == before.keys()
+    assert {name for name in before if after[name] != before[name]} == {"index.html", "manifest.json"}

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
+from ratepool.fitting import machine
 from ratepool.problems import InputError
 
 VERSION = "2.39.0"
@@ -42,6 +43,7 @@ def install() -> None:
     """Install CmdStan, unless it is there already."""
     if _chosen() or (_prefix() / ".finished").exists():
         return
+    machine.require_build_tools()
     from ratepool.fitting import conda  # slow to import, and needed once
 
     try:

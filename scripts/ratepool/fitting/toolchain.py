@@ -13,7 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ratepool.fitting import cmdstan
+from ratepool.fitting import cmdstan, machine
 from ratepool.problems import InputError
 from ratepool.shipped import workflow_root
 
@@ -89,6 +89,7 @@ def _cached_path(program: str, stan_dir: Path) -> Path:
 
 
 def _compile(program: str, stan_dir: Path, target: Path) -> None:
+    machine.require_build_tools()
     make, environment = cmdstan.make_command()
     print(f"Compiling {program}.stan, once for this machine", file=sys.stderr)
     # make cannot build in a folder whose path has a space, as the cache's or the project's may.

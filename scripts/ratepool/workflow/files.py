@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 RESULTS = Path("results")
+PAGES = ("index.html", "changes.md")  # at the top of the results
 SCRATCH = Path(".snakemake/ratepool")  # nothing here outlives a run
 FORMAT_VERSION = 1
 

@@ -6,7 +6,8 @@ from pathlib import Path
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined, select_autoescape
 
 from ratepool.workflow.changes import STANDARD_ERRORS, compare
-from ratepool.workflow.files import RESULTS
+from ratepool.workflow.dates import dated
+from ratepool.workflow.files import PAGES, RESULTS
 from ratepool.workflow.history import read_runs, read_summary, save_runs
 from ratepool.workflow.job import Orders
 from ratepool.workflow.manifest import publishing
@@ -30,6 +31,8 @@ def write_index(orders: Orders) -> None:
     changed = {change.name for change in changes}
     context = {
         "title": "Results",
+        "now": dated(),
+        "saved": {name: job.saved for name, job in orders.jobs.items()},
         "summaries": summaries,
         "logs": {name: _last_log(name) for name in summaries if name not in finished},
         "baseline": before and (f"the results in {folder.name}" if orders.compare_with else "the run before"),
@@ -39,7 +42,7 @@ def write_index(orders: Orders) -> None:
     }
     templates = _templates()
     with publishing(RESULTS, orders.index_key if complete else None) as staging:
-        for name in ("index.html", "changes.md"):
+        for name in PAGES:
             (staging / name).write_text(templates.get_template(name).render(context), encoding="utf-8")
 
 

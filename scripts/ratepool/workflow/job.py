@@ -1,13 +1,13 @@
 """What the plan hands to the jobs, so that an edit during a run cannot change what they were asked to do."""
 
-import json
 import math
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 from ratepool.config import Entry
-from ratepool.workflow.files import RESULTS, SCRATCH, write_record
+from ratepool.problems import InputError
+from ratepool.workflow.files import RESULTS, SCRATCH, read_record, write_record
 
 ORDERS = SCRATCH / "orders.json"
 POSTERIOR = "posterior.nc"
@@ -26,6 +26,7 @@ class Job:
     rows: int
     chains: int
     draws: int  # over all chains
+    saved: dict[str, str]  # the date of each input file, for the index alone
 
     @property
     def folder(self) -> Path:
@@ -62,6 +63,9 @@ def save_orders(orders: Orders) -> None:
 
 
 def load_orders() -> Orders:
-    saved = json.loads(ORDERS.read_bytes())
-    jobs = {name: Job(**job | {"entry": Entry(**job["entry"])}) for name, job in saved["jobs"].items()}
-    return Orders(jobs, saved["compare_with"], saved["index_key"])
+    saved = read_record(ORDERS) or {}
+    try:
+        jobs = {name: Job(**job | {"entry": Entry(**job["entry"])}) for name, job in saved["jobs"].items()}
+        return Orders(jobs, saved["compare_with"], saved["index_key"])
+    except (AttributeError, KeyError, TypeError):
+        raise InputError(f"{ORDERS} was deleted or damaged during this run. Run again.") from None

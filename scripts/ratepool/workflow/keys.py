@@ -30,11 +30,12 @@ def digest(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, default=_as_plain).encode()).hexdigest()
 
 
+def input_files(settings: Analysis) -> list[Path]:
+    return [path for path in (settings.data, *settings.other_files()) if path]  # simulated data have none
+
+
 def input_hashes(settings: Analysis) -> list[dict[str, str | None]]:
-    paths = [settings.data, *settings.other_files()]
-    return [
-        {"file": _portable(path), "sha256": file_hash(path)} for path in paths if path
-    ]  # simulated data have none
+    return [{"file": _portable(path), "sha256": file_hash(path)} for path in input_files(settings)]
 
 
 def resolved_settings(settings: Analysis) -> dict[str, Any]:

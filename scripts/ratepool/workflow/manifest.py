@@ -1,12 +1,15 @@
 """A folder's manifest lists the files we wrote there and the key of their inputs. We delete no others."""
 
 import logging
+import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
-from typing import Any
+
+from pydantic import BaseModel, Field, ValidationError
 
 from ratepool.workflow.files import file_hash, read_record, write_record
 
@@ -14,12 +17,55 @@ MANIFEST = "manifest.json"
 STAGING = ".partial"
 
 
-def is_current(folder: Path, key: str) -> bool:
-    manifest = _read(folder)
-    return manifest.get("key") == key and all(
-        (folder / name).is_file() and (folder / name).stat().st_size == written["bytes"]
-        for name, written in manifest["files"].items()
+class Written(BaseModel):
+    bytes: int
+    sha256: str
+
+    def matches(self, path: Path) -> bool:
+        return file_hash(path) == self.sha256
+
+
+class Manifest(BaseModel):
+    folder: str
+    key: str | None
+    files: dict[str, Written] = Field(min_length=1)
+
+
+@dataclass
+class Removal:
+    """Files that must make way."""
+
+    ours: list[Path] = field(default_factory=list)  # just as we wrote them
+    others: list[Path] = field(default_factory=list)  # edited, damaged or of unknown origin
+
+    def add(self, path: Path, *, is_ours: bool) -> None:
+        if os.path.lexists(path):
+            (self.ours if is_ours else self.others).append(path)
+
+    def carry_out(self) -> None:
+        for path in self.others:
+            set_aside(path)
+        for path in self.ours:
+            path.unlink()
+
+
+def read_manifest(folder: Path) -> Manifest | None:
+    """The manifest, if it is whole and was written for this folder: a renamed copy is the user's."""
+    try:
+        manifest = Manifest.model_validate(read_record(folder / MANIFEST))
+    except ValidationError:
+        return None
+    inside = all(
+        name.parts and not name.is_absolute() and ".." not in name.parts for name in map(Path, manifest.files)
     )
+    return manifest if inside and manifest.folder == folder.name else None
+
+
+def is_current(folder: Path, key: str) -> bool:
+    manifest = read_manifest(folder)
+    if manifest is None or manifest.key != key:
+        return False
+    return all(written.matches(folder / name) for name, written in manifest.files.items())
 
 
 @contextmanager
@@ -47,33 +93,32 @@ def publishing(folder: Path, key: str | None) -> Iterator[Path]:
         shutil.rmtree(staging)
 
 
+def listed_files(folder: Path) -> Removal:
+    """The files of the manifest, pages first, and then the manifest itself."""
+    removal = Removal()
+    if manifest := read_manifest(folder):
+        for name, written in reversed(manifest.files.items()):
+            removal.add(folder / name, is_ours=written.matches(folder / name))
+        removal.add(folder / MANIFEST, is_ours=True)
+    return removal
+
+
 def withdraw(folder: Path) -> None:
-    """Delete the files of the manifest, pages first. One that the user has edited is set aside."""
+    """Delete the files of the manifest. One that the user has edited is set aside."""
     if (folder / STAGING).is_dir():
         shutil.rmtree(folder / STAGING)
-    if not (manifest := _read(folder)):
-        return
-    for name, written in reversed(manifest["files"].items()):
-        if file_hash(folder / name) == written["sha256"]:
-            (folder / name).unlink()
-        set_aside(folder / name)
-    (folder / MANIFEST).unlink()
-    for inner in {(folder / name).parent for name in manifest["files"]} - {folder}:
+    removal = listed_files(folder)
+    removal.carry_out()
+    for inner in {path.parent for path in removal.ours} - {folder}:
         with suppress(OSError):  # it holds files of the user's
             inner.rmdir()
 
 
 def set_aside(path: Path) -> None:
-    """Rename a file that is in our way and is not as we wrote it."""
-    if path.exists():
-        kept = next(free for n in count(1) if not (free := path.with_stem(f"{path.stem}.kept-{n}")).exists())
-        path.rename(kept)
-        logging.getLogger("ratepool").warning(f"{path} is not as ratepool wrote it. It is now {kept.name}.")
-
-
-def _read(folder: Path) -> dict[str, Any]:
-    """The manifest, if it was written for this folder: a copy under another name is the user's."""
-    manifest = read_record(folder / MANIFEST) or {}
-    names = [Path(name) for name in manifest.get("files", ())]
-    inside = not any(name.is_absolute() or ".." in name.parts for name in names)
-    return manifest if inside and manifest.get("folder") == folder.name else {}
+    """Rename a file or folder that is in our way and may be the user's."""
+    if os.path.lexists(path):
+        names = (path.with_stem(f"{path.stem}.kept-{n}") for n in count(1))
+        kept = path.rename(next(name for name in names if not os.path.lexists(name)))
+        logging.getLogger("ratepool").warning(
+            f"{path} may not be as ratepool wrote it. It is now {kept.name}."
+        )

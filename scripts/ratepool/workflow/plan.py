@@ -11,10 +11,12 @@ from ratepool.kinds import KINDS
 from ratepool.problems import InputError, raise_if_any
 from ratepool.settings import Analysis, StanAnalysis
 from ratepool.workflow import keys
+from ratepool.workflow.dates import dated
 from ratepool.workflow.files import RESULTS
 from ratepool.workflow.history import read_runs, read_summary
 from ratepool.workflow.job import POSTERIOR, Job, Orders
 from ratepool.workflow.manifest import is_current
+from ratepool.workflow.seal import sealed_key
 
 T = TypeVar("T")
 
@@ -36,14 +38,15 @@ def make_plan(config: Config) -> Plan:
         name, folder = settings.name, RESULTS / settings.name
         provenance = _provenance(settings)
         summary = read_summary(folder, keys.digest(provenance))
-        if summary and (folder / POSTERIOR).exists():  # then the data need not even be parsed
+        saved_fit = sealed_key(folder / POSTERIOR)
+        if summary and saved_fit == summary["fit_key"]:  # then the data need not even be parsed
             if summary["verdict"]["level"] == "fail":
                 failed.append(name)
             return _job(entry, settings, provenance, summary["fit_key"], summary["rows"])
         data = KINDS[settings.model].load(settings)
         job = _job(entry, settings, provenance, keys.fit_key(settings, data.model_input), len(data.rows))
         stale_reports.append(name)
-        if saved_fit_key(job.posterior) != job.fit_key:
+        if saved_fit != job.fit_key:
             stale_fits.append(name)
         return job
 
@@ -62,20 +65,6 @@ def load_project(path: Path = CONFIG) -> list[tuple[Analysis, Any]]:
     )
 
 
-def saved_fit_key(posterior: Path) -> str | None:
-    """The key inside a saved fit, or None if there is no readable one."""
-    if not posterior.exists():
-        return None
-    import h5py  # slow to import
-
-    try:
-        with h5py.File(posterior, locking=False) as file:
-            key = file.attrs.get("fit_key")
-    except OSError:
-        return None
-    return key.decode() if isinstance(key, bytes) else key
-
-
 def _provenance(settings: Analysis) -> dict[str, Any]:
     return {
         "name": settings.name,
@@ -89,7 +78,9 @@ def _provenance(settings: Analysis) -> dict[str, Any]:
 def _job(entry: Entry, settings: Analysis, provenance: dict[str, Any], fit_key: str, rows: int) -> Job:
     sampler = settings.sampler if isinstance(settings, StanAnalysis) else None
     chains, draws = (sampler.chains, sampler.chains * sampler.draws) if sampler else (1, 0)
-    return Job(settings.name, entry, provenance, keys.digest(provenance), fit_key, rows, chains, draws)
+    files = zip(provenance["data"], keys.input_files(settings), strict=True)
+    saved = {listed["file"]: dated(path.stat().st_mtime) for listed, path in files}
+    return Job(settings.name, entry, provenance, keys.digest(provenance), fit_key, rows, chains, draws, saved)
 
 
 def _for_each(config: Config, work: Callable[[Entry, Analysis], T]) -> list[T]:

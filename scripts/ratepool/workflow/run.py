@@ -2,20 +2,26 @@
 
 import os
 import sys
+from argparse import Namespace
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
-from typing import Any
+from types import ModuleType
+from typing import Any, NoReturn
 
 from ratepool.config import CONFIG, read_config
-from ratepool.fitting import toolchain
+from ratepool.fitting import machine, toolchain
 from ratepool.kinds import KINDS
 from ratepool.problems import InputError, suggestion
+from ratepool.workflow.access import lock_project, require_writable, require_writable_results
+from ratepool.workflow.clearing import clear_all, clear_stale
+from ratepool.workflow.dates import mark_index_out_of_date
 from ratepool.workflow.files import RESULTS, SCRATCH
+from ratepool.workflow.flags import is_dry, only_reports, read_flags, refuse_harmful, runs_jobs
 from ratepool.workflow.history import Summary, read_summary
-from ratepool.workflow.job import load_orders, save_orders
-from ratepool.workflow.manifest import MANIFEST, set_aside, withdraw
-from ratepool.workflow.plan import Plan, make_plan, saved_fit_key
+from ratepool.workflow.job import POSTERIOR, load_orders, save_orders
+from ratepool.workflow.manifest import MANIFEST, read_manifest
+from ratepool.workflow.plan import Plan, make_plan
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130  # exit statuses
 RULES = ("fit", "report", "index")
@@ -24,13 +30,13 @@ SMALL_FIT = 100  # rows
 
 
 class Run:
-    def __init__(self, workflow: Any, ancient: Callable[[list[str]], list[str]]) -> None:
+    def __init__(self, workflow: Any, ancient: Callable[[list[str]], list[str]], cli: ModuleType) -> None:
         self._workflow, self._ancient = workflow, ancient
-        if workflow.is_main_process:
-            with _exit_on_problems(BAD_INPUT):
-                self._plan = make_plan(read_config(_config_files(workflow), workflow.config_settings.config))
-        else:  # a cluster node parses the Snakefile again, to run the one job that it was sent
-            self._plan = Plan(load_orders(), [], [], False, [])
+        with _exit_on_problems(BAD_INPUT):
+            if workflow.is_main_process:
+                self._plan = _plan_for(read_flags(cli, workflow.rundir), workflow.config_settings)
+            else:  # a cluster node parses the Snakefile again, to run the one job that it was sent
+                self._plan = Plan(load_orders(), [], [], False, [])
         self.jobs = self._plan.orders.jobs
 
     def inputs(self, rule: str, patterns: list[str]) -> Callable[[Any], list[str]]:
@@ -46,8 +52,7 @@ class Run:
                 print(f"The config has no analysis '{name}'. {suggestion(name, self.jobs)}", file=sys.stderr)
                 sys.exit(BAD_INPUT)
             files = [pattern.format(name=name) for pattern in patterns]
-            forced_earlier = any(forced.name in RULES[: RULES.index(rule)] for forced in dag.forcerules)
-            if not (forced_earlier or self._is_stale(rule, name)):
+            if not (self._follows_forced(rule, name) or self._is_stale(rule, name)):
                 return self._ancient(files)
             outputs = self._workflow.get_rule(rule).output
             dag.forcefiles.update(output.apply_wildcards(wildcards) for output in outputs)
@@ -70,15 +75,9 @@ class Run:
 
     def start(self) -> None:
         """Lock the project, withdraw whatever is stale, and get the Stan programs ready."""
-        from filelock import FileLock, Timeout  # slow to import
-
         with _exit_on_problems(FAILED):
-            self._lock = FileLock(SCRATCH / "lock", blocking=False)  # the system frees it when we end
-            try:
-                self._lock.acquire()
-            except Timeout:
-                raise InputError("Another run is at work in this folder. Wait for it, or stop it.") from None
-            self._withdraw_stale()
+            self._lock = lock_project()
+            clear_stale(self._plan)
             save_orders(self._plan.orders)
             models = [self.jobs[name].entry.typed["model"] for name in self._plan.stale_fits]
             toolchain.prepare(program for model in models for program in KINDS[model].programs[:1])
@@ -96,6 +95,12 @@ class Run:
         if any(summary and summary["verdict"]["level"] == "fail" for summary in summaries.values()):
             sys.exit(FAILED)
 
+    def _follows_forced(self, rule: str, name: str | None) -> bool:
+        if any(forced.name in RULES[: RULES.index(rule)] for forced in self._workflow.dag.forcerules):
+            return True
+        forced = {Path(os.path.relpath(file)) for file in self._workflow.dag_settings.forcerun}
+        return bool(forced) if name is None else RESULTS / name / POSTERIOR in forced
+
     def _is_stale(self, rule: str, name: str | None) -> bool:
         """A failed verdict always leaves a job to do, so that every later run ends in the failure too."""
         plan = self._plan
@@ -106,28 +111,44 @@ class Run:
             return name in plan.stale_reports or (name in plan.failed and is_target)
         return plan.stale_index or bool(plan.failed)
 
-    def _withdraw_stale(self) -> None:
-        withdraw(RESULTS)
-        for output in ("index.html", "changes.md"):
-            set_aside(RESULTS / output)
-        removed = {path.parent.name for path in RESULTS.glob(f"*/{MANIFEST}")} - set(self.jobs)
-        for name in sorted(removed):
-            withdraw(RESULTS / name)
-        for name in self._plan.stale_reports:
-            withdraw(RESULTS / name)
-            for output in ("report.html", "provenance.json"):
-                set_aside(RESULTS / name / output)
-        for posterior in (self.jobs[name].posterior for name in self._plan.stale_fits):
-            if saved_fit_key(posterior):
-                posterior.unlink()
-            set_aside(posterior)
+
+def _plan_for(flags: Namespace, config_settings: Any) -> Plan:
+    """The plan, unless the flags are refused or leave Snakemake nothing to do."""
+    machine.require_unix()
+    refuse_harmful(flags)
+    if flags.delete_all_output:
+        _delete_all_output(dry_run=is_dry(flags))
+    try:
+        plan = make_plan(read_config(_config_files(config_settings), config_settings.config))
+    except InputError:
+        if runs_jobs(flags) and (RESULTS / MANIFEST).exists():
+            with suppress(OSError), lock_project():  # the mistakes matter more than a read-only folder
+                mark_index_out_of_date()
+        raise
+    if only_reports(flags) and plan.stale_index:
+        raise InputError("--report would show results that are out of date. Add --report-after-run.")
+    require_writable([SCRATCH.parent, *SCRATCH.parent.glob("*/")])  # written to even in a dry run
+    forced = flags.force or flags.forceall or flags.forcerun
+    if (runs_jobs(flags) or is_dry(flags)) and (forced or plan.stale_index or plan.failed):
+        require_writable_results(plan.orders.jobs if forced else plan.stale_reports)
+    return plan
 
 
-def _config_files(workflow: Any) -> list[Path]:
-    given = [Path(os.path.relpath(path)) for path in workflow.config_settings.configfiles]
+def _delete_all_output(*, dry_run: bool) -> NoReturn:
+    """Snakemake's own deletion would take the user's edits, and leave the tables and figures."""
+    if not dry_run:
+        require_writable_results(folder.name for folder in RESULTS.glob("*") if read_manifest(folder))
+    with nullcontext() if dry_run else lock_project():
+        print(*clear_all(dry_run=dry_run) or ["Nothing to delete."], sep="\n")
+    sys.exit(0)
+
+
+def _config_files(settings: Any) -> list[Path]:
+    given = [Path(os.path.relpath(path)) for path in settings.configfiles]
     if not given and not CONFIG.exists():
         raise InputError(f"This folder has no {CONFIG}. `ratepool init .` starts a project here.")
-    return [CONFIG, *given] if CONFIG.exists() and CONFIG not in given else given
+    replaced = given and (settings.replace_workflow_config or CONFIG in given or not CONFIG.exists())
+    return given if replaced else [CONFIG, *given]
 
 
 def _verdict_lines(name: str, summary: Summary | None) -> str:
@@ -148,10 +169,9 @@ def _exit_on_problems(status: int) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        many = len(error.problems) > 1
-        lines = [f"{len(error.problems)} problems:"] * many + [
-            f"{'- ' * many}{text}" for text in error.problems
-        ]
+        lines = list(error.problems)
+        if len(lines) > 1:
+            lines = [f"{len(lines)} problems:", *(f"- {text}" for text in lines)]
         if status == BAD_INPUT and (RESULTS / MANIFEST).exists():
             lines.append(f"Nothing was run. {RESULTS}/ is still that of an earlier run.")
         print(*lines, sep="\n", file=sys.stderr)

@@ -14,6 +14,7 @@ from ratepool.workflow.history import SUMMARY, save_rows
 from ratepool.workflow.job import Job
 from ratepool.workflow.keys import input_hashes
 from ratepool.workflow.manifest import publishing
+from ratepool.workflow.seal import NOTE, seal, sealed_key
 
 log = logging.getLogger("ratepool")
 
@@ -22,9 +23,10 @@ def fit(job: Job, threads: int) -> None:
     log.debug(f"fitting with {threads} threads")
     settings, data = _load(job)
     tree = KINDS[settings.model].fit(data.model_input, settings, threads)
-    tree.attrs.update(fit_key=job.fit_key, format_version=FORMAT_VERSION)
+    tree.attrs.update(fit_key=job.fit_key, format_version=FORMAT_VERSION, checksum=NOTE)
     with atomically(job.posterior) as partial:
         tree.to_netcdf(partial, engine="h5netcdf")
+        seal(partial, job.fit_key)
 
 
 def report(job: Job, threads: int) -> None:
@@ -35,9 +37,9 @@ def report(job: Job, threads: int) -> None:
 
     log.debug(f"writing the report with {threads} threads")
     settings, data = _load(job)
+    if sealed_key(job.posterior) != job.fit_key:
+        raise InputError(f"{job.posterior} is not the whole fit of these inputs. Run again.")
     tree = xarray.load_datatree(job.posterior, engine="h5netcdf")
-    if tree.attrs.get("fit_key") != job.fit_key:
-        raise InputError(f"{job.posterior} is not the fit of these inputs. Run again.")
     made = KINDS[settings.model].report(data, tree, settings)
     title = settings.title or settings.name
     provenance = job.provenance | {

@@ -1,0 +1,34 @@
+"""A copy of the results that are meant for readers, and of nothing else."""
+
+import shutil
+from pathlib import Path
+
+from ratepool.problems import InputError
+from ratepool.workflow.files import PAGES, RESULTS
+from ratepool.workflow.manifest import read_manifest
+
+FOR_READERS = {*PAGES, "report.html", "tables", "figures"}
+
+
+def export(target: Path) -> int:
+    """Copy the pages, tables and figures that the manifests list, and return how many they are."""
+    if target.exists() and (target.is_file() or any(target.iterdir())):
+        raise InputError(f"{target} exists already, and is never overwritten. Name a new folder.")
+    if read_manifest(RESULTS) is None:
+        raise InputError(f"There is no {RESULTS / 'index.html'} to export. `ratepool run` makes it.")
+    files = [path for folder in [RESULTS, *RESULTS.iterdir()] for path in _for_readers(folder)]
+    for path in files:
+        copy = target / path.relative_to(RESULTS)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(path, copy)
+    return len(files)
+
+
+def _for_readers(folder: Path) -> list[Path]:
+    if (manifest := read_manifest(folder)) is None:
+        return []
+    names = [name for name in manifest.files if Path(name).parts[0] in FOR_READERS]
+    for name in names:
+        if not manifest.files[name].matches(folder / name):
+            raise InputError(f"{folder / name} is not as ratepool wrote it. `ratepool run` makes it again.")
+    return [folder / name for name in names]
