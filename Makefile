@@ -4,13 +4,26 @@ PYTHON ?= python3
 VENV := .venv/bin/python
 INSTALL := $(VENV) -m pip install --quiet --disable-pip-version-check --constraint requirements.lock --editable
 
-.PHONY: all test calibration lint lock
+PYTEST := -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+COMPILE := .venv/bin/uv pip compile pyproject.toml --no-header --no-annotate --quiet
+PROJECT_LOCK := scripts/ratepool/project/template/ratepool.lock
+
+.PHONY: all test test-lowest calibration lint lock
 
 all: .venv/installed
 	$(VENV) -m snakemake
 
 test: .venv/installed-test
-	OPENBLAS_NUM_THREADS=1 $(VENV) -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(PYTEST_ARGS)
+	OPENBLAS_NUM_THREADS=1 $(VENV) $(PYTEST) $(PYTEST_ARGS)
+
+# The tests again, in an environment that has the lowest version of each dependency that pyproject.toml allows.
+# The test libraries come second, so that none of them can raise a version.
+test-lowest: .venv/installed-test
+	rm -rf .venv/lowest
+	.venv/bin/uv venv --quiet --python $(VENV) .venv/lowest
+	$(COMPILE) --python $(VENV) --resolution lowest-direct --output-file .venv/lowest/versions.txt
+	.venv/bin/uv pip install --quiet --python .venv/lowest --constraint .venv/lowest/versions.txt --editable ".[test]"
+	OPENBLAS_NUM_THREADS=1 .venv/lowest/bin/python $(PYTEST) $(PYTEST_ARGS)
 
 calibration: .venv/installed-test
 	OPENBLAS_NUM_THREADS=1 $(VENV) -m pytest --numprocesses auto -m slow -rP tests/samplers/test_calibration.py
@@ -23,9 +36,10 @@ lint: .venv/installed-lint
 	.venv/bin/lint-imports
 
 # Keeps the locked versions where it can. `make lock LOCK_ARGS=--upgrade` takes the newest.
+# A new project's lock is the part of ours that running needs.
 lock: | .venv/bin/uv
-	.venv/bin/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
-		--no-header --no-annotate --quiet --output-file requirements.lock $(LOCK_ARGS)
+	$(COMPILE) --universal --python-version 3.11 --all-extras --output-file requirements.lock $(LOCK_ARGS)
+	$(COMPILE) --universal --python-version 3.11 --constraint requirements.lock --upgrade --output-file $(PROJECT_LOCK)
 
 .venv/installed: pyproject.toml requirements.lock | .venv/bin/pip
 	@echo "Installing the locked packages into .venv"

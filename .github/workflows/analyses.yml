@@ -33,14 +33,18 @@ jobs:
           python -m pip install --quiet --constraint requirements.lock --editable .
           python -c 'from ratepool.fitting import cmdstan; print("cmdstan=" + cmdstan.version())' >> "$GITHUB_OUTPUT"
 
+      # Messages can quote the data, and this log may be public. So the check and the run keep theirs back.
       - name: Check the config and the data
-        run: ratepool check
+        run: ratepool check --quiet
 
       - name: Cache CmdStan and its compiler
         uses: actions/cache@v5
         with:
           path: ~/.cache/ratepool/cmdstan-${{ steps.install.outputs.cmdstan }}
           key: cmdstan-${{ runner.os }}-${{ runner.arch }}-${{ steps.install.outputs.cmdstan }}
+
+      - name: Install CmdStan, unless it was cached
+        run: python -c 'from ratepool.fitting import cmdstan; cmdstan.install()'
 
       - name: Restore the last results and the compiled programs
         uses: actions/cache/restore@v5
@@ -51,7 +55,11 @@ jobs:
 
       - name: Run the analyses  # fails if a fit fails its checks
         id: run
-        run: ratepool run
+        run: |
+          if ! ratepool run > /dev/null 2>&1; then
+            echo "An analysis failed its checks or did not finish. See index.html in the artifact, or run ratepool on your own computer."
+            exit 1
+          fi
 
       - name: Summarise what changed
         if: ${{ !cancelled() && steps.run.outcome != 'skipped' }}
@@ -63,14 +71,17 @@ jobs:
             echo "Nothing was rerun."
           fi >> "$GITHUB_STEP_SUMMARY"
 
-      - name: Upload the reports
+      - name: Gather the index, reports, tables and figures
+        id: export
         if: ${{ !cancelled() && steps.run.outcome != 'skipped' }}
+        run: ratepool export for-readers
+
+      - name: Upload them
+        if: ${{ !cancelled() && steps.export.outcome == 'success' }}
         uses: actions/upload-artifact@v6
         with:
           name: reports
-          path: |
-            results
-            !results/*/posterior.nc
+          path: for-readers
 
       - name: Save the results and the compiled programs
         if: ${{ !cancelled() && steps.run.outcome != 'skipped' }}

@@ -1,6 +1,7 @@
 """The package as users get it: built, installed in a clean environment, and run outside the checkout."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -107,14 +108,19 @@ def run_job(origin, clone, last_clone, programs):
         "GITHUB_OUTPUT": str(clone.with_suffix(".output")),
         "GITHUB_STEP_SUMMARY": str(summary),
     }
+    log = ""
     run(find_uv_bin(), "pip", "uninstall", "--python", programs.parent, "ratepool")
-    for step in workflow["jobs"]["analyses"]["steps"]:
+    steps = workflow["jobs"]["analyses"]["steps"]
+    for step in steps:
         if "run" in step:
-            run("bash", "-e", "-c", step["run"], cwd=clone, **variables)
+            log += run("bash", "-e", "-c", step["run"], cwd=clone, **variables)
         elif last_clone and step["uses"].startswith("actions/cache/restore"):
             for name in workflow["env"]["RUN_STATE"].split():
                 if not name.startswith("~"):
                     shutil.copytree(last_clone / name, clone / name)
+    assert not re.search(r"Maternity|falls|\b140\b", log)
+    uploaded = clone / next(step["with"]["path"] for step in steps if "upload" in step.get("uses", ""))
+    assert {path.suffix for path in uploaded.rglob("*.*")} == {".html", ".md", ".csv", ".png", ".svg"}
     return summary.read_text()
 
 

@@ -83,6 +83,7 @@ def _support_files(origin: Origin) -> Files:
         files[Path(origin.requirement)] = origin.archive.read_bytes()
     return files | {
         Path("Snakefile"): _template("Snakefile"),
+        Path("ratepool.lock"): _template("ratepool.lock"),
         Path(".gitignore"): _template("gitignore"),
         Path("config.schema.json"): json.dumps(json_schema(), indent=2).encode() + b"\n",
         WORKFLOW: _template("ratepool.yml").replace(b"THE_SOURCE", json.dumps(origin.requirement).encode()),
