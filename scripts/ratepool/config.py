@@ -19,6 +19,7 @@ from ratepool.yaml_text import Document, Location, read_yaml
 CONFIG = Path("config.yaml")
 RESERVED_NAMES = {"index.html", "changes.md", "manifest.json", "readme.md", "history", "logs"}
 UNSAFE_IN_NAMES = '/\\:*?"<>|{}'
+OPEN = "CHOOSE"  # as CHOOSE(a or b), a choice that `init` leaves to the user
 LONGEST_NAME = 150  # bytes
 EXPECTED = {
     "dict_type": "Input should be a block of `key: value` settings",
@@ -136,12 +137,23 @@ def _check_analysis(typed: Any, taken: set[str]) -> tuple[dict[str, Any] | None,
     if not isinstance(model, str) or model not in KINDS:
         wrong = "'model' is missing" if model is None else f"{model!r} is not a model"
         return None, [*found, (("model",), f"{wrong}. {suggestion(str(model or ''), KINDS)}")]
+    if unchosen := list(_open_choices(typed)):
+        return None, found + unchosen
     settings = KINDS[model].settings
     try:
         settings.model_validate(typed)
     except ValidationError as error:
         return _salvage(typed, settings, error), [*found, *_explain(error, settings, typed)]
     return typed, found
+
+
+def _open_choices(typed: Any, location: Location = ()) -> Iterator[tuple[Location, str]]:
+    if isinstance(typed, dict):
+        for key, value in typed.items():
+            yield from _open_choices(value, (*location, key))
+    elif isinstance(typed, str) and f"{OPEN}(" in typed:
+        key = ".".join(map(str, location))
+        yield location, f"{key} is still to be chosen. Put your choice in place of {OPEN}(...) in: {typed}"
 
 
 def _name_problem(name: str, taken: set[str]) -> str | None:

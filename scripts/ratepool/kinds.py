@@ -1,9 +1,10 @@
 """The kinds of analysis. Each is a package with `settings`, `data`, `fitting` and `reporting` modules."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
 from typing import Any
 
+from ratepool.problems import Caution
 from ratepool.settings import Analysis
 
 
@@ -25,7 +26,10 @@ class Kind:
         return self._module("fitting").fit(model_input, settings, threads)
 
     def report(self, data: Any, tree: Any, settings: Analysis) -> Any:
-        return self._module("reporting").report(data, tree, settings)
+        """The kind's report, with the notes on the data that qualify its answer beside that answer."""
+        made = self._module("reporting").report(data, tree, settings)
+        cautions = [str(note) for note in data.notes if isinstance(note, Caution)]
+        return replace(made, answer=made.answer and [*made.answer, *cautions])
 
     def _module(self, name: str) -> Any:
         return import_module(f"ratepool.{self.package}.{name}")

@@ -12,6 +12,10 @@ class InputError(Exception):
         self.problems = problems
 
 
+class Caution(str):
+    """A note on the data that qualifies the answer, and so stands beside it."""
+
+
 def raise_if_any(problems: Iterable[str]) -> None:
     if distinct := list(dict.fromkeys(problems)):
         raise InputError(*distinct)

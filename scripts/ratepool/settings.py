@@ -34,10 +34,18 @@ class Source(Strict):
     """The encoding of a text file whose labels are misread, such as cp1250."""
     decimal: Literal[".", ","] | None = None
     """The decimal mark, for a file that does not show whether 1.234 is near one or above a thousand."""
+    header_row: int | None = Field(None, ge=1, le=1000)
+    """The number of the header's row, or of its last row, where figures stand above it."""
+    dates: Literal["day_first", "month_first"] | None = None
+    """The order in a date such as 01/02/2024, for a file that does not show it."""
     select: dict[str, str | list[str]] = {}
     """Keep only the rows with these values, by column."""
     missing: Literal["refuse", "drop"] = "refuse"
     """What to do with rows that lack a value. The report lists dropped rows."""
+    suppressed: list[str] = []
+    """What stands in place of a suppressed value, such as "<5" or "*". Those rows are left out and listed."""
+    distinct_rows: bool = False
+    """Every row counts different people, even one that looks like a total or repeats another's counts."""
 
 
 class Analysis(Source):

@@ -3,6 +3,7 @@ import pytest
 
 from ratepool.formula.design import encode
 from ratepool.formula.parse import parse_terms
+from ratepool.reading.screening import screen
 from ratepool.reading.table import read_table
 from ratepool.settings import Source
 
@@ -16,7 +17,7 @@ def encoded(tmp_path_factory):
         pd.DataFrame(columns).assign(filler=1).to_csv(path, index=False)
         terms = parse_terms(text)
         table = read_table(Source(data=path), terms.predictors)
-        table.require(terms.predictors)
+        screen(table, terms.predictors)
         predictors, encoder = encode(terms, table, factors or {})
         table.raise_problems()
         return pd.DataFrame(encoder.matrix(predictors), columns=encoder.coefficients), encoder, table

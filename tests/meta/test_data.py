@@ -7,7 +7,7 @@ from pydantic import ValidationError
 
 from ratepool.meta.data import MAX_STUDIES, load
 from ratepool.meta.settings import Settings
-from ratepool.problems import InputError
+from ratepool.problems import Caution, InputError
 
 HEADER = "trial,ce,cn,te,tn,dose,site\n"
 WIDE = HEADER + "Ash,5,50,2,48,10,in\nNA,0,30,0,31,20,in\n007,9,80,4,82,40,out\nElm,3,20,1,25,30,out\n"
@@ -173,7 +173,9 @@ def test_the_suggested_line_mends_separation(loaded, refusal, control_events, st
 
 def test_studies_without_the_comparison_are_listed(loaded):
     assert loaded(LONG, study="trial", arms=ARMS).notes == [
-        "Left out the studies that do not compare 'Zed' with 'Sham': Oak."
+        "Left out the studies that do not compare 'Zed' with 'Sham': Oak.",
+        "1 study was left out for not comparing 'Zed' with 'Sham'.",
+        "Left out the arms with other treatments: row 4 (Ash).",
     ]
 
 
@@ -204,7 +206,7 @@ def test_dropping_an_arm_drops_its_study(loaded):
         (LONG.replace("1,25,30", "1,25,31"), {}, "'31' differs from the study's control row"),
         (LONG.replace("Elm,Zed", "Elm,"), {}, "row 11 (Elm), column 'drug': the value is missing"),
         (TWO_ARMS + "Fir,Sham,1,9,1\n", {}, "'Fir' lacks a row"),
-        (TWO_ARMS + "Total,Sham,17,180,1\nTotal,Zed,7,186,1\n", {}, "marks a total"),
+        (TWO_ARMS + "Total,Sham,17,180,1\nTotal,Zed,7,186,1\n", {}, "these are totals"),
     ],
 )
 def test_mistakes_with_a_row_per_arm(refusal, text, arms, message):
@@ -250,3 +252,50 @@ def test_a_study_added_under_revmans_stale_summary_is_read(loaded):
 def test_the_keys_must_describe_one_layout(keys):
     with pytest.raises(ValidationError, match=r"Add '|not both"):
         Settings(name="a", model="meta", data="a.csv", **keys)
+
+
+@pytest.mark.parametrize(
+    "total", ["ce + alive well", "`alive well` + ce", "ce+`alive well`", "round(100 * ce / share)"]
+)
+def test_an_expression_stands_wherever_a_column_does(loaded, total):
+    text = "trial,ce,alive well,share,te,tn\nAsh,5,45,10,2,48\nElm,3,17,15,1,25\n"
+    data = loaded(text, **KEYS | {"control": {"events": "ce", "total": total}})
+    assert data.model_input.totals.tolist() == [[50, 48], [20, 25]]
+
+
+def test_a_column_whose_name_looks_like_an_expression_is_that_column(loaded, refusal):
+    keys = KEYS | {"control": {"events": "ce", "total": "ce + te"}}
+    assert loaded(WIDE.replace("cn", "ce + te"), **keys).model_input.totals[0, 0] == 50
+    (problem,) = refusal(WIDE, **KEYS | {"control": {"events": "ce", "total": "ce + cm"}})
+    assert "no column 'cm'" in problem
+
+
+def test_a_study_is_named_by_two_columns(loaded):
+    text = "author,year,ce,cn,te,tn\nAsh,2001,5,50,2,48\nAsh,2005,3,20,1,25\n"
+    assert loaded(text, **KEYS | {"study": ["author", "year"]}).model_input.studies == [
+        "Ash 2001",
+        "Ash 2005",
+    ]
+
+
+@pytest.mark.parametrize(
+    "names", [("Ash low dose", "Ash high dose"), ("Ash 2001a", "Ash 2001b"), ("Ash", "Ash")]
+)
+def test_one_control_arm_for_two_doses_is_refused_and_renaming_is_not_advised(refusal, names):
+    text = HEADER + "{},41,149,15,150,1,x\nElm,3,20,1,25,1,x\n{},41,149,12,152,1,x\n".format(*names)
+    (problem,) = refusal(text, **KEYS)
+    assert "add its treated arms together in one row" in problem
+    assert "own name" not in problem
+
+
+def test_a_shared_control_is_found_with_a_row_per_arm_and_can_be_vouched_for(loaded, refusal):
+    text = "trial,drug,r,n\nAsh A,Sham,9,70\nAsh A,Zed,2,68\nAsh B,Sham,9,70\nAsh B,Zed,4,71\n"
+    assert "the same control counts, 9 of 70" in refusal(text, study="trial", arms=ARMS)[0]
+    assert len(loaded(text, study="trial", arms=ARMS, distinct_rows=True).rows) == 2
+
+
+@pytest.mark.parametrize(("counts", "is_caution"), [("2,30", False), ("41,149", True)])
+def test_unrelated_studies_with_equal_controls_are_noted(loaded, counts, is_caution):
+    (note,) = loaded(HEADER + f"Ash,{counts},1,30,1,x\nElm,{counts},3,31,1,x\n", **KEYS).notes
+    assert "row 2 (Ash), row 3 (Elm)" in note
+    assert isinstance(note, Caution) == is_caution

@@ -187,9 +187,11 @@ def test_a_bad_count_does_not_feign_separation():
 
 def test_row_labels_outlast_reordering_and_edits():
     header, *lines = ["g,x,y", "a,1,0", "a,2,1", "a,2,0", "a,3,0", "b,1,1", "c,5,0"]
-    before = loaded("y ~ x + (1 | g)", "\n".join([header, *lines])).rows
+    before = loaded("y ~ x + (1 | g)", "\n".join([header, *lines]), individuals=False).rows
     assert list(before.index) == ["g a, x 1", "g a, x 2 #2", "g a, x 2", "g a, x 3", "g b", "g c"]
-    after = loaded("y ~ x + (1 | g)", "\n".join([header, "c,6,0", "d,4,1", *lines[-2:0:-1]])).rows
+    after = loaded(
+        "y ~ x + (1 | g)", "\n".join([header, "c,6,0", "d,4,1", *lines[-2:0:-1]]), individuals=False
+    ).rows
     assert set(before.index) ^ set(after.index) == {"g a, x 1", "g d"}
     edited = [
         label
@@ -199,8 +201,14 @@ def test_row_labels_outlast_reordering_and_edits():
     assert edited == ["g c"]
 
 
-def test_rows_without_groups_go_by_a_first_column_of_names():
-    assert loaded("ill | trials(seen) ~ beds").row_labels[3] == "clinic Elm"
+def test_a_column_names_rows_only_if_the_config_says_so():
+    assert loaded("ill | trials(seen) ~ beds").row_labels[3] == "beds 15"
+    assert loaded("ill | trials(seen) ~ beds", row_label="clinic").row_labels[3] == "clinic Elm"
+    assert "Did you mean 'clinic'?" in problems("ill | trials(seen) ~ beds", row_label="clinik")[0]
+    new = "patient,beds\nAda,7\nBo,8\n"
+    assert loaded("ill | trials(seen) ~ beds", new=new).new_rows.labels == ["beds 7", "beds 8"]
+    named = loaded("ill | trials(seen) ~ beds", new=new, row_label="patient")
+    assert named.new_rows.labels == ["patient Ada", "patient Bo"]
 
 
 def test_rows_to_predict():
@@ -217,3 +225,71 @@ def test_rows_to_predict_need_only_the_predictors():
     assert (new.index["clinic"].tolist(), new.trials) == ([-1, -1], None)
     assert "no column 'beds'" in problems(new="kind,seen\npublic,7\n")[0]
     assert "'0' makes log(beds) infinite" in problems(new="kind,beds\npublic,0\n")[0]
+
+
+def test_a_file_joined_to_itself_is_refused():
+    assert "these repeat earlier rows exactly" in problems(text=CLINICS * 2)[0]
+    assert len(loaded(text=CLINICS * 2, distinct_rows=True).rows) == 12
+
+
+GAPS = (
+    "y,n,x,g,kind\n1,10,1,a,u\nNA,10,50,b,v\n3,10,3,NA,u\n4,10,4,b,v\n2,10,NA,a,u\n5,10,9,c,u\n2,10,7,c,NA\n"
+)
+
+
+def test_under_drop_na_is_missing_in_groups_and_text_unless_it_is_a_listed_level():
+    formula = "y | trials(n) ~ kind + (1 | g)"
+    counts = loaded(formula, GAPS, missing="drop").model_input
+    assert (counts.events.tolist(), counts.groupings[0].levels) == ([1, 4, 2, 5], ["a", "b", "c"])
+    listed = loaded(formula, GAPS, missing="drop", factors={"kind": ["u", "v", "NA"]})
+    assert listed.model_input.coefficients == ["Intercept", "kindv", "kindNA"]
+
+
+def test_scale_takes_in_dropped_rows_as_brms_does():
+    """The values are those of make_standata() in brms 2.18."""
+    text = GAPS.removesuffix("2,10,7,c,NA\n")
+    design = loaded("y | trials(n) ~ scale(x) + (1 | g)", text, missing="drop").model_input.design
+    np.testing.assert_allclose(design[:, 1], [-0.5998674, -0.4547382, -0.2128562], atol=1e-7)
+
+
+def dated(*days):
+    return "day,y,n\n" + "".join(f'"{day}",{at},20\n' for at, day in enumerate(days, 3))
+
+
+@pytest.mark.parametrize(
+    ("days", "settings"),
+    [
+        (["2020-02-01", "2020-03-15", "2021-01-01"], {}),
+        (["2020-02-01 08:30:00", "2020/03/15", "2021-01-01T23:59"], {}),
+        (["01/02/2020", "15/03/2020", "01/01/2021"], {}),
+        (["2/1/20", "3/15/20", "1/1/21"], {}),
+        (["1.2.2020", "15.3.2020", "1.1.2021"], {"dates": "day_first"}),
+        (["1 Feb 2020", "15-Mar-20", "January 1, 2021"], {}),
+        (["Feb-20", "15 March 2020", "2021-01"], {}),
+    ],
+)
+def test_dates_are_years_since_the_first_year(days, settings):
+    data = loaded("y | trials(n) ~ day", dated(*days), **settings)
+    np.testing.assert_allclose(data.model_input.design[:, 1], np.array([31, 74, 366]) / 365.25)
+    assert data.encoder.labels == ["Intercept", "day (years since 2020-01-01)"]
+
+
+def test_dates_that_read_two_ways_or_not_at_all_are_refused():
+    (problem,) = problems("y | trials(n) ~ day", dated("01/02/2020", "01/03/2020", "05/04/2020"))
+    assert "row 2, column 'day'" in problem and "dates: day_first" in problem
+    (problem,) = problems("y | trials(n) ~ day", dated("2020-01-05", "2020-02-30", "2020-03-05"))
+    assert "'2020-02-30' is not a date" in problem
+
+
+@pytest.mark.parametrize(
+    ("term", "days"), [("factor(day)", ["2020-01-01", "2020-02-01"]), ("day", ["2010-11", "2011-12"])]
+)
+def test_dates_are_levels_on_request_and_financial_years_always(term, days):
+    assert loaded(f"y | trials(n) ~ {term}", dated(*days)).encoder.column_levels == {"day": days}
+
+
+def test_at_and_the_rows_to_predict_take_dates():
+    text = dated("2020-02-01", "2020-03-15", "2021-01-01")
+    data = loaded("y | trials(n) ~ day", text, new="day\n31 Dec 2019\n", at={"day": "2020-06-01"})
+    assert data.new_rows.predictors["day"].tolist() == [-1 / 365.25]
+    assert "holds dates" in problems("y | trials(n) ~ day", text, at={"day": "0.5"})[0]

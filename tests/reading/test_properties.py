@@ -8,6 +8,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from ratepool.problems import InputError
+from ratepool.reading.screening import screen
 from ratepool.reading.table import read_table
 from ratepool.settings import Source
 
@@ -59,7 +60,7 @@ def read(folder, content, **keys):
     path = folder.getbasetemp() / "saved.csv"
     path.write_bytes(content)
     table = read_table(Source(data=path, **keys), COLUMNS)
-    table.require(COLUMNS, "unit")
+    screen(table, COLUMNS, counts=["size"], labels=["unit"])
     return table, list(zip(table.text("unit"), table.counts("size"), table.numbers("dose"), strict=True))
 
 

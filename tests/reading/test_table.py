@@ -3,11 +3,11 @@
 import datetime
 
 import numpy as np
-import openpyxl
 import pytest
 
 from ratepool.problems import InputError
 from ratepool.reading import cells
+from ratepool.reading.screening import screen
 from ratepool.reading.table import read_table
 from ratepool.settings import Source
 
@@ -15,35 +15,9 @@ COLUMNS = ["site", "cases", "size"]
 CLEAN = "site,cases,size\nOslo,3,40\nLima,0,1250\nPune,12,75\n"
 
 
-@pytest.fixture
-def read(tmp_path):
-    def read(content, wanted=COLUMNS, **keys):
-        path = tmp_path / "data.csv"
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_table(Source(data=path, **keys), wanted)
-
-    return read
-
-
-@pytest.fixture
-def workbook(tmp_path):
-    def workbook(merge=None, **sheets):
-        book = openpyxl.Workbook()
-        book.remove(book.active)
-        for name, rows in sheets.items():
-            sheet = book.create_sheet(name)
-            for row in rows:
-                sheet.append(row)
-            if merge:
-                sheet.merge_cells(merge)
-        book.save(tmp_path / "book.xlsx")
-        return tmp_path / "book.xlsx"
-
-    return workbook
-
-
 def checked(table):
-    table.require(COLUMNS, "site")
+    table.label_column = "site"
+    screen(table, COLUMNS, counts=COLUMNS[1:], labels=["site"])
     values = table.text("site").tolist(), table.counts("cases").tolist(), table.counts("size").tolist()
     table.raise_problems()
     return values
@@ -99,10 +73,33 @@ def test_valid_unicode_is_never_taken_for_a_windows_encoding(read):
     assert checked(read(CLEAN.replace("Oslo", "−2½")))[0][0] == "−2½"
 
 
-def test_another_code_page_is_noted_and_can_be_named(read):
-    content = CLEAN.replace("Oslo", "Łódź").encode("cp1250")
-    assert "set 'encoding'" in read(content).notes[0]
-    assert checked(read(content, encoding="cp1250"))[0][0] == "Łódź"
+@pytest.mark.parametrize(
+    ("encoding", "labels"),
+    [
+        ("cp1250", ["Łódź", "Wrocław", "Białystok"]),
+        ("cp1250", ["Plzeň", "České Budějovice", "Třebíč"]),
+        ("cp1250", ["Győr", "Pécs", "Hódmezővásárhely"]),
+        ("iso8859_2", ["Łódź", "Wrocław", "Wiśniewski"]),
+        ("cp1251", ["Москва", "Казань", "Омск"]),
+        ("koi8_r", ["Москва", "Казань", "Омск"]),
+        ("cp932", ["東京病院", "さくら医院", "札幌"]),
+        ("euc_jp", ["東京病院", "さくら医院", "札幌"]),
+        ("cp1252", ["Tromsø", "Køge", "Ærø"]),
+        ("cp1252", ["A Coruña", "Logroño", "Cádiz"]),
+        ("cp1252", ["St Mary’s", "±65", "5 µg"]),
+    ],
+)
+@pytest.mark.parametrize("rows_before", [0, 30_000])
+def test_other_code_pages_are_read_and_noted(read, encoding, labels, rows_before):
+    rows = "".join(f"{label},1,{20 + at}\n" for at, label in enumerate(["plain"] * rows_before + labels))
+    table = read(f"site,cases,size\n{rows}".encode(encoding))
+    assert table.text("site")[-3:].tolist() == labels
+    assert "set 'encoding'" in table.notes[0]
+
+
+def test_a_code_page_can_be_named(read):
+    content = CLEAN.replace("Oslo", "Muğla").encode("cp1254")
+    assert checked(read(content, encoding="cp1254"))[0][0] == "Muğla"
     with pytest.raises(InputError, match="nor text in klingon"):
         read(content, encoding="klingon")
 
@@ -156,7 +153,7 @@ def test_an_ambiguous_number_is_refused_with_the_fix(read, content, reader):
 
 def test_a_label_is_no_evidence_of_a_decimal_mark(read):
     table = read("site;x\n1.10;1.234\n1.2;5.678\n", ["site", "x"])
-    table.require(["site", "x"], "site")
+    screen(table, ["site", "x"], labels=["site"])
     assert np.isnan(table.numbers("x")).all()
 
 
@@ -172,9 +169,9 @@ def test_all_problems_come_at_once_with_the_rows_that_an_editor_shows(read):
     found = [problem.partition(", ")[2] for problem in problems(table)]
     expected = [
         "row 7 (Pune), column 'Cases': 'NA' is missing",
+        "row 6 (Lima), column 'size': 'many' is not a count",
         "row 4 (Oslo), column 'Cases': '-3' is negative",
         "row 6 (Lima), column 'Cases': '2.5' is not a whole number",
-        "row 6 (Lima), column 'size': 'many' is not a count",
         "row 7 (Pune), column 'size': '1e99' is above the limit",
     ]
     assert [problem[: len(start)] for problem, start in zip(found, expected, strict=True)] == expected
@@ -192,6 +189,7 @@ def test_rows_are_dropped_only_on_request_and_are_listed(read):
     assert table.notes == [
         "Dropped for a missing value in 'site': row 6.",
         "Dropped for a missing value in 'cases': row 5 (Rome), row 7 (Bern).",
+        "3 of the 6 rows were left out for a missing value.",
     ]
 
 
@@ -204,7 +202,7 @@ def test_rows_are_dropped_only_on_request_and_are_listed(read):
         (CLEAN.replace("0,1250", "1250"), "row 3: 'Lima,1250' has 2 cells"),
         ("site,cases,size,year,kind\nA,1,9,2001,x\nB,9,2002,x\nC,1,9,2003,x\n", "row 3: 'B,9,2002,x'"),
         ("site,cases,size,remark\nA,1,9,\nB,1,2,000,\nC,1,9,\n", "row 3: 'B,1,2,000'"),
-        (CLEAN + "Total,15,1365\n", "row 5 (Total), column 'site': 'Total' marks a total"),
+        (CLEAN + "Total,15,1365\n", "row 5 (Total): this is a total"),
         (CLEAN + "TOTAL:,14,1300\n", "row 5 (TOTAL:)"),
         (CLEAN + "All sites,15,1365\n", "row 5 (All sites)"),
         (CLEAN + "Rome,1,5\nBern,1,5\nYhteensä,17,1375\n", "row 7 (Yhteensä)"),

@@ -1,10 +1,14 @@
+import gzip
+
 import pandas as pd
 import pytest
 
-from ratepool.workflow.changes import MOST_ROWS_LISTED, compare
+from ratepool.workflow.changes import compare
 from ratepool.workflow.files import RESULTS
-from ratepool.workflow.history import Runs, read_runs, save_rows, save_runs
+from ratepool.workflow.history import Runs, read_runs, save_runs
 from ratepool.workflow.index import markdown_text
+from ratepool.workflow.kept_rows import keep_only, save_rows
+from ratepool.workflow.row_changes import MOST_ROWS_LISTED
 
 
 @pytest.fixture(autouse=True)
@@ -16,6 +20,8 @@ def summary(rows=None, value=0.8, mcse=0.003, **others):
     rows = pd.DataFrame.from_dict(rows or {"one": {"events": 1.0}}, orient="index")
     return {
         "rows_file": save_rows(rows, "a"),
+        "rows": len(rows),
+        "fit_key": "key",
         "settings": {},
         "software": {"code": {}, "versions": {}},
         "verdict": {"level": "pass", "cause": ""},
@@ -81,8 +87,50 @@ def test_history_keeps_the_rows_of_two_runs_and_the_users_files():
     (RESULTS / "history/mine.rows.gz").touch()
     save_runs(Runs().then(first).then(second).then(third).then(third))
     assert read_runs() == Runs(current=third, previous=second)
+    keep_only(read_runs().summaries)
     kept = {path.name for path in RESULTS.glob("history/*.gz")}
     assert kept == {second["a"]["rows_file"], third["a"]["rows_file"], "mine.rows.gz"}
+
+
+def people(*cells, first_row=2):
+    rows = pd.DataFrame(cells, map(str, range(first_row, first_row + len(cells))), ["age", "died"])
+    rows.attrs["private"] = True
+    return summary(rows=None) | {"rows_file": save_rows(rows, "a"), "rows": len(rows)}
+
+
+PEOPLE = [(30 + at % 40, at % 3 == 0) for at in range(60)]
+
+
+@pytest.mark.parametrize(
+    ("later", "lines"),
+    [
+        ([*PEOPLE, (101, True), (102, True)], ["2 rows added: rows 62 and 63."]),
+        (
+            [*PEOPLE[:5], (101, True), *PEOPLE[5:20], (102, False), *PEOPLE[21:50], *PEOPLE[51:]],
+            ["1 row added: row 7.", "1 row removed: row 52 of the file as it was.", "1 row edited: row 23."],
+        ),
+        (PEOPLE[::-1], ["The same rows or columns are in another order."]),
+    ],
+)
+def test_changes_to_people_are_counts_and_row_numbers(later, lines):
+    before, now = people(*PEOPLE), people(*later)
+    assert change(before, now).inputs == lines
+    assert not (RESULTS / "history" / now["rows_file"]).exists()
+
+
+def test_people_who_moved_down_a_row_have_not_changed():
+    assert change(people(*PEOPLE), people(*PEOPLE, first_row=3)).inputs == []
+
+
+@pytest.mark.parametrize(
+    "content",
+    [b"", b"junk", b"\x1f\x8b\x08\0" + bytes(40), gzip.compress(b"\xff"), gzip.compress(b",a,b\nx,1\n")],
+)
+def test_damaged_rows_are_said_to_be(content):
+    before = summary()
+    (RESULTS / "history" / before["rows_file"]).write_bytes(content)
+    (line,) = change(before, summary({"one": {"events": 2.0}})).inputs
+    assert "missing or damaged" in line
 
 
 def test_users_text_is_no_markup():

@@ -171,3 +171,20 @@ def test_stans_chains_end_with_the_run(new_project, how):
         wait_until(lambda: not in_session(run.pid))
     assert not any(project.folder.glob("results/a/*"))
     assert "Not finished: a" in project.result("index.html")
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda text: text[:200],
+        lambda text: text.replace('"current"', '"currant"'),
+        lambda text: text.replace('"headlines": [', '"headlines": [7, '),
+    ],
+)
+def test_a_damaged_history_is_set_aside_and_the_run_says_so(project, damage):
+    damaged = damage(project.result("history/runs.json"))
+    (project / "results/history/runs.json").write_text(damaged)
+    assert "runs.json is damaged" in project.run()
+    assert "The record of the run before was damaged" in project.result("changes.md")
+    assert project.result("history/runs.kept-1.json") == damaged
+    assert "Nothing to be done" in project.run()

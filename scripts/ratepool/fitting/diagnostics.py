@@ -41,7 +41,9 @@ class Diagnosis:
     remedies: frozenset[Remedy]
 
 
-def diagnose(tree: xr.DataTree, derived: Mapping[str, Floats] | None = None) -> Diagnosis:
+def diagnose(
+    tree: xr.DataTree, derived: Mapping[str, Floats] | None = None, *, names_groups: bool = True
+) -> Diagnosis:
     """Judge the sampler's behaviour and every parameter, group effect and `derived` quantity."""
     settings = json.loads(tree.attrs["attempts"])[-1]
     tables = [_judge(list(named := parameters(tree)), "parameter", np.stack(list(named.values()), axis=-1))]
@@ -62,7 +64,7 @@ def diagnose(tree: xr.DataTree, derived: Mapping[str, Floats] | None = None) -> 
         "max_treedepth_hits": int((stats["tree_depth"] >= settings["max_treedepth"]).sum()),
         "ebfmi": float(((np.diff(energy) ** 2).mean(axis=1) / energy.var(axis=1, ddof=1)).min()),
     }
-    findings = [*_sampler_findings(sampler, energy.size), *_mixing_findings(table)]
+    findings = [*_sampler_findings(sampler, energy.size), *_mixing_findings(table, names_groups)]
     if not findings:
         cause = "The chains agree, with no divergences and enough independent draws."
         return Diagnosis("pass", cause, "", table, sampler, frozenset())
@@ -122,7 +124,7 @@ def _sampler_findings(sampler: Mapping[str, float], draws: int) -> list[Finding]
     return findings
 
 
-def _mixing_findings(table: pd.DataFrame) -> list[Finding]:
+def _mixing_findings(table: pd.DataFrame, names_groups: bool) -> list[Finding]:
     for level in LEVELS[:0:-1]:
         if len(flagged := table[table["level"] == level]):
             worst = flagged.sort_values("ess_bulk", na_position="first", kind="stable").iloc[0]
@@ -131,5 +133,6 @@ def _mixing_findings(table: pd.DataFrame) -> list[Finding]:
             figures = (
                 f"R-hat {worst.rhat:.3f}, bulk ESS {worst.ess_bulk:,.0f}, tail ESS {worst.ess_tail:,.0f}"
             )
-            return [Finding(level, f"{trouble} for {worst['name']} ({figures}){others}.", "more draws")]
+            name = worst["name"] if names_groups or worst.kind != "group effect" else "a group effect"
+            return [Finding(level, f"{trouble} for {name} ({figures}){others}.", "more draws")]
     return []

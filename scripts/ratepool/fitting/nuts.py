@@ -78,7 +78,7 @@ class Effort:
                 tree = _sample(model, data, label, terms, attempt, self.threads)
             tree.attrs["attempts"] = json.dumps(self.attempts)
 
-            diagnosis = diagnose(tree)
+            diagnosis = diagnose(tree, names_groups=False)  # which may be people, and this is logged
             ess = diagnosis.table.query("kind == 'parameter'")[["ess_bulk", "ess_tail"]].to_numpy().min()
             scant = f"The lowest effective sample size was {ess:,.0f}." if ess < ample else ""
             attempt["trouble"] = scant if diagnosis.level == "pass" else diagnosis.cause

@@ -26,7 +26,9 @@ def at_problems(at: Mapping[str, str], encoder: Encoder, predictors: pd.DataFram
 def value_problem(name: str, value: str, encoder: Encoder) -> str | None:
     """Why a predictor cannot have this value."""
     levels = encoder.column_levels.get(name)
-    if levels is None and not np.isfinite(pd.to_numeric(value, errors="coerce")):
+    if levels is None and not np.isfinite(encoder.value_of(name, value)):
+        if name in encoder.first_years:
+            return f"'{name}' holds dates, and '{value}' is not one such as 2024-01-31."
         return f"'{name}' is numeric, and '{value}' is not a number."
     if levels is not None and value not in levels:
         return f"'{value}' is not a level of '{name}'. {suggestion(value, levels)}"
@@ -37,7 +39,7 @@ def _undefined(at: Mapping[str, str], encoder: Encoder, predictors: pd.DataFrame
     """Values that a term cannot take, such as zero under log()."""
     row = predictors.dropna().iloc[:1].copy()
     for name, value in at.items():
-        row[name] = value if name in encoder.column_levels else float(value)
+        row[name] = encoder.value_of(name, value)
     for node in map(subject, (*encoder.terms.variables, *encoder.terms.offsets)):
         is_affected = node.kind == "call" and at.keys() & node.columns()
         if is_affected and not np.isfinite(encoder.evaluate(node, row)).all():

@@ -1,6 +1,6 @@
 """A table's columns to checked predictors, and the encoder that turns them into a design matrix.
 
-Call `table.require` first. Bad cells are NaN and are recorded in the table's problems.
+Screen the table first. Bad cells are NaN and are recorded in the table's problems.
 """
 
 from collections import Counter
@@ -11,12 +11,14 @@ import pandas as pd
 
 from ratepool.arrays import Floats
 from ratepool.formula.encoder import Encoder, subject
-from ratepool.formula.functions import FACTORS, Evaluator, numeric_columns, text_comparison
+from ratepool.formula.functions import FACTORS, SUMMARIES, Evaluator, numeric_columns, text_comparison
 from ratepool.formula.levels import LOGICAL, as_numbers, match_levels, read_factor
 from ratepool.formula.parse import Terms, parse_terms
 from ratepool.formula.syntax import Node
+from ratepool.formula.time import first_year, read_dates, with_unit, years_since
 from ratepool.problems import InputError, suggestion
-from ratepool.reading.header import fold
+from ratepool.reading.dates import are_dates
+from ratepool.reading.spelling import fold
 from ratepool.reading.table import Table
 
 Factors = Mapping[str, Sequence[str]]
@@ -34,6 +36,10 @@ def worded_factors(factors: Factors, columns: Sequence[str]) -> list[str]:
     return [name for name in columns if np.isnan(as_numbers(listed_levels(factors, name) or [])).any()]
 
 
+def with_level_na(factors: Factors, columns: Sequence[str]) -> list[str]:
+    return [name for name in columns if "NA" in (listed_levels(factors, name) or ())]
+
+
 def encode(terms: Terms | str, table: Table, factors: Factors) -> tuple[pd.DataFrame, Encoder]:
     """The predictors, with numbers as floats and factors as ordered categories, and their encoder."""
     terms = parse_terms(terms) if isinstance(terms, str) else terms
@@ -48,8 +54,15 @@ def encode(terms: Terms | str, table: Table, factors: Factors) -> tuple[pd.DataF
 
     predictors = pd.DataFrame(index=range(len(table)))
     level_values: dict[str, Mapping[str, float]] = {}
+    first_years: dict[str, int] = {}
     for name in terms.predictors:
         listed = listed_levels(factors, name)
+        if listed is None and name in bare | in_arithmetic and _holds_dates(table, name):
+            days = read_dates(table, name)
+            first_years[name] = first_year(days)
+            predictors[name] = years_since(first_years[name], days)
+            table.notes.append(f"Dates were read as time: {with_unit(name, first_years[name])}.")
+            continue
         as_number = name in in_arithmetic or (name in bare and _is_meant_as_numbers(table, name))
         if name not in table or (listed is None and as_number and not _is_logical(table, name)):
             predictors[name] = table.numbers(name)
@@ -60,7 +73,8 @@ def encode(terms: Terms | str, table: Table, factors: Factors) -> tuple[pd.DataF
                 LOGICAL if _is_logical(table, name) else dict(zip(factor, table.numbers(name), strict=True))
             )
     try:
-        encoder = Encoder(terms, predictors, level_values)
+        evaluate = _evaluator(terms, table, level_values, first_years)
+        encoder = Encoder(terms, predictors, evaluate, first_years)
     except InputError as error:
         raise InputError(*table.problems, *error.problems) from None
     for node in (*terms.variables, *terms.offsets):
@@ -80,7 +94,7 @@ def read_like(encoder: Encoder, table: Table) -> pd.DataFrame:
             complaint = "is not a level in the data, so its effect is unknown."
             predictors[name] = match_levels(table, name, encoder.column_levels[name], complaint)
         else:
-            predictors[name] = table.numbers(name)
+            predictors[name] = _numbers(table, name, encoder.first_years)
     _check_values(encoder, predictors, table)
     for variable in encoder.levels:
         if variable.calls(*FACTORS) and variable.columns():
@@ -112,6 +126,43 @@ def finite_values(node: Node, evaluate: Evaluator, frame: pd.DataFrame, table: T
         zeros = {name: (frame[name][bad] == 0).sum() for name in node.columns()}
         table.complain(bad, max(zeros, key=zeros.__getitem__), cause)  # a zero is the likeliest culprit
     return np.where(usable, values, np.nan)
+
+
+def _evaluator(
+    terms: Terms,
+    table: Table,
+    level_values: Mapping[str, Mapping[str, float]],
+    first_years: Mapping[str, int],
+) -> Evaluator:
+    """As in R, scale() and mean() are of every row that has their column, dropped rows included."""
+    evaluate = Evaluator(level_values)
+    if (whole := table.before_dropping) is None:
+        return evaluate
+    for node in map(subject, (*terms.variables, *terms.offsets)):
+        if any(part.calls("scale", *SUMMARIES) for part in node.walk()):
+            frame = pd.DataFrame(index=range(len(whole)))
+            for name in node.columns():
+                if name in numeric_columns(node) and name not in level_values:
+                    frame[name] = _numbers(whole, name, first_years)
+                else:
+                    frame[name] = pd.Series(whole.text(name), dtype=object).mask(whole[name].missing)
+                    frame[name] = (
+                        frame[name].str.upper() if level_values.get(name) is LOGICAL else frame[name]
+                    )
+            evaluate(node, frame)
+    return evaluate
+
+
+def _numbers(table: Table, name: str, first_years: Mapping[str, int]) -> Floats:
+    return (
+        years_since(first_years[name], read_dates(table, name))
+        if name in first_years
+        else table.numbers(name)
+    )
+
+
+def _holds_dates(table: Table, name: str) -> bool:
+    return not table.is_numeric(name) and are_dates(pd.unique(table.text(name)))
 
 
 def _complete(node: Node, frame: pd.DataFrame) -> np.ndarray:

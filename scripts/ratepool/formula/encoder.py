@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ratepool.arrays import Floats, Integers
+from ratepool.formula import time
 from ratepool.formula.functions import FACTORS, Evaluator, is_logical
 from ratepool.formula.parse import MAX_COEFFICIENTS, RESERVED_INTERCEPT, Terms
 from ratepool.formula.syntax import Node, number_text
@@ -41,11 +42,12 @@ class Encoder:
     """Learns levels, centres and scales from the data, and then encodes any rows in the same way."""
 
     def __init__(
-        self, terms: Terms, predictors: pd.DataFrame, level_values: Mapping[str, Mapping[str, float]]
+        self, terms: Terms, predictors: pd.DataFrame, evaluate: Evaluator, first_years: Mapping[str, int]
     ) -> None:
         self.terms = terms
         self.has_intercept = terms.has_intercept
-        self.evaluate = Evaluator(level_values)
+        self.evaluate = evaluate
+        self.first_years = first_years  # by column of dates, the year from whose start it counts
         self.column_levels: dict[str, list[str]] = {
             str(name): list(column.cat.categories)
             for name, column in predictors.items()
@@ -74,9 +76,29 @@ class Encoder:
             name = plain_name(part.variable)
             shown = [level for level in (part.level, part.reference) if level is not None]
             compared = " vs ".join(levels.get(name, {}).get(level, level) for level in shown)
-            return f"{columns.get(name, name)}: {compared}" if shown else columns.get(name, name)
+            called = self.with_unit(name, columns.get(name, name))
+            return f"{called}: {compared}" if shown else called
 
         return _made_unique([" × ".join(map(word, parts)) or "Intercept" for parts in self.parts], " ({})", 2)
+
+    def with_unit(self, column: str, word: str) -> str:
+        """The word for a column, and its unit if it holds dates."""
+        return time.with_unit(word, self.first_years[column]) if column in self.first_years else word
+
+    def value_of(self, column: str, text: str) -> str | float:
+        """A predictor's value as the config gives it: a level, a date or a number. NaN if it is none."""
+        if column in self.column_levels:
+            return text
+        if column in self.first_years:
+            return time.as_years(self.first_years[column], text)
+        return float(pd.to_numeric(text, errors="coerce"))
+
+    def written(self, column: str, value: str | float, digits: int) -> str:
+        if isinstance(value, str):
+            return value
+        if column in self.first_years:
+            return time.as_date(self.first_years[column], value)
+        return f"{value:.{digits}g}"
 
     def matrix(self, predictors: pd.DataFrame) -> Floats:
         """Rows x coefficients, not centred. A missing value gives NaN, and an unknown level an InputError."""

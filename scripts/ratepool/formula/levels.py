@@ -73,8 +73,8 @@ def match_levels(table: Table, column: str, levels: list[str], complaint: str) -
 
 def note_doubtful_labels(table: Table, column: str, labels: list[str]) -> None:
     """Labels stay as typed, so say where that may not be what was meant."""
-    if "NA" in labels:
-        table.notes.append(f"In '{column}', NA was read as a name. Leave a cell empty if it is missing.")
+    if "NA" in labels and table.source.missing == "refuse":
+        table.notes.append(f"In '{column}', NA was read as a name. Under missing: drop it is missing.")
     first: dict[str, str] = {}
     for label in labels:
         if (other := first.setdefault(label.casefold(), label)) != label:
@@ -88,7 +88,7 @@ def _logical_in_capitals(texts: Sequence[str]) -> list[str]:
 
 
 def _as_found(table: Table, column: str) -> pd.Categorical:
-    index, found = pd.factorize(table.text(column))
+    index, found = pd.factorize(table.names(column))
     names = _logical_in_capitals(found)
     is_number = ~np.isnan(as_numbers(found))
     if (is_number | (found == "")).all():

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from ratepool.formula.functions import refusals
+from ratepool.formula.functions import numeric_columns, refusals
 from ratepool.formula.syntax import Node, column_node, parse_expression
 from ratepool.problems import InputError, raise_if_any
 
@@ -48,6 +48,10 @@ class Formula:
     events: Node
     trials: Node | None  # None for one yes or no per row
     terms: Terms
+
+    @property
+    def count_columns(self) -> list[str]:
+        return _distinct(numeric_columns(self.events) + numeric_columns(self.trials)) if self.trials else []
 
     @property
     def columns(self) -> list[str]:

@@ -7,12 +7,15 @@ import numpy as np
 import pandas as pd
 
 from ratepool.arrays import Floats
-from ratepool.formula.design import worded_factors
+from ratepool.formula.counts import perhaps_columns, read_count, resolve_column
+from ratepool.formula.design import with_level_na, worded_factors
 from ratepool.meta import revman
+from ratepool.meta.shared_arms import COMBINE, check_shared_arms
 from ratepool.meta.source import Arm, ArmRows, MetaSource
 from ratepool.meta.trials import ARMS
-from ratepool.problems import InputError
-from ratepool.reading.header import fold
+from ratepool.problems import Caution, InputError
+from ratepool.reading.screening import screen
+from ratepool.reading.spelling import fold
 from ratepool.reading.table import Table, read_table
 
 
@@ -29,25 +32,31 @@ class Studies:
 def read_studies(source: MetaSource, moderators: Sequence[str]) -> Studies:
     """`moderators` are the further columns in use."""
     arms = [arm for arm in (source.control, source.treated, source.arms) if arm]
-    named = [column for arm in arms for column in (arm.events, arm.total)] or revman.COLUMNS
-    wanted = [*named, *filter(None, [source.study]), *moderators, *source.select]
+    named = [column for arm in arms for text in (arm.events, arm.total) for column in perhaps_columns(text)]
+    wanted = [*(named or revman.COLUMNS), *source.study_columns, *moderators, *source.select]
     table = read_table(source.model_copy(update={"select": {}}), wanted)
     if export := revman.recognise(table):
-        return _from_revman(table, export, source, moderators)
+        return _checked(_from_revman(table, export, source, moderators), from_revman=True)
     if source.revman_outcome is not None:
         table.problems.append(
             f"revman_outcome: {table.place} is not a RevMan export. Choose rows with 'select'."
         )
     table.select(source.select)
     if source.study and source.arms:
-        return _from_arm_rows(table, source, source.study, source.arms, moderators)
+        return _checked(_from_arm_rows(table, source, source.arms, moderators))
     if source.study and source.control and source.treated:
-        return _from_study_rows(table, source, source.study, (source.control, source.treated), moderators)
+        pair = (source.control, source.treated)
+        return _checked(_from_study_rows(table, source, source.study_columns, pair, moderators))
     raise InputError(
         *table.problems,
         f"{table.place} is not a RevMan export, so name its columns: 'study' with 'control' and 'treated', "
         f"as in control: {{events: ..., total: ...}}, or with 'arms'. It has {', '.join(table.columns)}.",
     )
+
+
+def _checked(studies: Studies, from_revman: bool = False) -> Studies:
+    check_shared_arms(studies.table, studies.names, studies.events, studies.totals, may_be_split=from_revman)
+    return studies
 
 
 def _from_revman(
@@ -56,7 +65,8 @@ def _from_revman(
     outcomes = revman.read_outcomes(table, export)
     table.select(source.select)
     outcome = revman.choose_outcome(table, export, outcomes, source.revman_outcome)
-    table.label_column = study = source.study or export.study
+    study = source.study_columns or [export.study]
+    _name_rows(table, study)
     revman.keep_applicable(table, fold(revman.SUBGROUP) in map(fold, [*moderators, *source.select]))
     arms = (source.control or export.control, source.treated or export.treated)
     studies = replace(
@@ -72,42 +82,41 @@ def _from_revman(
 
 
 def _from_study_rows(
-    table: Table, source: MetaSource, study: str, arms: tuple[Arm, Arm], moderators: Sequence[str]
+    table: Table, source: MetaSource, named_by: list[str], arms: tuple[Arm, Arm], moderators: Sequence[str]
 ) -> Studies:
-    counted = [column for arm in arms for column in (arm.events, arm.total)]
     if fold(arms[0].events) == fold(arms[1].events):
         table.problems.append(f"'control' and 'treated' both take their events from '{arms[0].events}'.")
-    table.require([study, *counted, *moderators], study, worded_factors(source.factors, moderators))
+    study = _name_rows(table, named_by)
+    _screen(table, source, named_by, arms, moderators)
     names = table.text(study)
-    _refuse_repeats(
-        table, study, names, "Give each study one row and its own name, or choose rows with 'select'."
+    advice = (
+        f"If the rows are arms of one trial, {COMBINE}. If they are different trials, name each by two "
+        "columns, as in study: [author, year]. If they are different outcomes, choose one with 'select'."
     )
+    _refuse_repeats(table, study, names, advice)
     events, totals = np.stack([_counts(table, arm) for arm in arms], axis=-1)
     return Studies(table, names.tolist(), events, totals)
 
 
-def _from_arm_rows(
-    table: Table, source: MetaSource, study: str, arms: ArmRows, moderators: Sequence[str]
-) -> Studies:
-    columns = [study, arms.treatment, arms.events, arms.total, *moderators]
-    labels = [arms.treatment, *worded_factors(source.factors, moderators)]
-    if not all(column in table for column in columns):
-        table.require(columns, study, labels)
+def _from_arm_rows(table: Table, source: MetaSource, arms: ArmRows, moderators: Sequence[str]) -> Studies:
+    study, labels = _name_rows(table, source.study_columns), [*source.study_columns, arms.treatment]
+    if not all(column in table for column in [*labels, *_count_columns(table, [arms]), *moderators]):
+        _screen(table, source, labels, [arms], moderators)
         table.raise_problems()
     treatments = _treatments(table, arms)
-    table.label_column = study
     if len(set(table.text(arms.treatment)) - {""}) > 2:
         _keep_pairs(table, study, arms.treatment, treatments)
-    table.require(columns, study, labels)
-    if source.missing == "drop":
+    _screen(table, source, labels, [arms], moderators)
+    if source.missing == "drop" or source.suppressed:
         _keep_pairs(table, study, arms.treatment, treatments)
+    table.before_dropping = None  # a moderator is scaled over studies, and these rows are arms
 
     names, given = table.text(study), table.text(arms.treatment)
     _refuse_repeats(
         table,
         study,
         np.where(names == "", "", names + "\0" + given),
-        "It has the same treatment there. Add the two rows together, or choose one with 'select'.",
+        "It has the same treatment there. Add two arms together in one row, or choose rows with 'select'.",
     )
     paired = _in_both(names, given, treatments)
     table.complain(
@@ -132,19 +141,48 @@ def _from_arm_rows(
             "differs from the study's control row. A moderator has one value for each study.",
         )
 
-    table.keep(np.isin(np.arange(len(table)), control))
-    table.refuse_totals([arms.events, arms.total])
-    kept = control.index.isin(table.text(study))
-    events, totals = counts[:, pairs[kept]]
+    table.set_aside(~np.isin(np.arange(len(table)), control))  # each study goes on as its control row
+    events, totals = counts[:, pairs]
     return Studies(table, table.text(study).tolist(), events, totals, treatments)
 
 
+def _name_rows(table: Table, columns: list[str]) -> str:
+    """The column of the studies' names. Several, such as author and year, are joined into a new one."""
+    study = " + ".join(columns)
+    parts = [table.names(column) for column in columns]
+    if len(columns) > 1 and study not in table:
+        table.add_column(study, [" ".join(filter(None, words)) for words in zip(*parts, strict=True)])
+    table.label_column = study if study in table else None
+    return study
+
+
+def _screen(
+    table: Table, source: MetaSource, labels: list[str], arms: Sequence[Arm], moderators: Sequence[str]
+) -> None:
+    counts = _count_columns(table, arms)
+    screen(
+        table,
+        [*labels, *counts, *moderators],
+        counts=counts,
+        labels=[*labels, *worded_factors(source.factors, moderators)],
+        named_na=[*labels, *with_level_na(source.factors, moderators)],
+    )
+
+
+def _count_columns(table: Table, arms: Sequence[Arm]) -> list[str]:
+    nodes = [resolve_column(text, table) for arm in arms for text in (arm.events, arm.total)]
+    return list(dict.fromkeys(column for node in nodes for column in node.columns()))
+
+
 def _counts(table: Table, arm: Arm) -> Floats:
-    events, totals = table.counts(arm.events), table.counts(arm.total)
-    if fold(arm.events) == fold(arm.total):
+    counted, out_of = resolve_column(arm.events, table), resolve_column(arm.total, table)
+    events, totals = read_count(counted, table), read_count(out_of, table, "total")
+    column = counted.columns()[0]
+    if fold(arm.events) == fold(arm.total) and not table[column].has_total.any():
         table.problems.append(f"'{arm.events}' is given as both the events and the total of an arm.")
+    subject = "is" if counted.kind == "name" else f"puts {counted.text}"
     table.complain(
-        events > totals, arm.events, [f"is above the total of {n:.0f} in '{arm.total}'." for n in totals]
+        events > totals, column, [f"{subject} above the total of {n:.0f} in '{arm.total}'." for n in totals]
     )
     return np.stack([events, totals])
 
@@ -196,7 +234,13 @@ def _keep_pairs(table: Table, study: str, treatment: str, treatments: tuple[str,
     comparison = f"'{treatments[1]}' with '{treatments[0]}'"
     if not paired.any():
         raise InputError(*table.problems, f"arms: no study in {table.place} compares {comparison}.")
-    included = set(names[paired])
-    if others := [name for name in dict.fromkeys(names) if name and name not in included]:
-        table.notes.append(f"Left out the studies that do not compare {comparison}: {', '.join(others)}.")
-    table.keep(paired | (names == "") | (given == ""))  # the gaps are reported later
+    unused = ~paired & (names != "") & (given != "")  # the gaps are reported later
+    further = unused & np.isin(names, names[paired])
+    if others := list(dict.fromkeys(names[unused & ~further])):
+        reason = f"Left out the studies that do not compare {comparison}: {', '.join(others)}."
+        table.leave_out(unused & ~further, reason)
+        counted = f"{len(others):,} studies were" if others[1:] else "1 study was"
+        table.notes.append(Caution(f"{counted} left out for not comparing {comparison}."))
+        further = further[~(unused & ~further)]
+    if further.any():
+        table.leave_out(further, f"Left out the arms with other treatments: {table.list_rows(further)}.")

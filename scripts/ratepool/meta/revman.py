@@ -7,7 +7,8 @@ import pandas as pd
 
 from ratepool.meta.source import Arm
 from ratepool.problems import InputError
-from ratepool.reading.header import fold
+from ratepool.reading.skipped import rows_text
+from ratepool.reading.spelling import fold
 from ratepool.reading.table import Table
 
 
@@ -86,14 +87,13 @@ def read_outcomes(table: Table, export: Export) -> list[Outcome]:
         elif kinds[first] == "IV" or not has_counts[rows].any():
             unusable = "has effect estimates, and no counts of events"
         outcomes.append(Outcome(number, str(names[first]), unusable, controls[first], treateds[first]))
-    if summary.any():
-        table.notes.append(
-            f"Skipped RevMan's heading and summary rows: {', '.join(map(str, table.row_numbers[summary]))}."
-        )
     if export is VERSION_5 and SUBGROUP not in table:
         titles = pd.Series(np.where(_text(table, "Subgroup Number") > "0", names, "")).where(summary)
         table.add_column(SUBGROUP, titles.ffill().fillna("").tolist())
-    table.keep(~summary)
+    if summary.any():
+        table.leave_out(
+            summary, f"Skipped RevMan's headings and summaries: {rows_text(table.row_numbers[summary])}."
+        )
     return outcomes
 
 
@@ -115,8 +115,11 @@ def choose_outcome(table: Table, export: Export, outcomes: list[Outcome], choice
             f"Choose one, as in revman_outcome: {usable[0].number}"
         )
     reason = ", its only dichotomous one" if len(named) > 1 else ""
-    table.notes.append(f"Read the RevMan outcome {usable[0]}{reason}.")
-    table.keep(numbers == usable[0].number)
+    note, others = f"Read the RevMan outcome {usable[0]}{reason}.", numbers != usable[0].number
+    if others.any():
+        table.leave_out(others, f"{note} The file's other {others.sum():,} rows are of other outcomes.")
+    else:
+        table.notes.append(note)
     return usable[0]
 
 
@@ -124,10 +127,10 @@ def keep_applicable(table: Table, by_subgroup: bool) -> None:
     """RevMan Web may list a study whole for the overall result, and again in parts for the subgroups."""
     unwanted = _text(table, "Applicability") == ("OVERALL_ONLY" if by_subgroup else "SUBGROUP_ONLY")
     if unwanted.any() and not unwanted.all():
-        rows = ", ".join(table.describe_rows(np.flatnonzero(unwanted)))
         use = "the overall result" if by_subgroup else "subgroups"
-        table.notes.append(f"Left out, as RevMan marks them for {use} only: {rows}.")
-        table.keep(~unwanted)
+        table.leave_out(
+            unwanted, f"Left out, as RevMan marks them for {use} only: {table.list_rows(unwanted)}."
+        )
 
 
 def _text(table: Table, column: str) -> np.ndarray:

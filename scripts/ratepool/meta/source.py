@@ -2,7 +2,7 @@
 
 from typing import Annotated, Self
 
-from pydantic import BeforeValidator, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from ratepool.settings import StanAnalysis, Strict
 
@@ -17,9 +17,9 @@ def _as_terms(value: object) -> object:
 
 class Arm(Strict):
     events: str
-    """The column with the number of participants who had the event."""
+    """The column with the number of participants who had the event, or an expression in columns."""
     total: str
-    """The column with the number of participants."""
+    """The column with the number of participants, or an expression such as events + non_events."""
 
 
 class ArmRows(Arm):
@@ -34,8 +34,8 @@ class ArmRows(Arm):
 class MetaSource(StanAnalysis):
     """A file has a row per study (`control`, `treated`), a row per arm (`arms`), or is a RevMan export."""
 
-    study: str | None = None
-    """The column that names each study. A RevMan export needs no column keys."""
+    study: str | Annotated[list[str], Field(min_length=1)] | None = None
+    """The column that names each study, or several, as [author, year]. A RevMan export needs none."""
     control: Arm | None = None
     """The control arm's columns, in a file with one row per study."""
     treated: Arm | None = None
@@ -48,6 +48,10 @@ class MetaSource(StanAnalysis):
         str | None, BeforeValidator(_as_terms, json_schema_input_type=str | list[str] | None)
     ] = None
     """Study-level predictors, acting on both arms: a list of columns, or terms as in a formula."""
+
+    @property
+    def study_columns(self) -> list[str]:
+        return [self.study] if isinstance(self.study, str) else self.study or []
 
     @model_validator(mode="after")
     def _one_layout(self) -> Self:

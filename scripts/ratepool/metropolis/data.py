@@ -6,11 +6,13 @@ import numpy as np
 import pandas as pd
 
 from ratepool.arrays import Floats
+from ratepool.formula.counts import perhaps_columns, read_number, resolve_column
 from ratepool.metropolis.fitting.lesson import Lesson
 from ratepool.metropolis.fitting.regression import Line, least_squares
 from ratepool.metropolis.runs import default_runs, priors_of, resolve, run_problems
 from ratepool.metropolis.settings import Settings, Simulation
 from ratepool.problems import InputError, raise_if_any
+from ratepool.reading.screening import screen
 from ratepool.reading.table import read_table
 
 
@@ -37,7 +39,7 @@ def load(settings: Settings) -> Data:
 
 def _read(settings: Settings) -> tuple[str, pd.DataFrame, list[str]]:
     names = [settings.x or "x", settings.y or "y"]
-    table = read_table(settings, names)
+    table = read_table(settings, [column for name in names for column in perhaps_columns(name)])
     if not (settings.x or settings.y or all(name in table for name in names)):
         numeric = [column for column in table.columns if table.is_numeric(column)]
         if len(numeric) != 2:
@@ -47,8 +49,9 @@ def _read(settings: Settings) -> tuple[str, pd.DataFrame, list[str]]:
             )
         names = numeric
         table.notes.append(f"Took '{names[0]}' as x and '{names[1]}' as y. The settings x and y change that.")
-    table.require(names)
-    rows = pd.DataFrame(np.column_stack([table.numbers(name) for name in names]), columns=names)
+    nodes = [resolve_column(name, table) for name in names]
+    screen(table, [column for node in nodes for column in node.columns()])
+    rows = pd.DataFrame(np.column_stack([read_number(node, table) for node in nodes]), columns=names)
     table.raise_problems()
     return table.place, rows, table.notes
 

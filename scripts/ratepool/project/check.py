@@ -18,8 +18,12 @@ def check_project(config: Path) -> Iterator[str]:
     for settings, data in load_project(config):
         source = f" from {settings.data}" if settings.data else ""
         yield f"{settings.name} ({settings.model}): {len(data.rows):,} rows{source}"
+        encoder = getattr(data, "encoder", None)
         for name, column in list(data.rows.items())[:MOST_COLUMNS]:
-            if column.dtype.kind in "iuf":
+            if encoder and name in encoder.first_years:
+                first, last = (encoder.written(name, value, 0) for value in (column.min(), column.max()))
+                yield f"  {name}: {first} to {last}"
+            elif column.dtype.kind in "iuf":
                 total = f", {column.sum():,} in all" if column.dtype.kind != "f" else ""
                 yield f"  {name}: {column.min():,.7g} to {column.max():,.7g}{total}"
             else:

@@ -1,63 +1,60 @@
-"""An analysis proposed from a data file's columns, with the assumptions behind it."""
+"""An analysis proposed from a data file's columns. A choice without evidence is left open."""
 
 import re
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
-from ratepool.formula.syntax import column_node
+from ratepool.config import RESERVED_NAMES
 from ratepool.meta import revman
 from ratepool.problems import InputError
-from ratepool.project import roles
-from ratepool.project.roles import Profile, events_for, says, totals_among
-from ratepool.reading.cells import is_workbook, read_cells, read_sheets
+from ratepool.project import vocabulary as words
+from ratepool.project.proposal import Proposal, listed
+from ratepool.project.responses import Response, find_response
+from ratepool.project.roles import Profile, profile
+from ratepool.project.two_arms import two_arms
+from ratepool.reading.files import read_all
 from ratepool.reading.table import Table
 from ratepool.settings import Source
 
-Proposal = tuple[dict[str, Any], list[str]]
-
-MOST_NAMED = 10
-
 
 def propose(path: Path, sheet: str | None = None) -> Proposal:
-    """An analysis's config keys, and sentences that say what was assumed."""
     source = Source(data=path, sheet=sheet)
-    read = (
-        read_sheets(source, revman.COLUMNS) if is_workbook(source) else [read_cells(source, revman.COLUMNS)]
-    )
+    by_sheet = {}
     problems: list[str] = []
-    for cells in read:
+    for cells in read_all(source, wanted=()):
         try:
-            keys, assumptions = _for_table(Table(cells, source))
+            by_sheet[cells.sheet] = _for_table(Table(cells, source))
         except InputError as error:
             problems += error.problems
-            continue
-        name = re.sub(r"[^a-z0-9]+", "_", path.stem.lower())[:60].strip("_") or "analysis"
-        analysis = {"name": name, "model": keys["model"], "data": str(path)}
-        if cells.sheet is not None:
-            analysis["sheet"] = cells.sheet
-        if len(read) > 1:
-            sheets = _listed([other.sheet or "" for other in read])
-            assumptions.insert(
-                0, f"The data are on '{cells.sheet}', the first usable one of the sheets {sheets}."
-            )
-        return analysis | keys, assumptions
-    raise InputError(*problems)
+    if not by_sheet:
+        raise InputError(*problems)
+    sheet, proposal = min(by_sheet.items(), key=lambda item: len(item[1].questions))
+    name = re.sub(r"[^a-z0-9]+", "_", path.stem.lower())[:60].strip("_")
+    name = name if name and name not in RESERVED_NAMES else "analysis"
+    start = {"name": name, "model": proposal.keys["model"], "data": str(path)}
+    if sheet is not None:
+        rivals = [
+            str(name) for name, other in by_sheet.items() if len(other.questions) == len(proposal.questions)
+        ]
+        start["sheet"] = proposal.one_of(
+            rivals, f"Which sheet has the data? The columns are those of '{sheet}'."
+        )
+    proposal.keys = start | proposal.keys
+    return proposal
 
 
 def _for_table(table: Table) -> Proposal:
     if export := revman.recognise(table):
         return _revman(table, export)
-    columns = roles.profile(table)
-    for layout in (_row_per_study, _row_per_arm, _rates, _regression):
-        if proposal := layout(table, columns):
+    columns = profile(table)
+    for layout in (_row_per_study, _one_count_per_row, _regression):
+        if proposal := layout(columns):
             return proposal
     raise InputError(
         *table.problems,
-        f"{table.place}: found no counts of events and trials, and no yes or no column, "
-        f"among {_listed(table.columns)}. Start without a data file, and name the columns in the config.",
+        f"{table.place}: found no counts of events and trials, and no yes or no column, among "
+        f"{listed(table.columns)}. Start without a data file, and name the columns in the config.",
     )
 
 
@@ -70,158 +67,161 @@ def _revman(table: Table, export: revman.Export) -> Proposal:
         assumptions.append(f"For another outcome, change revman_outcome: {', '.join(map(str, usable[1:]))}.")
     assumptions += [f"The outcome {one} {one.unusable}." for one in outcomes if one.unusable]
     keys = {"model": "meta", "title": chosen.name, "revman_outcome": chosen.number}
-    return {key: value for key, value in keys.items() if value}, assumptions
+    return Proposal({key: value for key, value in keys.items() if value}, assumptions)
 
 
-def _row_per_study(table: Table, columns: list[Profile]) -> Proposal | None:
-    counts = [column for column in columns if column.is_count]
-    totals = totals_among(counts)
-    armed = [total for total in totals if total.says(roles.CONTROL) or total.says(roles.TREATED)]
-    totals = armed if len(armed) == 2 else totals
-    if len(totals) != 2:
+def _row_per_study(columns: list[Profile]) -> Proposal | None:
+    proposal = Proposal({"model": "meta", "study": None})
+    if not (used := two_arms(columns, proposal)):
         return None
-    shared = " ".join(roles.words(totals[0].name) | roles.words(totals[1].name))
-    counts += [one for one in columns if one.is_code and one not in counts and one.says(shared)]
-    first = events_for(totals[0], [one for one in counts if one not in totals])
-    second = events_for(totals[1], [one for one in counts if one not in totals and one is not first])
-    if not first or not second:
-        return None
-    arms = [{"events": first.name, "total": totals[0].name}, {"events": second.name, "total": totals[1].name}]
-    leaning = [
-        sum(says(name, roles.CONTROL) - says(name, roles.TREATED) for name in arm.values()) for arm in arms
-    ]
-    control, treated = arms if leaning[0] > leaning[1] else reversed(arms)
-    others = [one for one in columns if one.name not in (*control.values(), *treated.values())]
-    study = max(others, key=lambda one: (one.levels, one.says(roles.STUDY), one.is_label), default=None)
-    study = next((one for one in others if one.says(roles.STUDY) and one.is_label), study)
-    if not study:
-        raise InputError(f"{table.place} has two arms' counts. Add a column that names each study.")
-    assumptions = [
-        f"Each row is a study of two arms, named by '{study.name}'.",
-        f"The control arm has '{control['events']}' events out of '{control['total']}'.",
-        f"The treated arm has '{treated['events']}' events out of '{treated['total']}'.",
-    ]
-    if leaning[0] == leaning[1]:
-        assumptions.append(
-            "The names do not say which arm is the control. Swap the two if they are reversed."
-        )
-    assumptions += _unused(others, [study], "moderators")
-    return {"model": "meta", "study": study.name, "control": control, "treated": treated}, assumptions
-
-
-def _row_per_arm(table: Table, columns: list[Profile]) -> Proposal | None:
-    study = next((one for one in columns if one.says(roles.STUDY) and one.is_label), None)
-    counted = _events_and_trials([one for one in columns if one is not study])
-    if not study or not counted or study.levels > len(table) * 2 / 3:
-        return None
-    events, total = counted
-    others = [one for one in columns if one not in (study, events, total)]
-    treatment = next((one for one in others if one.says(roles.TREATMENT) and one.levels > 1), None)
-    if not treatment:
-        return None
-    studies = pd.Series(table.text(study.name)).groupby(table.text(treatment.name), sort=False).agg(set)
-    controls = [name for name in studies.index if says(name, f"{roles.CONTROL} 0")]
-    control = max(controls or studies.index, key=lambda name: len(studies[name]))
-    treated = max(studies.index.drop(control), key=lambda name: len(studies[name] & studies[control]))
-    arms = {"treatment": treatment.name, "events": events.name, "total": total.name}
-    assumptions = [
-        f"Each row is one arm of the study in '{study.name}'.",
-        f"'{events.name}' counts the events, out of '{total.name}' participants.",
-        f"'{treated}' is compared with '{control}', as the control.",
-    ]
-    if len(studies) > 2:
-        assumptions.append(
-            f"No treatment meets that control in more studies. The file has {_listed([*studies.index])}."
-        )
-    assumptions += _unused(others, [treatment], "moderators")
-    return {
-        "model": "meta",
-        "study": study.name,
-        "arms": arms | {"control": control, "treated": treated},
-    }, assumptions
-
-
-def _events_and_trials(columns: list[Profile]) -> tuple[Profile, Profile] | None:
-    counts = [one for one in columns if one.is_count]
-    if len(counts) > 2 and counts[0].place == 0 and pd.Series(counts[0].values).is_monotonic_increasing:
-        counts = [one for one in counts if one.place or one.says(roles.EVENT) or one.says(roles.TOTAL)]
-    largest_first = sorted(counts, key=lambda one: -pd.Series(one.values).sum())
-    for total in totals_among(largest_first) or [one for one in largest_first if not one.is_yes_no][:1]:
-        if events := events_for(total, counts):
-            return events, total
-    return None
-
-
-def _responses(columns: list[Profile]) -> Iterator[tuple[list[Profile], str, str]]:
-    """The columns, formula text and description of each possible response, the likeliest first."""
-    counts = [one for one in columns if one.is_count]
-    answers = [one for one in reversed(columns) if one.is_yes_no]
-    failures = [one for one in counts if one.says(roles.NON_EVENT) and not one.is_yes_no]
-    successes = [one for one in counts if one not in failures and not one.is_yes_no]
-
-    def answer(one: Profile) -> tuple[list[Profile], str, str]:
-        return [one], _term(one), f"Each row is one trial, and '{one.name}' says whether the event happened."
-
-    if not totals_among(counts):
-        if failures and successes:
-            yes, no = max(successes, key=lambda one: one.says(roles.EVENT)), failures[0]
-            text = f"{_term(yes)} | trials({_term(yes)} + {_term(no)})"
-            yield [yes, no], text, f"'{yes.name}' counts the events, and '{no.name}' the trials without one."
-        yield from (answer(one) for one in answers if one.says(roles.EVENT))
-    if counted := _events_and_trials(columns):
-        events, total = counted
-        text = f"{_term(events)} | trials({_term(total)})"
-        yield [events, total], text, f"'{events.name}' counts the events, out of '{total.name}' trials."
-    yield from map(answer, answers)
-
-
-def _rates(table: Table, columns: list[Profile]) -> Proposal | None:
-    if not (likeliest := next(_responses(columns), None)):
-        return None
-    used, response, description = likeliest
     others = [one for one in columns if one not in used]
-    most_levels = len(table) if len(used) > 1 else len(table) / 2  # a yes or no needs several rows a group
-    labels = [one for one in others if one.levels <= most_levels and not one.says(roles.MEASUREMENT)]
-    labels = [one for one in labels if one.is_label or (one.place == 0 and one.is_whole)]
-    # The first column often names the units, even by numbers, and a column of remarks is seldom full.
-    group = max(
-        labels, key=lambda one: (all(table.text(one.name)[:-1]), one.levels, not one.is_code), default=None
-    )
-    if group and group.levels > 2:
-        formula = f"{response} ~ 1 + (1 | {_term(group)})"
-        grouping = f"The rate varies between the {group.levels:,} levels of '{group.name}'."
-    else:
-        group, formula = None, f"{response} ~ 1"
-        grouping = "No column names groups, so all rows share one rate. To let it vary, add + (1 | column)."
-    return {"model": "rates", "formula": formula}, [
-        description,
-        grouping,
-        *_unused(others, [group], "predictors"),
+    if not others:
+        raise InputError("The file has two arms' counts. Add a column that names each study.")
+    study = _study(others, rows_each=1)
+    question = "Which column names the studies? It can be several, as in [author, year]."
+    proposal.keys["study"] = _names(study) if study else proposal.ask([one.name for one in others], question)
+    named = f", named by {' and '.join(repr(one.name) for one in study)}" if study else ""
+    proposal.assumptions.insert(0, f"Each row is a study of two arms{named}.")
+    proposal.assumptions += _unused(others, study, "moderators")
+    return proposal
+
+
+def _study(columns: list[Profile], rows_each: int) -> list[Profile]:
+    """The columns that name the studies, with the year where a name alone stands for several."""
+    named = [one for one in columns if one.says(words.STUDY) and not one.is_yes_no]
+    named = [
+        one
+        for one in named
+        if words.says_only(one.name, words.STUDY, "id name no number first label and year")
     ]
+    if not named and rows_each == 1:
+        named = [one for one in columns if one.is_label and one.levels == len(one.values)]
+    best = max(named, key=lambda one: (one.levels, not one.is_numeric), default=None)
+    if best is None:
+        return []
+    years = [one for one in columns if words.says_only(one.name, "year yr", "study publication pub of")]
+    return [best, years[0]] if len(years) == 1 and not best.determines(years[0]) else [best]
 
 
-def _regression(table: Table, columns: list[Profile]) -> Proposal | None:
-    numeric = [one.name for one in columns if one.is_numeric]
-    if len(numeric) != 2 or all(one.is_whole for one in columns if one.is_numeric):
+def _names(columns: list[Profile]) -> str | list[str]:
+    return [one.name for one in columns] if columns[1:] else columns[0].name
+
+
+def _one_count_per_row(columns: list[Profile]) -> Proposal | None:
+    proposal = Proposal()
+    if not (response := find_response(columns, proposal)):
         return None
-    x, y = sorted(numeric, key=lambda name: (name.lower() == "y") - (name.lower() == "x"))
-    return {"model": "metropolis", "x": x, "y": y}, [
-        f"With no counts in the file, this is the Metropolis lesson: a line predicts '{y}' from '{x}'."
-    ]
+    others = [one for one in columns if one not in response.used]
+    if not (response.trials and _row_per_arm(response, others, proposal)):
+        _rates(response, others, proposal)
+    return proposal
 
 
-def _term(column: Profile) -> str:
-    return column_node(column.name).text
+def _row_per_arm(response: Response, columns: list[Profile], proposal: Proposal) -> bool:
+    """Whether each row is an arm of a study. If so, the keys are set."""
+    arms = [one for one in columns if one.levels > 1 and one.column.where(words.is_control).any()]
+    arms = [one for one in arms if not one.is_yes_no or one.says(words.TREATED)]
+    study = _study(columns, rows_each=2)
+    if study:
+        arms = arms or [
+            one for one in columns if one.levels > 1 and one.says(words.TREATMENT) and one not in study
+        ]
+    elif arms:
+        study = [
+            one for one in columns if one.is_label and one not in arms and 1.5 * one.levels <= len(one.values)
+        ]
+    if len(arms) != 1 or not study or 1.5 * study[0].levels > len(study[0].values):
+        return False
+
+    treatment = arms[0]
+    names = [name for name in pd.unique(treatment.column.text) if name]
+    controls = [name for name in names if words.is_control(name)]
+    if treatment.is_yes_no and words.says_only(
+        treatment.name, "treated exposed vaccinated treat trt treatment"
+    ):
+        controls = list(pd.unique(treatment.column.text[treatment.column.answers == 0]))
+    question = f"Which value of '{treatment.name}' is the control, and which is compared with it?"
+    control = proposal.one_of(controls or names, question)
+    treated = proposal.one_of([name for name in names if name != control], question)
+    plain = {one.term: one.name for one in response.used}
+    is_one_name = len(study) == 1 or study[1].says("year yr")
+    proposal.keys = {
+        "model": "meta",
+        "study": _names(study)
+        if is_one_name
+        else proposal.ask([one.name for one in study], "Which column names the studies?"),
+        "arms": {
+            "treatment": treatment.name,
+            "events": plain.get(response.events, response.events),
+            "total": plain.get(response.trials or "", response.trials),
+            "control": control,
+            "treated": treated,
+        },
+    }
+    proposal.assumptions.insert(
+        0, f"Each row is one arm of a study, and '{treatment.name}' is its treatment."
+    )
+    if control in names:
+        proposal.assumptions.append(f"'{control}' is the control.")
+    proposal.assumptions += _unused(columns, [*study, treatment], "moderators")
+    return True
 
 
-def _unused(columns: list[Profile], used: list[Profile | None], use: str) -> list[str]:
-    names = [
-        one.name
-        for one in columns
-        if one not in used and one.levels > 1 and (one.is_yes_no or not one.is_count)
-    ]
-    return [f"These columns are left out, and could be added as {use}: {_listed(names)}."] if names else []
+def _rates(response: Response, columns: list[Profile], proposal: Proposal) -> None:
+    rows = len(response.used[0].values)
+    most_levels = rows if response.trials else rows / 2  # a yes or no needs several rows a group
+    labels = [one for one in columns if one.is_label and 2 < one.levels <= most_levels]
+    if not response.trials:  # a person is never a unit, unless the user says so
+        labels = [
+            one
+            for one in labels
+            if not one.says("patient person subject participant mrn")
+            and one.name.lower() not in ("id", "name")
+        ]
+    # A column of remarks is seldom full.
+    labels = [one for one in labels if one.column.blank.mean() < 0.2]
+    units = [one for one in labels if one.says(words.UNIT) and not one.says("type kind")]
+    naming = [one for one in labels if one.levels == rows and not (one.is_numeric and units)]
+    candidates = naming or units or labels
+    finest = [one for one in candidates if all(one.determines(other) for other in candidates)]
+    formula = f"{response.events} | trials({response.trials})" if response.trials else response.events
+    group = None
+    if finest and (naming or units or (response.trials and len(labels) == 1)):
+        group = max(finest, key=lambda one: (one in units, not one.is_identifier, not one.is_numeric))
+        formula += f" ~ 1 + (1 | {group.term})"
+        proposal.assumptions.append(f"The rate varies between the {group.levels:,} levels of '{group.name}'.")
+    elif candidates:
+        question = (
+            "Between which groups does the rate vary? For b within a, write a/b. For none, delete the term."
+        )
+        formula += f" ~ 1 + (1 | {proposal.ask([one.term for one in candidates], question)})"
+    else:
+        formula += " ~ 1"
+        proposal.assumptions.append(
+            "No column names groups, so all rows share one rate. To let it vary, add + (1 | column)."
+        )
+    proposal.keys = {"model": "rates", "formula": formula}
+    proposal.assumptions += _unused(columns, [group] if group else [], "predictors")
 
 
-def _listed(names: list[str]) -> str:
-    return ", ".join([f"'{name}'" for name in names[:MOST_NAMED]] + ["..."] * (len(names) > MOST_NAMED))
+def _regression(columns: list[Profile]) -> Proposal | None:
+    numeric = [one for one in columns if one.is_numeric]
+    if len(numeric) != 2 or all(one.is_whole for one in numeric):
+        return None
+    names = [one.name for one in numeric]
+    proposal = Proposal(
+        {"model": "metropolis"}, ["With no counts in the file, this is the Metropolis lesson."]
+    )
+    for key, other in ("xy", "yx"):
+        fitting = [name for name in names if name.lower() == key] or [
+            name for name in names if name.lower() != other
+        ]
+        proposal.keys[key] = proposal.one_of(
+            fitting, "Which column is the predictor, x, and which the response, y?"
+        )
+    return proposal
+
+
+def _unused(columns: list[Profile], used: list[Profile], use: str) -> list[str]:
+    names = [one.name for one in columns if one not in used and one.levels > 1]
+    return [f"These columns are not used: {listed(names)}. Some may serve as {use}."] if names else []

@@ -1,106 +1,147 @@
-"""Guessing what each column of a file is for, from its name and its values."""
+"""What each column of a file may be for, from its name and its values."""
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from ratepool.arrays import Floats
+from ratepool.formula.syntax import column_node
+from ratepool.project import vocabulary as words
+from ratepool.reading.column import Column
+from ratepool.reading.dates import are_dates
+from ratepool.reading.screening import LIKE_A_MARKER
+from ratepool.reading.spelling import MARKER
 from ratepool.reading.table import Table
 
-# Words in column names, in the singular.
-TOTAL = "total n size trial participant patient subject denominator attempt randomised randomized population"
-EVENT = "event case death dead died r success response responder outcome numerator positive y"
-NON_EVENT = "failure fail failed non nonevent negative survivor survived alive"
-CONTROL = "control ctrl ctl con c placebo comparator reference usual sham standard"
-TREATED = "treated treatment treat trt t e experimental exp intervention active drug 1"
-STUDY = "study studlab trial author slab studyid"
-TREATMENT = "treatment treat trt t arm drug intervention group"
-IDENTIFIER = "id code"
-MEASUREMENT = "year month week day date age weight height dose duration latitude percent rate mean sd"
-
-ABBREVIATED = re.compile(r"[nrde][etci012]i?|[tc][nrde]|[ac]i")  # such as nc, r1 or metafor's n2i
 MOSTLY = 0.8  # a rule may fail in the other rows, which the check of the data then reports
-
-
-def words(name: str) -> set[str]:
-    parts = re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", name).casefold())
-    if ABBREVIATED.fullmatch(name.casefold()):
-        parts = list(name.casefold())
-    return {*parts, *(part.removesuffix(ending) for part in parts for ending in ("s", "es"))}
-
-
-def says(name: str, vocabulary: str) -> bool:
-    return not words(name).isdisjoint(vocabulary.split())
 
 
 @dataclass(frozen=True, eq=False)
 class Profile:
-    name: str
-    place: int
-    levels: int
-    values: Floats  # NaN where a cell is not a number
-    is_numeric: bool
-    is_yes_no: bool
-    is_whole: bool
-    is_code: bool  # numbers that name things: 1, 2, 3 and so on, with few gaps
-
-    def says(self, vocabulary: str) -> bool:
-        return says(self.name, vocabulary)
+    column: Column
+    is_first: bool
 
     @property
-    def is_count(self) -> bool:
-        named = self.says(EVENT) or self.says(TOTAL)
-        are_years = not np.any((self.values < 1800) | (self.values > 2100))
-        return (
-            self.is_whole
-            and not self.says(IDENTIFIER)
-            and (named or not (self.is_code or are_years or self.says(MEASUREMENT)))
+    def name(self) -> str:
+        return self.column.name
+
+    @property
+    def term(self) -> str:
+        return column_node(self.name).text
+
+    def says(self, vocabulary: str) -> bool:
+        return words.says(self.name, vocabulary)
+
+    @cached_property
+    def levels(self) -> int:
+        return len(pd.unique(self.column.codes))
+
+    @cached_property
+    def values(self) -> Floats:
+        """NaN where a cell is not a number. Of 12/150 or 12 (8%), the 12."""
+        return self.column.counted("events").rough_numbers
+
+    @cached_property
+    def is_numeric(self) -> bool:
+        known = ~np.isnan(self.values)
+        unknown = ~known & ~self.column.missing & ~self.column.words_where(MARKER.fullmatch)
+        is_named = self.says(f"{words.EVENT} {words.TOTAL} {words.COUNT}")
+        if is_named and (self.column.words_where(LIKE_A_MARKER.fullmatch) >= unknown).all():
+            return bool(known.sum() >= 2 and known.sum() >= unknown.sum() / 3)
+        return bool(known.any() and known.sum() >= 3 * unknown.sum())
+
+    @cached_property
+    def is_whole(self) -> bool:
+        known = self.values[~np.isnan(self.values)]
+        return self.is_numeric and bool(np.mean((known >= 0) & (known % 1 == 0)) >= MOSTLY)
+
+    @cached_property
+    def is_yes_no(self) -> bool:
+        return self.column.is_yes_no()
+
+    @cached_property
+    def holds_both(self) -> bool:
+        """Whether the cells are such as 12/150."""
+        return bool(2 * self.column.has_total.sum() > np.sum(~np.isnan(self.values))) and self.is_whole
+
+    @cached_property
+    def is_share(self) -> bool:
+        """A percentage or a rate, and not a count with one beside it."""
+        has_count = (np.isnan(self.column.rough_numbers) & ~np.isnan(self.values)).any()
+        is_named = self.is_numeric and not has_count and ("%" in self.name or self.says(words.SHARE))
+        return is_named or bool(self.column.where(re.compile(r"[\d., ]+%").fullmatch).mean() > 0.5)
+
+    @cached_property
+    def is_identifier(self) -> bool:
+        """Numbers that name things: by the heading, as 1, 2, 3 in order, or as codes of one length."""
+        if not self.is_whole or self.holds_both:
+            return self.says(words.IDENTIFIER)
+        if self.says(words.IDENTIFIER) or re.search("[A-Z]ID$", self.name):
+            return True
+        if words.says_only(self.name, f"{words.UNIT} {words.SUBJECT}", "no number num nr record full"):
+            return not self.says_total
+        known = self.values[~np.isnan(self.values)]
+        is_serial = len(known) > 2 and np.array_equal(np.sort(known) - known.min(), np.arange(len(known)))
+        if self.says_events or self.says_total:
+            return is_serial and len(known) > 5 and known.min() <= 1
+        is_plain = words.says_only(self.name, "n count case")
+        rises = len(known) > 2 and (np.diff(known) > 0).all() and not is_plain
+        is_code = len(known) > 2 and known.min() >= 10_000 and known.max() < 1.1 * known.min()
+        return bool(
+            (is_serial and known.min() <= 1) or (rises and self.is_first) or (is_code and not is_plain)
         )
 
     @property
+    def is_count(self) -> bool:
+        if not self.is_whole or self.is_share or self.is_identifier:
+            return False
+        if self.says_events or self.says_total:
+            return not self.says("date age mean median sd se score expected predicted time")
+        are_years = not np.any((self.values < 1900) | (self.values > 2100)) and not self.says("n")
+        return not (are_years or self.says(words.MEASUREMENT))
+
+    @property
+    def says_non_events(self) -> bool:
+        return self.says(words.NON_EVENT) and not re.match(r"(?i)no(\.| of\b|_of_)", self.name)
+
+    @property
+    def says_events(self) -> bool:
+        return self.says(words.EVENT) and not self.says_non_events
+
+    @property
+    def says_total(self) -> bool:
+        return words.is_total(self.name)
+
+    @property
     def is_label(self) -> bool:
-        return self.levels > 1 and (self.is_code or not self.is_numeric or self.says(IDENTIFIER))
+        if self.levels < 2 or self.is_share or self.is_yes_no:
+            return False
+        if self.is_numeric:
+            return self.is_whole and self.is_identifier
+        return not self.says(words.MEASUREMENT) and not are_dates(self.column.distinct)
 
     def fits_in(self, other: "Profile") -> bool:
         """Whether this could count the events among the other's trials."""
         above, below = np.sum(self.values > other.values), np.sum(self.values < other.values)
-        return bool(below > above and above <= max(1, (1 - MOSTLY) * len(self.values)))
+        return bool(below > above and above <= max(len(self.values) > 3, (1 - MOSTLY) * len(self.values)))
+
+    def determines(self, other: "Profile") -> bool:
+        """Whether each of its values goes with one of the other's."""
+        return (
+            len(pd.unique(self.column.codes * len(other.column.distinct) + other.column.codes)) == self.levels
+        )
+
+    def sums(self, first: "Profile", second: "Profile") -> bool:
+        agree = self.values == first.values + second.values
+        return bool(agree.sum() >= 2 and (agree | np.isnan(self.values + first.values + second.values)).all())
 
 
 def profile(table: Table) -> list[Profile]:
-    profiles = []
-    for place, name in enumerate(table.columns):
-        if table.columns.count(name) > 1:
-            continue
-        values, is_numeric = table.rough_numbers(name), table.is_numeric(name)
-        known = values[~np.isnan(values)]
-        is_whole = bool(is_numeric and len(known) and np.mean((known >= 0) & (known % 1 == 0)) >= MOSTLY)
-        distinct = np.unique(known)
-        is_code = is_whole and distinct[0] == 1 and len(distinct) >= 0.85 * distinct[-1] and len(known) > 2
-        levels = len(pd.unique(table.text(name)))
-        profiles.append(
-            Profile(name, place, levels, values, is_numeric, table.is_yes_no(name), is_whole, bool(is_code))
-        )
-    return profiles
-
-
-def events_for(total: Profile, counts: list[Profile]) -> Profile | None:
-    """The likeliest events: by a name that shares words with the total's, says events, or is the nearest."""
-    return max(
-        (one for one in counts if one is not total and one.fits_in(total)),
-        key=lambda one: (
-            not one.says(NON_EVENT),
-            len(words(one.name) & words(total.name) - {"i"}),
-            one.says(EVENT),
-            not one.is_yes_no,
-            -one.place,
-        ),
-        default=None,
-    )
-
-
-def totals_among(counts: list[Profile]) -> list[Profile]:
-    """The columns named as totals. One such as n_events, or trial holding 1, 2, 3, is not."""
-    return [one for one in counts if one.says(TOTAL) and not (one.says(EVENT) or one.is_code)]
+    return [
+        Profile(table[name], name == table.columns[0])
+        for name in table.columns
+        if table.columns.count(name) == 1
+    ]

@@ -4,11 +4,12 @@ import json
 import os
 import shlex
 import textwrap
+from collections.abc import Sequence
 from pathlib import Path
 
 import yaml
 
-from ratepool.config import CONFIG, json_schema
+from ratepool.config import CONFIG, OPEN, json_schema
 from ratepool.problems import InputError
 from ratepool.project.origin import Origin, find_origin
 from ratepool.shipped import workflow_root
@@ -38,6 +39,8 @@ def start_project(folder: Path, data: Path | None, sheet: str | None, source: st
         elif name not in data_files:
             said.append(f"Kept the {name} that was there.")
 
+    if data and f"{OPEN}(" not in analyses:
+        said += _first_check(folder / CONFIG)
     if origin.archive:
         said.append(f"Copied {origin.archive.name} to .github/. Commit it, and CI installs ratepool from it.")
     if origin.obstacle:
@@ -57,18 +60,36 @@ def _example() -> tuple[str, Files, list[str]]:
 def _proposal(folder: Path, data: Path, sheet: str | None) -> tuple[str, Files, list[str]]:
     from ratepool.project.propose import propose  # loads pandas
 
-    analysis, assumptions = propose(data, sheet)
+    proposal = propose(data, sheet)
     if data.resolve().is_relative_to(folder.resolve()):
         name, said = data.resolve().relative_to(folder.resolve()), []
     else:
         name = Path("data", data.name)
         said = [f"Copied the data to {folder / name}. The analysis reads that copy."]
-    entry = [analysis | {"data": name.as_posix()}]
-    comments = [f"# {line}\n" for text in assumptions for line in textwrap.wrap(_printable(text), 100)]
+    entry = [proposal.keys | {"data": name.as_posix()}]
+    remarks = [*proposal.assumptions, *(f"To choose: {question}" for question in proposal.questions)]
+    comments = [f"# {line}\n" for text in remarks for line in textwrap.wrap(_printable(text), 100)]
     text = "".join(comments) + yaml.safe_dump(entry, sort_keys=False, allow_unicode=True, width=1000)
     text += _template("options.yaml").decode()
-    said += ["It assumes:", *(f"  - {assumption}" for assumption in assumptions)]
+    said += _listed("It assumes:", proposal.assumptions)
+    heading = f"The config is not complete. The file does not settle these, so replace each {OPEN}(...):"
+    said += _listed(heading, proposal.questions)
     return textwrap.indent(text, "  "), {name: data.read_bytes()}, said
+
+
+def _listed(heading: str, items: Sequence[str]) -> list[str]:
+    return [heading, *(f"  - {item}" for item in items)] if items else []
+
+
+def _first_check(config: Path) -> list[str]:
+    """What `ratepool check` would say of a config that has no open choice."""
+    from ratepool.workflow.plan import load_project
+
+    try:
+        [(_, data)] = load_project(config)
+    except InputError as error:
+        return _listed("Before it can run, these must be settled:", error.problems)
+    return [*_listed("Reading the data:", data.notes), "The config is complete, and passes `ratepool check`."]
 
 
 def _printable(text: str) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -10,17 +11,19 @@ import pandas as pd
 from ratepool.arrays import Floats
 from ratepool.formula import identify
 from ratepool.formula.chosen import at_problems, value_problem
-from ratepool.formula.design import LARGEST, encode, worded_factors
+from ratepool.formula.counts import read_count
+from ratepool.formula.design import LARGEST, encode, with_level_na, worded_factors
 from ratepool.formula.encoder import Encoder, plain_name
 from ratepool.formula.parse import Formula, parse_formula
 from ratepool.priors import Prior, choose_priors
-from ratepool.problems import InputError, suggestion
+from ratepool.problems import Caution, InputError, suggestion
 from ratepool.rates.counts import Counts, Grouping
 from ratepool.rates.groups import naming_column, read_groupings, row_labels
 from ratepool.rates.new_rows import NewRows, read_new_rows
 from ratepool.rates.response import read_response
 from ratepool.rates.settings import Settings
 from ratepool.reading.body import MOST_LISTED
+from ratepool.reading.screening import screen
 from ratepool.reading.table import Table, read_table
 from ratepool.settings import Source
 
@@ -33,18 +36,33 @@ class Data:
     predictors: pd.DataFrame
     encoder: Encoder
     row_labels: list[str]
+    individuals: bool  # if so, `rows` go by their numbers in the file, and nothing published may show one
     events_name: str
     trials_name: str | None  # None for one yes or no per row
     new_rows: NewRows | None
+
+    @cached_property
+    def factors(self) -> dict[str, list[str | float]]:
+        """Categorical predictors, and numbers with two values, such as 0 and 1; each with its values."""
+        factors = {}
+        for name, column in self.predictors.items():
+            if column.dtype == "category":
+                factors[name] = list(column.cat.categories)
+            elif column.nunique() == 2:
+                factors[name] = np.unique(column).tolist()
+        return factors
 
 
 def load(settings: Settings) -> Data:
     formula = parse_formula(settings.formula)
     terms = formula.terms
     table = read_table(settings, formula.columns)
-    naming = naming_column(table, terms, formula.columns)
+    individuals = _are_individuals(settings, formula, table)
+    if not individuals:
+        table.label_column = naming_column(table, terms, settings.row_label)
     labels = terms.grouping_columns + worded_factors(settings.factors, formula.columns)
-    table.require(formula.columns, naming, labels)
+    named_na = with_level_na(settings.factors, formula.columns)
+    screen(table, formula.columns, counts=formula.count_columns, labels=labels, named_na=named_na)
     events, trials = read_response(formula, table, settings.factors)
     groupings = read_groupings(terms, table, trials)
     _check_reserved_name(formula, table)
@@ -62,23 +80,38 @@ def load(settings: Settings) -> Data:
     table.problems += at_problems(settings.at, encoder, predictors, "predictor in the formula")
     table.problems += _misnamed(settings, encoder, groupings)
     if settings.predict:
-        shared = settings.model_dump(include={"missing", "decimal", "encoding"})
+        shared = settings.model_dump(include={"missing", "decimal", "encoding", "dates", "suppressed"})
+        source = Source(data=settings.predict, **shared)
         with _gathering(table):
-            new_rows = read_new_rows(Source(data=settings.predict, **shared), formula, encoder, groupings)
+            new_rows = read_new_rows(source, formula, encoder, groupings, settings.row_label)
+    elif settings.row_label:
+        table.find(settings.row_label)
     table.raise_problems()
 
     offset = encoder.offset(predictors)
-    names = terms.grouping_columns or ([naming] if naming else [])
-    rows = predictors.set_axis(row_labels(table, names, predictors, [events, trials]))
+    if individuals:
+        rows = predictors.set_axis(table.row_numbers.astype(str))
+        rows.attrs["private"] = True
+    else:
+        names = [
+            name
+            for name in dict.fromkeys([settings.row_label, *terms.grouping_columns])
+            if name and name in table
+        ]
+        rows = predictors.set_axis(row_labels(table, names, predictors, [events, trials]))
     for name in terms.grouping_columns:
         if name not in rows:
             rows[name] = table.text(name)
     events_name = plain_name(formula.events)
     trials_name = plain_name(formula.trials) if formula.trials else None
+    if trials_name == events_name:  # both are in one column, as 12/150
+        events_name, trials_name = "events", "trials"
     rows[events_name] = events.astype(np.int64)
     if trials_name:
         rows[trials_name] = trials.astype(np.int64)
-    notes = table.notes + _repeated_rows(rows, groupings, table)
+    if not individuals:
+        _check_copies(rows, groupings, table)
+    notes = table.notes
     if settings.priors:
         notes += identify.notes(design, encoder.coefficients, trials, encoder.has_intercept)
     if empty := np.count_nonzero(trials == 0):
@@ -92,6 +125,7 @@ def load(settings: Settings) -> Data:
         predictors,
         encoder,
         rows.index.tolist(),
+        individuals,
         events_name,
         trials_name,
         new_rows,
@@ -116,13 +150,28 @@ def _check_reserved_name(formula: Formula, table: Table) -> None:
         )
 
 
-def _repeated_rows(rows: pd.DataFrame, groupings: list[Grouping], table: Table) -> list[str]:
-    """A note on exact copies in a file that otherwise has one row per group."""
-    extra = len(rows) - max((len(grouping.levels) for grouping in groupings), default=0)
-    if not 0 < extra <= len(rows) / 4 or (copies := np.flatnonzero(rows.duplicated())).size < extra:
-        return []
-    named = ", ".join(table.describe_rows(copies[:MOST_LISTED]))
-    return [f"These rows repeat an earlier row exactly, and were counted again: {named}."]
+def _are_individuals(settings: Settings, formula: Formula, table: Table) -> bool:
+    if settings.individuals is not None:
+        return settings.individuals
+    return formula.trials is None or not np.any(read_count(formula.trials, table.snapshot(), "total") > 1)
+
+
+def _check_copies(rows: pd.DataFrame, groupings: list[Grouping], table: Table) -> None:
+    """Exact copies, in a file that otherwise has one row per group, or per group and predictor value."""
+    copies = rows.duplicated().to_numpy()
+    alike = rows.iloc[:, :-2].duplicated().to_numpy() if groupings else ~copies  # but for their counts
+    if table.source.distinct_rows or not copies.any() or (alike != copies).any():
+        return
+    found = table.list_rows(copies, MOST_LISTED)
+    if 4 * copies.sum() <= len(rows):
+        table.notes.append(
+            Caution(f"These rows repeat an earlier row exactly, and were counted again: {found}.")
+        )
+    else:
+        raise InputError(
+            f"{table.place}, {found}: these repeat earlier rows exactly, as when a file is joined to itself. "
+            "Delete them or, if they count different people, set distinct_rows: true"
+        )
 
 
 def _choose_priors(settings: Settings, encoder: Encoder, groupings: list[Grouping]) -> dict[str, Prior]:

@@ -17,10 +17,10 @@ MAX_GROUPS = 500_000  # over all groupings
 def group_labels(table: Table, columns: Sequence[str]) -> np.ndarray:
     """Each row's group. Several columns are joined by ":", with quotes where that would be ambiguous."""
     if len(columns) == 1:
-        return table.text(columns[0])
+        return table.names(columns[0])
     parts = []
     for column in columns:
-        index, texts = pd.factorize(table.text(column))
+        index, texts = pd.factorize(table.names(column))
         quoted = ['"' + t.replace('"', '""') + '"' if ":" in t or '"' in t else t for t in texts]
         parts.append(np.array(quoted, dtype=object)[index])
     return _joined(parts, ":")
@@ -54,19 +54,10 @@ def read_groupings(terms: Terms, table: Table, trials: Floats) -> list[Grouping]
     return groupings
 
 
-def naming_column(table: Table, terms: Terms, used: Sequence[str]) -> str | None:
-    """The column that best names a row: the finest grouping, or else a first column of distinct words."""
-    present = [column for column in terms.grouping_columns if column in table]
-    if present:
-        return max(present, key=lambda column: len(pd.unique(table.text(column))))
-    first = table.columns[0]
-    if (
-        table.columns.count(first) > 1
-        or first.casefold() in map(str.casefold, used)
-        or table.is_numeric(first)
-    ):
-        return None
-    return first if len(set(table.text(first)) - {""}) == len(table) else None
+def naming_column(table: Table, terms: Terms, row_label: str | None) -> str | None:
+    """The column that names a row in messages: the config's, or else the finest grouping."""
+    present = [column for column in ([row_label] if row_label else terms.grouping_columns) if column in table]
+    return max(present, key=lambda column: len(pd.unique(table.text(column))), default=None)
 
 
 def row_labels(

@@ -6,13 +6,14 @@ import numpy as np
 import pandas as pd
 
 from ratepool.arrays import Floats, Integers
-from ratepool.formula.design import read_like, worded_factors
+from ratepool.formula.counts import read_count
+from ratepool.formula.design import read_like, with_level_na, worded_factors
 from ratepool.formula.encoder import Encoder
 from ratepool.formula.parse import Formula
 from ratepool.problems import InputError
 from ratepool.rates.counts import Grouping
 from ratepool.rates.groups import group_labels, naming_column, row_labels
-from ratepool.rates.response import read_count
+from ratepool.reading.screening import screen
 from ratepool.reading.table import read_table
 from ratepool.settings import Source
 
@@ -29,19 +30,22 @@ class NewRows:
     notes: list[str]
 
 
-def read_new_rows(source: Source, formula: Formula, encoder: Encoder, groupings: list[Grouping]) -> NewRows:
+def read_new_rows(
+    source: Source, formula: Formula, encoder: Encoder, groupings: list[Grouping], row_label: str | None
+) -> NewRows:
     terms = formula.terms
     table = read_table(source, formula.columns)
     if len(table) > MAX_NEW_ROWS:
         raise InputError(
             f"{table.place} has {len(table):,} rows to predict, and the limit is {MAX_NEW_ROWS:,}."
         )
-    naming = naming_column(table, terms, formula.columns)
+    table.label_column = naming_column(table, terms, row_label)
     has_trials = formula.trials is not None and all(name in table for name in formula.trials.columns())
     needed = terms.predictors + (formula.trials.columns() if formula.trials and has_trials else [])
-    table.require(needed, naming, worded_factors(encoder.column_levels, terms.predictors))
+    worded = worded_factors(encoder.column_levels, terms.predictors)
+    screen(table, needed, labels=worded, named_na=with_level_na(encoder.column_levels, worded))
     predictors = read_like(encoder, table)
-    trials = read_count(formula.trials, table) if formula.trials and has_trials else None
+    trials = read_count(formula.trials, table, "total") if formula.trials and has_trials else None
     table.raise_problems()
 
     notes = [f"{source.data.name}: {note}" for note in table.notes]
@@ -58,7 +62,7 @@ def read_new_rows(source: Source, formula: Formula, encoder: Encoder, groupings:
                 f"{source.data.name}: {new:,} of {len(table):,} rows name no '{grouping.name}' that is in "
                 "the data, and are predicted as new groups."
             )
-    names = [name for name in terms.grouping_columns if name in table] or ([naming] if naming else [])
+    names = [name for name in dict.fromkeys([row_label, *terms.grouping_columns]) if name and name in table]
     return NewRows(
         predictors, row_labels(table, names, predictors, []).tolist(), levels, index, trials, notes
     )

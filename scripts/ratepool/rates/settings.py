@@ -29,6 +29,11 @@ class Settings(StanAnalysis):
     """As in brms: events | trials(n) ~ x + (1 | group), or y ~ x + (1 | group) for one yes/no per row."""
     predict: Path | None = None
     """A second file with the same predictors, whose rows get predictions. Its groups may be known or new."""
+    row_label: str | None = None
+    """A column that names each row in the results, here or in the file to predict. No other is shown."""
+    individuals: bool | None = None
+    """Whether each row is one person, whose values and outcome must stay out of the report.
+    Defaults to true where each row is one trial."""
     labels: Labels = Labels()
     """The report's words for the events, trials, units, columns and levels."""
     panels: list[str] | None = Field(None, max_length=2)

@@ -4,15 +4,20 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
+from typing import Literal
 
 import numpy as np
 
 from ratepool.arrays import Floats, Integers
 from ratepool.reading.numerals import Readings
+from ratepool.reading.spelling import MARKER, YES_NO, count_parts
 
-YES_NO = dict.fromkeys(["yes", "y", "true", "t"], 1.0) | dict.fromkeys(["no", "n", "false", "f"], 0.0)
+Part = Literal["events", "total"]
+
 WITH_UNIT = re.compile(r"-?[$€£] ?[-\d., ]+|[-\d., ]+\s?[%$€£]")
 NUMBERS_PER_STRAY_WORD = 8
+SCIENTIFIC = re.compile(r"\d(?:[.,]\d+)?[eE]\+\d\d")
+ROUNDED = re.compile(r"\d{15}0+")  # a spreadsheet keeps 15 digits
 
 
 @dataclass(frozen=True)
@@ -23,19 +28,34 @@ class Column:
     distinct: np.ndarray
     codes: Integers  # each row's place in `distinct`
     readings: Callable[[], Readings]  # of `distinct`, so of the rows that were left out too
+    stored_numbers: frozenset[str]
 
     @classmethod
     def of(
         cls, name: str, distinct: np.ndarray, codes: Integers, stored_numbers: frozenset[str] = frozenset()
     ) -> "Column":
-        return cls(name, distinct, codes, cache(lambda: Readings.of(distinct, stored_numbers)))
+        return cls(
+            name, distinct, codes, cache(lambda: Readings.of(distinct, stored_numbers)), stored_numbers
+        )
 
     def take(self, rows: np.ndarray) -> "Column":
         return replace(self, codes=self.codes[rows])
 
+    def only(self, rows: np.ndarray) -> "Column":
+        """These rows, with no trace of the others' cells."""
+        used = np.bincount(self.codes[rows], minlength=len(self.distinct)) > 0
+        codes = (np.cumsum(used) - 1)[self.codes[rows]]
+        return Column.of(self.name, self.distinct[used], codes, self.stored_numbers)
+
     def where(self, test: Callable[[str], object]) -> np.ndarray:
         """The rows whose text passes a test."""
         return np.fromiter(map(bool, map(test, self.distinct)), dtype=bool)[self.codes]
+
+    def words_where(self, test: Callable[[str], object]) -> np.ndarray:
+        """The same, among the rows that are neither numbers nor missing."""
+        passes = self._words
+        passes[passes] = [bool(test(text)) for text in self.distinct[passes]]
+        return passes[self.codes]
 
     @property
     def text(self) -> np.ndarray:
@@ -60,15 +80,48 @@ class Column:
         worded = np.array([YES_NO.get(text.casefold(), np.nan) for text in self.distinct])
         return np.fmin.reduce([worded, *self.readings().by_mark.values()])[self.codes]
 
+    @property
+    def has_total(self) -> np.ndarray:
+        """The rows that give a count with its total, as 12/150."""
+        return self.words_where(lambda text: "total" in count_parts(text, self.name))
+
+    def counted(self, part: Part) -> "Column":
+        """With each cell such as 12/150 or 12 (8%) cut down to the number that is wanted of it."""
+        distinct, words = self.distinct.copy(), np.flatnonzero(self._words)
+        for at in words.tolist():
+            if parts := count_parts(distinct[at], self.name):
+                distinct[at] = parts.get(part, parts["events"])
+        return Column.of(self.name, distinct, self.codes, self.stored_numbers) if len(words) else self
+
     def is_yes_no(self) -> bool:
-        values = self.answers[~self.missing]
+        values = self.answers[~self.missing & ~self._unavailable[self.codes]]
         return bool(len(values) and np.isin(values, (0, 1)).all())
 
     def is_numeric(self) -> bool:
-        readings, uses = self.readings(), np.bincount(self.codes, minlength=len(self.distinct))
-        numbers = ~np.isnan(readings.either) & (uses > 0)
-        words = ~numbers & ~readings.missing & (uses > 0)
+        uses = np.bincount(self.codes, minlength=len(self.distinct))
+        numbers = ~np.isnan(self.readings().either) & (uses > 0)
+        words = self._words & ~self._unavailable & (uses > 0)
         if words.any() and all(map(WITH_UNIT.fullmatch, self.distinct[words])):
             return True
         one_slip = uses[words].sum() == 1 and uses[numbers].sum() >= 4
         return bool(numbers.any() and (one_slip or NUMBERS_PER_STRAY_WORD * words.sum() <= numbers.sum()))
+
+    def lost_digits(self) -> np.ndarray:
+        """The rows whose identifier a spreadsheet has rounded, as it does a number."""
+        long = self.where(lambda text: len(text) > 15 and text.isdecimal())
+        repeats = len(np.unique(self.codes[long])) < long.sum()
+        is_rounded = repeats and self.where(ROUNDED.fullmatch)[long].all()
+        return self.where(SCIENTIFIC.fullmatch) | (long & is_rounded)
+
+    @property
+    def _words(self) -> np.ndarray:
+        return np.isnan(self.readings().either) & ~self.readings().missing
+
+    @property
+    def _unavailable(self) -> np.ndarray:
+        """The markers that cannot be a category, as <5 can."""
+        marked = self._words
+        marked[marked] = [
+            bool(MARKER.fullmatch(text)) and not re.search(r"\d", text) for text in self.distinct[marked]
+        ]
+        return marked

@@ -1,73 +1,119 @@
-"""Finding the header among title rows, and matching names as people type them."""
+"""Finding the header among title rows, and its names where it has several rows."""
 
-import re
-import unicodedata
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-Row = tuple[str, ...]
+from ratepool.reading.spelling import Row, filled, filled_width, fold, is_figure, is_value, tidy
 
 SAMPLE_ROWS = 150  # the header is among these
 ROWS_COMPARED = 30
-NUMBER_LIKE = re.compile(r"[-+−]?[.,]?\d[\d.,'’\s]*(?:[eE][-+]?\d+)?")
-INVISIBLE = "\ufeff\u200b\u200e\u200f"
+MOST_HEADER_ROWS = 3
+LETTERS = ("y", "n", "t", "f")  # yes and no, but also the names of columns
 
 
 @dataclass(frozen=True)
 class Header:
-    index: int
+    rows: range  # positions in the file
+    names: list[str]
+    valued: frozenset[int]  # the columns that hold numbers, or yes and no
     matches: int  # how many of the wanted names it has
     plausibility: tuple[float, ...]  # for choosing among ways of splitting the same text
 
-
-def tidy(text: str) -> str:
-    """A cell without the spaces around it, and spelled in one way where several look alike."""
-    if not text.isascii():
-        text = unicodedata.normalize("NFC", text.replace("\u00a0", " ")).strip().strip(INVISIBLE)
-    return text.strip()
-
-
-def fold(name: str) -> str:
-    """A name without its letter case and stray spaces."""
-    return " ".join(unicodedata.normalize("NFKC", tidy(name)).casefold().split())
-
-
-def filled_width(row: Row) -> int:
-    """The number of cells up to the last that is not empty."""
-    return next((len(row) - back for back, cell in enumerate(reversed(row)) if tidy(cell)), 0)
+    def fits(self, row: Row) -> bool:
+        """Whether a row looks like data: of this table or, being mostly figures, of any."""
+        cells, width = filled(row), sum(map(bool, self.names))
+        figures = sum(map(is_figure, cells.values()))
+        if figures >= 2 and 2 * figures > len(cells):
+            return True
+        if not self.valued:
+            return len(cells) >= width > 1
+        in_place = sum(is_value(cells[column]) for column in self.valued & cells.keys())
+        return in_place >= max(min(2, len(self.valued)), len(self.valued) / 2) and 2 * len(cells) >= width
 
 
-def find_header(rows: Sequence[Row], wanted: Sequence[str]) -> Header:
-    """The row with most of the wanted names and, failing that, with most words standing over numbers."""
-    names = {fold(name) for name in wanted}
-    filled = [index for index, row in enumerate(rows) if filled_width(row)]
-    if not filled:
-        return Header(0, 0, ())
-    widths = {index: filled_width(rows[index]) for index in filled}
-    numbers, words = {}, {}
-    for index in filled:
-        cells = {column: text for column, cell in enumerate(rows[index]) if (text := tidy(cell))}
-        numbers[index] = {column for column, text in cells.items() if NUMBER_LIKE.fullmatch(text)}
-        words[index] = cells.keys() - numbers[index]
+def find_header(rows: Sequence[Row], wanted: Sequence[str], stated: int | None = None) -> Header:
+    """The row with most of the wanted names and, failing that, with most words standing over values.
 
-    candidates = []
-    for place, index in enumerate(filled):
-        following = filled[place + 1 :][:ROWS_COMPARED]
-        below = [other for other in following if 2 * len(rows[other]) > widths[index]]
-        matches = len(names & set(map(fold, rows[index]))) if below or not following else 0
-        headed = len(words[index] & set().union(*(numbers[other] for other in below)))
-        headed = max(headed - len(numbers[index]), 0)
-        # Of two such rows the upper is a title. Without numbers, the first full row is the header.
+    `stated` is the row's number, where the user has given it.
+    """
+    start = (stated or 1) - 1
+    cells = {
+        index: found
+        for index, row in enumerate(rows[start : start + SAMPLE_ROWS], start)
+        if (found := filled(row))
+    }
+    values = {index: {at for at, text in row.items() if is_value(text)} for index, row in cells.items()}
+    with_figures = {index for index, row in cells.items() if any(map(is_figure, row.values()))}
+    names_wanted, order = set(map(fold, wanted)), list(cells)
+
+    candidates, valued_above = [], 0
+    for place, index in enumerate(order[:1] if stated else order):
+        following = order[place + 1 :][:ROWS_COMPARED]
+        width = filled_width(rows[index])
+        below = [other for other in following if 2 * len(rows[other]) > width]
+        below = [other for other in below if other in with_figures] or below  # without any further headers
+        times_filled = Counter(at for other in below for at in cells[other])
+        times_valued = Counter(at for other in below for at in values[other])
+        valued = frozenset(at for at, times in times_valued.items() if 2 * times > times_filled[at])
+
+        first, names = _names(rows, index)
+        figures = {at for at in values[index] if cells[index][at].casefold() not in LETTERS}
+        words = {at for at, name in enumerate(names) if name} - figures
+        matches = len(names_wanted & set(map(fold, names))) if below or not following else 0
+        headed = max(len(words & times_valued.keys()) - len(figures), 0)
+        # Of two such rows with no data between, the upper is a title. With no values, the first is it.
         rank = (
             matches,
             headed,
-            len(words[index]) * (not headed),
-            -len(numbers[index]),
+            len(words) * (not headed),
+            -len(figures),
+            -valued_above,
+            not _repeated(names),
             index if headed else -index,
         )
         alike = [
-            len(rows[other]) == len(rows[index]) or widths[other] == widths[index] for other in following
+            len(rows[other]) == len(rows[index]) or filled_width(rows[other]) == width for other in following
         ]
-        plausibility = (matches, headed > 0, widths[index] > 1, sum(alike) / max(len(alike), 1), headed)
-        candidates.append((rank, Header(index, matches, plausibility)))
-    return max(candidates, key=lambda candidate: candidate[0])[1]
+        share = sum(alike) / max(len(alike), 1)
+        plausibility = (
+            matches,
+            matches > 0 and share > 0.5,
+            headed > 0,
+            width > 1,
+            share > 0.5,
+            headed,
+            share,
+        )
+        candidates.append((rank, Header(range(first, index + 1), names, valued, matches, plausibility)))
+        valued_above += bool(values[index] & valued)
+    nothing = Header(range(start, start + 1), [], frozenset(), 0, ())
+    return max(candidates, key=lambda candidate: candidate[0])[1] if candidates else nothing
+
+
+def _names(rows: Sequence[Row], last: int) -> tuple[int, list[str]]:
+    """The header's first row and its names. A name that repeats or is blank takes the heading above it."""
+    own = [" ".join(tidy(cell).split()) for cell in rows[last]]
+    names = own
+    for index in range(last - 1, max(last - MOST_HEADER_ROWS, -1), -1):
+        above, repeated = filled(rows[index]), _repeated(names)
+        if not repeated or not above:
+            break
+        if len(set(above.values())) == len(own) and own[0] not in ("", above.get(0)):
+            break  # a whole header, over a row of data
+        heading, joined = "", []
+        for at, name in enumerate(names + [""] * (max(above) + 1 - len(names))):
+            text = " ".join(above.get(at, "").split())
+            if text:  # as a merged cell does, it spans the columns up to the next
+                heading = text if at and name and name != text else ""
+            if name in repeated and not heading:
+                return last, own  # the headings do not start at their first columns
+            joined.append(f"{heading} {name}" if name in repeated else name or text)
+        names = joined
+        if not _repeated(names):
+            return index, names
+    return last, own
+
+
+def _repeated(names: list[str]) -> set[str]:
+    return {name for name, times in Counter(names).items() if name and times > 1}

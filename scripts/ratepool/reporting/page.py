@@ -29,6 +29,7 @@ templates.filters["base64"] = lambda content: base64.b64encode(content).decode()
 
 
 def page(report: Report, title: str, notes: Sequence[str], pictures: Mapping[str, "Picture"]) -> str:
+    notes = [note for note in notes if note not in report.answer]
     return templates.get_template("report.html").render(
         report=report, title=title, notes=notes, pictures=pictures, grid=_grid, rows_shown=ROWS_SHOWN
     )

@@ -14,6 +14,7 @@ from ratepool.reporting.fonts import families_for
 from ratepool.reporting.style import DPI
 
 MISSING_GLYPH = r"Glyph (\d+) .*missing from"
+NOT_XML = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]|\xef\xbf[\xbe\xbf]")  # a config's label may hold these
 
 
 @dataclass(frozen=True)
@@ -49,4 +50,4 @@ def _picture(figure: Figure) -> Picture:
     image = Image.frombuffer("RGBA", size, pixels.getvalue()).convert("RGB")
     image.save(png, "png", dpi=(DPI, DPI), compress_level=3)
     figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
-    return Picture(png.getvalue(), svg.getvalue(), *size)
+    return Picture(png.getvalue(), NOT_XML.sub(b" ", svg.getvalue()), *size)

@@ -6,12 +6,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ratepool.reporting.numbers import count, listed, number
-from ratepool.workflow.files import RESULTS
-from ratepool.workflow.history import Summary, read_rows
+from ratepool.reporting.numbers import listed, number
+from ratepool.workflow.history import Summary
+from ratepool.workflow.row_changes import row_changes
 
 STANDARD_ERRORS = 3  # two would flag one estimate in twenty when only the seed has changed
-MOST_ROWS_LISTED = 200  # of each sort of change
 
 
 @dataclass(frozen=True)
@@ -43,7 +42,7 @@ def _compare_one(name: str, before: Summary | None, now: Summary | None, folder:
         return Change(name, inputs=["This analysis did not finish, so it cannot be compared."])
     if before is None:
         return Change(name, inputs=["This analysis is new."])
-    inputs = [*_row_changes(before, now, folder), *_setting_changes(before["settings"], now["settings"])]
+    inputs = [*row_changes(before, now, folder), *_setting_changes(before["settings"], now["settings"])]
     inputs += _software_changes(before["software"], now["software"])
     moved = before["rows_file"] != now["rows_file"] or before["headlines"] != now["headlines"]
     return Change(name, _flips(before, now), inputs, _moves(before, now) if moved else [])
@@ -83,48 +82,15 @@ def _move(old: dict[str, Any] | None, new: dict[str, Any] | None) -> Move:
     return Move(label, texts[0], texts[1], f"{sign}{by}{unit}", "yes" if beyond else "no")
 
 
-def _row_changes(before: Summary, now: Summary, folder: Path) -> list[str]:
-    if before["rows_file"] == now["rows_file"]:
-        return []
-    earlier, later = read_rows(folder, before), read_rows(RESULTS, now)
-    if earlier is None or later is None:
-        return ["The rows changed, but the history folder no longer holds them, so they cannot be listed."]
-    (old_columns, old), (new_columns, new) = earlier, later
-    shared = [
-        (name, old_columns.index(name), at) for at, name in enumerate(new_columns) if name in old_columns
-    ]
-
-    def edits(label: str) -> list[str]:
-        cells = [(name, old[label][was], new[label][at]) for name, was, at in shared]
-        return [f"{name} from {first} to {second}" for name, first, second in cells if first != second]
-
-    def values(columns: list[str], rows: dict[str, list[str]], label: str) -> str:
-        cells = map(" ".join, zip(columns, rows[label], strict=True))
-        return ", ".join(cell for cell in cells if cell != label)
-
-    lines = []
-    for verb, labels, describe in [
-        ("added", [label for label in new if label not in old], lambda at: values(new_columns, new, at)),
-        ("removed", [label for label in old if label not in new], lambda at: values(old_columns, old, at)),
-        ("edited", [label for label in new if label in old and edits(label)], lambda at: listed(edits(at))),
-    ]:
-        lines += [f"Row {verb}: {label} ({describe(label)})" for label in labels[:MOST_ROWS_LISTED]]
-        if rest := len(labels[MOST_ROWS_LISTED:]):
-            lines.append(f"And {count(rest, 'more row')} {verb}.")
-    lines += [f"Column now used: {name}" for name in new_columns if name not in old_columns]
-    lines += [f"Column no longer used: {name}" for name in old_columns if name not in new_columns]
-    return lines or ["The same rows or columns are in another order."]
-
-
 def _setting_changes(old: Any, new: Any, path: tuple[str, ...] = ()) -> list[str]:
     if old == new:
         return []
     if isinstance(old, list) and isinstance(new, list) and len(old) == len(new) and isinstance(old[0], dict):
         old, new = ({str(at): block for at, block in enumerate(blocks, 1)} for blocks in (old, new))
     if isinstance(old, dict) and isinstance(new, dict):
-        return [
-            line for key in new | old for line in _setting_changes(old.get(key), new.get(key), (*path, key))
-        ]
+        # A setting that came with a later release has not changed while it is unset.
+        keys = [key for key in new | old if path or key in old or new[key]]
+        return [line for key in keys for line in _setting_changes(old.get(key), new.get(key), (*path, key))]
     return [f"Setting changed: {'.'.join(path)} from {_shown(old)} to {_shown(new)}"]
 
 

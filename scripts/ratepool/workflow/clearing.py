@@ -5,8 +5,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from ratepool.workflow.files import PAGES, RESULTS
-from ratepool.workflow.history import ROWS_FILE, RUNS, SUMMARY, read_runs
+from ratepool.workflow.history import RUNS, SUMMARY, read_runs
 from ratepool.workflow.job import POSTERIOR
+from ratepool.workflow.kept_rows import kept_files, move_private_rows
 from ratepool.workflow.manifest import MANIFEST, Removal, listed_files, read_manifest, withdraw
 from ratepool.workflow.plan import Plan
 from ratepool.workflow.seal import sealed_key
@@ -18,6 +19,7 @@ LOGS = RESULTS / "logs"
 
 
 def clear_stale(plan: Plan) -> None:
+    move_private_rows(read_runs().summaries)
     _clear(RESULTS)
     for name in [*sorted(_reported() - set(plan.orders.jobs)), *plan.stale_reports]:
         _clear(RESULTS / name)
@@ -85,6 +87,7 @@ def _fit(folder: Path) -> Removal:
 
 def _records(names: list[str]) -> Removal:
     """The history and the logs."""
-    rows = [path for path in (RESULTS / RUNS).parent.glob("*") if ROWS_FILE.fullmatch(path.name)]
     logs = [LOGS / f"{name}.{step}.log" for name in names for step in ("fit", "report")]
-    return Removal([path for path in [RESULTS / RUNS, *rows, *logs, LOGS / "index.log"] if path.is_file()])
+    return Removal(
+        [path for path in [RESULTS / RUNS, *kept_files(), *logs, LOGS / "index.log"] if path.is_file()]
+    )

@@ -1,5 +1,6 @@
 """results/index.html and results/changes.md."""
 
+import logging
 import re
 from pathlib import Path
 
@@ -8,12 +9,14 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined, se
 from ratepool.workflow.changes import STANDARD_ERRORS, compare
 from ratepool.workflow.dates import dated
 from ratepool.workflow.files import PAGES, RESULTS
-from ratepool.workflow.history import read_runs, read_summary, save_runs
+from ratepool.workflow.history import RUNS, read_runs, read_summary, save_runs
 from ratepool.workflow.job import Orders
-from ratepool.workflow.manifest import publishing
+from ratepool.workflow.kept_rows import keep_only
+from ratepool.workflow.manifest import publishing, set_aside
 
 # An underscore inside a word is plain text in markdown, so names such as treated_events stay readable.
 MARKUP = re.compile(r"[\\`*\[\]<>|~&#$]|(?<![^\W_])_|_(?![^\W_])")
+log = logging.getLogger("ratepool")
 
 
 def write_index(orders: Orders) -> None:
@@ -21,13 +24,17 @@ def write_index(orders: Orders) -> None:
     summaries = {name: read_summary(job.folder, job.key) for name, job in orders.jobs.items()}
     finished = {name: summary for name, summary in summaries.items() if summary}
     complete = len(finished) == len(summaries)
-    runs = read_runs().then(finished)
-    if complete:
-        save_runs(runs)
-
-    folder = Path(orders.compare_with or RESULTS)
+    earlier, folder = read_runs(), Path(orders.compare_with or RESULTS)
+    if is_lost := (RESULTS / RUNS).exists() and not earlier.current:
+        log.warning(f"{RESULTS / RUNS} is damaged, so this run cannot be compared with the one before.")
+    runs = earlier.then(finished)
     before = read_runs(folder).current if orders.compare_with or not complete else runs.previous
     changes = compare(before, summaries, folder) if before else []
+    if complete:
+        if is_lost:
+            set_aside(RESULTS / RUNS)
+        save_runs(runs)
+        keep_only([*runs.summaries, *before.values()])
     changed = {change.name for change in changes}
     context = {
         "title": "Results",
@@ -36,6 +43,7 @@ def write_index(orders: Orders) -> None:
         "summaries": summaries,
         "logs": {name: _last_log(name) for name in summaries if name not in finished},
         "baseline": before and (f"the results in {folder.name}" if orders.compare_with else "the run before"),
+        "is_lost": is_lost,
         "changes": changes,
         "unchanged": [name for name in summaries if name not in changed],
         "standard_errors": STANDARD_ERRORS,

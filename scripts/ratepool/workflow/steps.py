@@ -10,8 +10,9 @@ from ratepool.kinds import KINDS
 from ratepool.problems import InputError
 from ratepool.settings import Analysis
 from ratepool.workflow.files import FORMAT_VERSION, atomically, write_record
-from ratepool.workflow.history import SUMMARY, save_rows
+from ratepool.workflow.history import SUMMARY
 from ratepool.workflow.job import Job
+from ratepool.workflow.kept_rows import save_rows
 from ratepool.workflow.keys import input_hashes
 from ratepool.workflow.manifest import publishing
 from ratepool.workflow.seal import NOTE, seal, sealed_key

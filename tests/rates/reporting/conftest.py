@@ -8,6 +8,7 @@ import xarray as xr
 from ratepool.rates.data import load
 from ratepool.rates.reporting.choices import choose
 from ratepool.rates.reporting.model import Model
+from ratepool.rates.reporting.privacy import Privacy
 from ratepool.rates.reporting.words import Words
 from ratepool.rates.settings import Settings
 
@@ -61,7 +62,7 @@ def made_up(configured):
             {name: (("chain", "draw", dim), x.reshape(2, 200, -1)) for name, (dim, x) in arrays.items()}
         )
         model = Model.of(data, xr.DataTree.from_dict({"posterior": posterior}))
-        choices, words = choose(data, settings), Words.of(data, settings)
+        choices, words = choose(data, settings, Privacy.of(data)), Words.of(data, settings)
         return SimpleNamespace(model=model, choices=choices, words=words, data=data, b=b, sd=sd, r=r)
 
     return make

@@ -21,7 +21,7 @@ def test_the_tutorial(tmp_path, monkeypatch):
     for language, path in (("csv", "data/hospitals.csv"), ("yaml", "config.yaml")):
         Path(path).write_text(re.search(f"```{language}\n(.*?)```", TUTORIAL, re.DOTALL)[1])
     (settings,) = load_config(Path("config.yaml"))
-    assert propose(settings.data)[0]["formula"] == settings.formula
+    assert propose(settings.data).keys["formula"] == settings.formula
 
     data = load(settings)
     found = report(data, fit(data.model_input, settings, 1), settings)

@@ -3,6 +3,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from ratepool.arrays import Floats
+from ratepool.reading.screening import screen
 from ratepool.reading.table import read_table
 
 COLUMNS = ["unit", "events", "trials"]
@@ -23,7 +24,8 @@ class Data:
 
 def load(settings):
     table = read_table(settings, COLUMNS)
-    table.require(COLUMNS, "unit")
+    table.label_column = "unit"
+    screen(table, COLUMNS, counts=["events", "trials"], labels=["unit"])
     table.raise_problems()
     events, trials = table.counts("events"), table.counts("trials")
     table.raise_problems()

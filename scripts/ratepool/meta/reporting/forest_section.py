@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from ratepool.meta.reporting.forest import Frame, Line, axis_limits, forest_plot
-from ratepool.meta.reporting.moderators import written
 from ratepool.meta.reporting.results import Results
 from ratepool.meta.reporting.words import capitalised, span, studies
 from ratepool.reporting import numbers
@@ -118,7 +117,7 @@ def _arranged(results: Results, lines: dict[int, Line]) -> list[Line]:
     column, arranged = results.tables["studies"][f"moderator_{name}"], []
     for level, (_, row) in zip(moderators.levels(name), results.tables["subgroups"].iterrows(), strict=True):
         arranged += [
-            Line("heading", _texts(f"{name}: {written(level)}")),
+            Line("heading", _texts(f"{name}: {moderators.written(name, level)}")),
             *(line for position, line in lines.items() if column[position] == level),
             Line("pooled", _texts(f"Subgroup, {studies(row['studies'])}", _text(row)), _ends(row)),
         ]

@@ -17,19 +17,17 @@ from ratepool.reporting.summary import quantiles, summarise
 Value = str | float
 
 
-def stated_values(predictors: pd.DataFrame, given: Mapping[str, str]) -> dict[str, Value]:
+def stated_values(predictors: pd.DataFrame, encoder: Encoder, given: Mapping[str, str]) -> dict[str, Value]:
     """The user's values, or else a factor's commonest level and a number's mean, rounded to be readable."""
     stated: dict[str, Value] = {}
     for name, column in predictors.items():
         if _is_factor(column):
             stated[name] = given.get(name, column.value_counts(sort=False).idxmax())
         else:
-            stated[name] = float(given[name]) if name in given else _rounded(column.mean(), column)
+            stated[name] = (
+                encoder.value_of(name, given[name]) if name in given else _rounded(column.mean(), column)
+            )
     return stated
-
-
-def written(value: Value) -> str:
-    return value if isinstance(value, str) else f"{value:.10g}"
 
 
 @dataclass(frozen=True)
@@ -47,6 +45,9 @@ class Moderators:
             )
         return self.encoder.matrix(frame)
 
+    def written(self, name: str, value: Value) -> str:
+        return self.encoder.written(name, value, digits=10)
+
     def levels(self, name: str) -> list[Value]:
         """A moderator's subgroups. A number has none, unless it takes only two values."""
         column = self.predictors[name]
@@ -59,9 +60,8 @@ class Moderators:
         tables = []
         for name in filter(self.levels, self.stated):
             levels = self.levels(name)
-            draws = dict(
-                zip(map(written, levels), ratio(self._effects(posterior, name, levels)), strict=True)
-            )
+            effects = ratio(self._effects(posterior, name, levels))
+            draws = {self.written(name, level): each for level, each in zip(levels, effects, strict=True)}
             table = summarise(draws, {}, interval).drop(columns="label").rename(columns={"name": "level"})
             table.insert(0, "moderator", name)
             table.insert(2, "studies", [(self.predictors[name] == level).sum() for level in levels])
@@ -86,11 +86,12 @@ class Moderators:
             values = self.levels(name) or _quartiles(column)
             reference, *others = self._effects(posterior, name, values)
             draws = {
-                written(v): ratio(other - reference) for v, other in zip(values[1:], others, strict=True)
+                self.written(name, v): ratio(other - reference)
+                for v, other in zip(values[1:], others, strict=True)
             }
             table = summarise(draws, {}, interval).drop(columns="label").rename(columns={"name": "value"})
             table.insert(0, "moderator", name)
-            table.insert(2, "against", written(values[0]))
+            table.insert(2, "against", self.written(name, values[0]))
             tables.append(table)
         return pd.concat(tables, ignore_index=True)
 

@@ -35,7 +35,8 @@ def moderator_section(results: Results, warnings: Mapping[str, str]) -> Section:
             )
         elif "studies" in tables:
             values, curve = moderators.predictors[name], _rows_of(tables["moderator_curves"], name)
-            draw = partial(figures.bubble_plot, tables["studies"], values, curve)
+            axis = moderators.encoder.with_unit(name, name)
+            draw = partial(figures.bubble_plot, tables["studies"], values.rename(axis), curve)
             key = f"Circles are studies, with area for precision. The band is the line's {level} interval."
             alt = f"Bubble plot of the studies' odds ratios against {name}, with the fitted line."
             blocks.append(Plot(f"bubble_{number}", draw, alt, f"{finding} {key}"))

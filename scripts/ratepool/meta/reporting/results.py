@@ -43,8 +43,10 @@ class Results:
 
 def compute(data: Data, tree: xr.DataTree, settings: Settings) -> Results:
     trials, posterior, interval = data.model_input, tree["posterior"].to_dataset(), settings.interval
-    moderators = Moderators(data.predictors, data.encoder, stated_values(data.predictors, settings.at))
-    words = Words.of(settings, data.arm_names, moderators.stated)
+    moderators = Moderators(
+        data.predictors, data.encoder, stated_values(data.predictors, data.encoder, settings.at)
+    )
+    words = Words.of(settings, data.arm_names, moderators)
     population = Population.at(posterior, moderators.design()[0])
     typical = [_round_risk(expit(np.median(arm))) for arm in (population.control, population.treated)]
     baseline = settings.baseline_risk or typical[0]

@@ -1,10 +1,9 @@
 """The user's words, and the phrases that several sections share."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
-from ratepool.meta.reporting.moderators import Value, written
+from ratepool.meta.reporting.moderators import Moderators
 from ratepool.meta.settings import Settings
 from ratepool.reporting import numbers
 
@@ -49,9 +48,11 @@ class Words:
     at: str  # such as " at dose = 10", or nothing without moderators
 
     @classmethod
-    def of(cls, settings: Settings, arm_names: tuple[str, str], stated: Mapping[str, Value]) -> Self:
+    def of(cls, settings: Settings, arm_names: tuple[str, str], moderators: Moderators) -> Self:
         labels = settings.labels
-        values = numbers.listed(f"{name} = {written(value)}" for name, value in stated.items())
+        values = numbers.listed(
+            f"{name} = {moderators.written(name, value)}" for name, value in moderators.stated.items()
+        )
         return cls(
             labels.events,
             labels.participants,

@@ -1,5 +1,6 @@
 """A fit of the rates model to its tables, figures and words."""
 
+import numpy as np
 import xarray as xr
 from scipy.special import expit
 
@@ -13,7 +14,7 @@ from ratepool.rates.reporting.results import Results, estimate_tables, unit_tabl
 from ratepool.rates.reporting.sections import answer, groups, methods, predictors, typical
 from ratepool.rates.reporting.words import Words
 from ratepool.rates.settings import Settings
-from ratepool.reporting.checks import Tracked, failed_report, review
+from ratepool.reporting.checks import Tracked, Withheld, failed_report, review
 from ratepool.reporting.methods import methods_section
 from ratepool.reporting.report import Report
 
@@ -21,7 +22,8 @@ MOST_HEADLINES = 12
 
 
 def report(data: Data, tree: xr.DataTree, settings: Settings) -> Report:
-    model, choices, words = Model.of(data, tree), choose(data, settings), Words.of(data, settings)
+    model, words = Model.of(data, tree), Words.of(data, settings)
+    choices = choose(data, settings, model.privacy)
     priors, interval = model.counts.priors, settings.interval
     parameters = estimates.parameters(model, words)
     derived = (
@@ -34,7 +36,8 @@ def report(data: Data, tree: xr.DataTree, settings: Settings) -> Report:
     tracked = _tracked(model, choices, derived)
     unit = "row" if choices.main is None else words.unit(model.counts.groupings[choices.main].name)
     draws = {name: quantity.draws for name, quantity in derived.items()} | compared.draws
-    checked = review(tree, priors, labels, tracked, settings, unit, draws, row_labels=data.row_labels)
+    withheld = _withheld(model, choices)
+    checked = review(tree, priors, labels, tracked, settings, unit, draws, data.row_labels, withheld)
     if checked.verdict.level == "fail":
         return failed_report(checked)
 
@@ -53,6 +56,7 @@ def report(data: Data, tree: xr.DataTree, settings: Settings) -> Report:
         *predictors.sections(results),
         *typical.sections(results),
         *groups.other_sections(results),
+        *methods.privacy(results),
         methods.parameters(results),
         *checked.sections,
         methods_section(methods.model(results), tree, priors, labels, settings, methods.references(results)),
@@ -64,6 +68,25 @@ def report(data: Data, tree: xr.DataTree, settings: Settings) -> Report:
         sections,
         answer.headlines(results, tracked),
         answer.conclusions(results, tracked),
+    )
+
+
+def _withheld(model: Model, choices: Choices) -> Withheld:
+    """What the checks must not show of individuals."""
+    data, privacy = model.data, model.privacy
+    if not data.individuals:
+        return Withheld()
+    small = {
+        grouping.name: set(np.array(grouping.levels, dtype=object)[division.small])
+        for grouping, division in zip(model.counts.groupings, privacy.units, strict=True)
+    }
+    # Without a numeric predictor, the calibration's bins are sums of the cells of other tables.
+    bins_are_cells = len(choices.factors) == len(choices.at)
+    return Withheld(
+        small or {"": set(data.row_labels)},
+        privacy.withholds_total,
+        privacy.withholds_total or (bins_are_cells and privacy.withholds_any),
+        privacy.fewest,
     )
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 from ratepool.rates.counts import Grouping
 from ratepool.rates.data import Data
 from ratepool.rates.reporting.model import Case, Value
+from ratepool.rates.reporting.privacy import Privacy, blurred
 from ratepool.rates.settings import Settings
 
 MOST_PANELS = 6
@@ -18,28 +19,30 @@ MOST_PARTS = 60  # into which panels may divide the units
 class Choices:
     factors: dict[str, list[Value]]  # the predictors that take a few values, with those values
     at: Case
-    main: int | None  # the grouping with most levels
+    main: int | None  # of the groupings whose units can be shown, the one with most
     panels: list[str]
     new_trials: int
     unit_interval: float
 
 
-def choose(data: Data, settings: Settings) -> Choices:
+def choose(data: Data, settings: Settings, privacy: Privacy) -> Choices:
     groupings = data.model_input.groupings
-    main = int(np.argmax([len(grouping.levels) for grouping in groupings])) if groupings else None
+    order = {at: (privacy.can_compare(at), len(grouping.levels)) for at, grouping in enumerate(groupings)}
+    main = max(order, key=order.__getitem__, default=None)
     units = None if main is None else groupings[main]
-    factors = _factors(data)
+    factors = data.factors
     at: dict[str, Value] = {}
     for name, column in data.predictors.items():
         if name in settings.at:
-            at[name] = settings.at[name] if column.dtype == "category" else float(settings.at[name])
+            at[name] = data.encoder.value_of(name, settings.at[name])
         else:
-            at[name] = factors[name][0] if name in factors else observed_quantile(column, 0.5)
+            at[name] = factors[name][0] if name in factors else observed_quantile(blurred(column, data), 0.5)
+    panels = _panels(data.predictors, factors, units) if settings.panels is None else settings.panels
     return Choices(
         factors=factors,
         at=at,
         main=main,
-        panels=_panels(data.predictors, factors, units) if settings.panels is None else settings.panels,
+        panels=_private_panels(data.predictors, panels, units, privacy) if units else panels,
         new_trials=settings.new_trials or _usual_size(data.model_input.trials, units),
         unit_interval=settings.unit_interval or settings.interval,
     )
@@ -48,17 +51,6 @@ def choose(data: Data, settings: Settings) -> Choices:
 def observed_quantile(column: pd.Series, probability: float) -> float:
     """A value that the column really takes, so that every term of the formula is defined at it."""
     return float(column.quantile(probability, interpolation="lower"))
-
-
-def _factors(data: Data) -> dict[str, list[Value]]:
-    """Categorical columns, and numbers with two values, such as 0 and 1."""
-    factors: dict[str, list[Value]] = {}
-    for name, column in data.predictors.items():
-        if column.dtype == "category":
-            factors[name] = list(column.cat.categories)
-        elif column.nunique() == 2:
-            factors[name] = np.unique(column).tolist()
-    return factors
 
 
 def _panels(predictors: pd.DataFrame, factors: dict[str, list[Value]], units: Grouping | None) -> list[str]:
@@ -73,6 +65,18 @@ def _panels(predictors: pd.DataFrame, factors: dict[str, list[Value]], units: Gr
     chosen = [name for name, found in small.items() if found == len(units.levels)][:2]
     dividing = [name for name in small if name not in chosen and len(chosen) < 2]
     return chosen + [name for name in dividing if parts([*chosen, name]) <= MOST_PARTS][:1]
+
+
+def _private_panels(
+    predictors: pd.DataFrame, panels: list[str], units: Grouping, privacy: Privacy
+) -> list[str]:
+    """Where dividing the units could show or give away a few people, just the panels that sort them."""
+    if (
+        predictors.groupby([units.index, *panels], observed=True).size().min() < privacy.fewest
+        or privacy.withholds_any
+    ):
+        return [name for name in panels if predictors[name].groupby(units.index).nunique().max() == 1]
+    return panels
 
 
 def _usual_size(trials: np.ndarray, units: Grouping | None) -> int:

@@ -13,6 +13,7 @@ from ratepool.arrays import Floats
 from ratepool.rates.reporting.choices import MOST_PANELS, Choices, observed_quantile
 from ratepool.rates.reporting.estimates import Quantity, summary_table
 from ratepool.rates.reporting.model import Case, Model, Value
+from ratepool.rates.reporting.privacy import blurred, whole_counts
 from ratepool.rates.reporting.words import Words
 from ratepool.reporting.averaging import averaged_rate
 from ratepool.reporting.summary import quantiles
@@ -78,7 +79,7 @@ def compare(model: Model, choices: Choices, words: Words, interval: float) -> Co
                 }
             )
     return Comparisons(
-        summary_table(rates, interval).join(pd.DataFrame(rate_rows)),
+        summary_table(rates, interval).join(whole_counts(pd.DataFrame(rate_rows))),
         summary_table(contrasts, interval).join(pd.DataFrame(contrast_rows)),
         {name: quantity.draws for name, quantity in (rates | contrasts).items()},
     )
@@ -91,7 +92,7 @@ def curves(model: Model, choices: Choices, words: Words, interval: float) -> pd.
     step = math.ceil(model.b[..., 0].size / CURVE_DRAWS)
     pieces = []
     for name, line in product(_numeric(model, choices)[:MOST_CURVES], lines):
-        seen = np.unique(model.data.predictors[name])
+        seen = np.unique(blurred(model.data.predictors[name], model.data))
         grid = np.linspace(seen[0], seen[-1], CURVE_POINTS)
         values = np.unique(seen[np.searchsorted(seen, grid)])  # observed, so that every term is defined
         log_odds = model.log_odds([{**choices.at, **line, name: value} for value in values], step)
@@ -109,11 +110,15 @@ def _cells(choices: Choices) -> list[Case]:
     return list({_key(cell): cell for cell in changed}.values())
 
 
-def _observed(model: Model, cells: list[Case]) -> Iterator[tuple[int, int]]:
-    """The events and trials of the rows in each cell."""
+def _observed(model: Model, cells: list[Case]) -> Iterator[tuple[float, float]]:
+    """The events and trials of the rows in each cell, or NaN where they are withheld."""
+    withheld = model.privacy.combinations
     for cell in cells:
         inside = np.all([model.data.predictors[name] == value for name, value in cell.items()], axis=0)
-        yield int(model.counts.events[inside].sum()), int(model.counts.trials[inside].sum())
+        if withheld.uncounted[withheld.cell[inside]].any():
+            yield np.nan, np.nan
+        else:
+            yield model.counts.events[inside].sum(), model.counts.trials[inside].sum()
 
 
 def _contrasts(model: Model, choices: Choices) -> list[Contrast]:
@@ -124,7 +129,7 @@ def _contrasts(model: Model, choices: Choices) -> list[Contrast]:
         ordered = combinations(values, 2) if few else product(values[:1], values[1:])
         pairs += [(name, value, against) for against, value in ordered]
     for name in _numeric(model, choices):
-        column = model.data.predictors[name]
+        column = blurred(model.data.predictors[name], model.data)
         low, high = (observed_quantile(column, probability) for probability in (0.25, 0.75))
         pairs.append((name, high, low) if high > low else (name, float(column.max()), float(column.min())))
 

@@ -28,7 +28,7 @@ def funnel(units: pd.DataFrame, sd: Floats) -> Funnel:
     A unit's size is the number of trials at that rate that gives its ratio of observed to expected events the
     same variance. Where all units expect the same rate, that is its own trials, and rates are shown.
     """
-    seen = units[units["chance_variance"] > 0]
+    seen = units[(units["chance_variance"] > 0) & units["observed_over_expected"].notna()]
     rate = seen["expected"].sum() / seen["trials"].sum()
     size = seen["expected"] ** 2 * (1 - rate) / (seen["chance_variance"] * rate)
     as_rates = bool(np.allclose(seen["expected"] / seen["trials"], rate, rtol=1e-5, atol=0))

@@ -12,6 +12,7 @@ from ratepool.arrays import Floats
 from ratepool.fitting.posterior import flat, thin, with_effects
 from ratepool.rates.counts import Counts
 from ratepool.rates.data import Data
+from ratepool.rates.reporting.privacy import Privacy
 
 Value = str | float  # a factor's level or a number
 Case = Mapping[str, Value]  # a value for each predictor
@@ -33,6 +34,7 @@ class Effects:
 class Model:
     data: Data
     tree: xr.DataTree
+    privacy: Privacy
     b: Floats  # chain x draw x coefficient
     sd: Floats  # chain x draw x grouping
 
@@ -40,7 +42,7 @@ class Model:
     def of(cls, data: Data, tree: xr.DataTree) -> Self:
         b = tree["posterior"]["b"].to_numpy()
         sd = tree["posterior"]["sd"].to_numpy() if data.model_input.groupings else b[..., :0]
-        return cls(data, tree, b, sd)
+        return cls(data, tree, Privacy.of(data), b, sd)
 
     @property
     def counts(self) -> Counts:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
 
+import numpy as np
 import pandas as pd
 
 from ratepool.rates.reporting import combinations, units
@@ -13,6 +14,7 @@ from ratepool.rates.reporting.funnel import LIMITS, Funnel, funnel, rate_distrib
 from ratepool.rates.reporting.model import Model
 from ratepool.rates.reporting.new_group import new_group
 from ratepool.rates.reporting.predictions import predictions
+from ratepool.rates.reporting.privacy import whole_counts
 from ratepool.rates.reporting.words import Words, capital
 from ratepool.rates.settings import Settings
 from ratepool.reporting.summary import histogram
@@ -28,6 +30,7 @@ class Comparison:
     units: pd.DataFrame
     standing: dict[str, float]
     funnel: Funnel
+    withheld: int  # units too small to show
 
     @classmethod
     def of(cls, model: Model, cells: units.Cells, position: int, words: Words, interval: float) -> Self:
@@ -37,7 +40,10 @@ class Comparison:
         for name in LIMITS:
             standing[f"outside_{name}"] = int(shape.points[name].isin(["above", "below"]).sum())
         standing["outside_95_by_chance"] = 0.05 * shape.points["funnel_size"].count()
-        return cls(model.counts.groupings[position].name, table.join(shape.points), standing, shape)
+        grouping = model.counts.groupings[position]
+        return cls(
+            grouping.name, table.join(shape.points), standing, shape, len(grouping.levels) - len(table)
+        )
 
 
 @dataclass(frozen=True)
@@ -91,16 +97,21 @@ def estimate_tables(
 def unit_tables(
     model: Model, choices: Choices, words: Words
 ) -> tuple[list[Comparison], dict[str, pd.DataFrame]]:
-    if choices.main is None:
+    if choices.main is None or not model.privacy.can_compare(choices.main):
         return [], {}
     cells, interval = units.Cells.of(model), choices.unit_interval
-    positions = range(len(model.counts.groupings))
-    compared = [Comparison.of(model, cells, position, words, interval) for position in positions]
+    compared = {
+        position: Comparison.of(model, cells, position, words, interval)
+        for position in range(len(model.counts.groupings))
+        if model.privacy.can_compare(position)
+    }
     tables = {
-        "units": pd.concat([one.units for one in compared], ignore_index=True),
-        "standing": pd.DataFrame([{"grouping": one.grouping, **one.standing} for one in compared]),
+        "units": whole_counts(
+            pd.concat([_every_unit(model, at, one.units) for at, one in compared.items()], ignore_index=True)
+        ),
+        "standing": pd.DataFrame([{"grouping": one.grouping, **one.standing} for one in compared.values()]),
         "funnel_limits": pd.concat(
-            [one.funnel.limits.assign(grouping=one.grouping) for one in compared], ignore_index=True
+            [one.funnel.limits.assign(grouping=one.grouping) for one in compared.values()], ignore_index=True
         ),
     }
     main = compared.pop(choices.main)
@@ -108,4 +119,13 @@ def unit_tables(
         tables["panels"] = units.panel_table(model, cells, choices.main, choices.panels, words, interval)
     else:
         tables["rate_distribution"] = rate_distribution(main.units)
-    return [main, *compared], tables
+    return [main, *compared.values()], tables
+
+
+def _every_unit(model: Model, position: int, shown: pd.DataFrame) -> pd.DataFrame:
+    """With an empty row for each unit that is withheld, unless most are: their names may then be people's."""
+    grouping, small = model.counts.groupings[position], model.privacy.units[position].small
+    if not 0 < 2 * small.sum() < len(small):
+        return shown
+    table = shown.set_index(np.flatnonzero(~small)).reindex(range(len(small)))
+    return table.assign(grouping=grouping.name, unit=grouping.levels).fillna({"standing": "withheld"})

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
+from ratepool.formula.encoder import Encoder
 from ratepool.rates.data import Data
 from ratepool.rates.reporting.model import Case, Value
 from ratepool.rates.settings import Labels, Settings
@@ -20,6 +21,7 @@ class Words:
     per: int  # rates are given per this many trials
     event_is: str | None
     nested: Mapping[str, str]  # the b of each grouping a:b that comes from a/b
+    encoder: Encoder
 
     @classmethod
     def of(cls, data: Data, settings: Settings) -> Self:
@@ -32,7 +34,7 @@ class Words:
         overall = (counts.events.sum() + 0.5) / (counts.trials.sum() + 1)
         per = 100 if overall >= 2e-3 or settings.prior_only else 10**5 if overall >= 1e-6 else 10**9
         nested = _nested([grouping.name for grouping in counts.groupings])
-        return cls(labels, counted, out_of, per, settings.event_is, nested)
+        return cls(labels, counted, out_of, per, settings.event_is, nested, data.encoder)
 
     def unit(self, grouping: str) -> str:
         return self._nouns(grouping)[0]
@@ -43,11 +45,15 @@ class Words:
     def column(self, name: str) -> str:
         return self.labels.columns.get(name, name)
 
+    def axis(self, name: str) -> str:
+        return self.encoder.with_unit(name, self.column(name))
+
     def value(self, column: str, value: Value) -> str:
         named = self.labels.levels.get(column, {})
         if isinstance(value, str):
             return named.get(value, value)
-        return next((word for key, word in named.items() if float(key) == value), f"{value:.8g}")
+        words = (word for key, word in named.items() if self.encoder.value_of(column, key) == value)
+        return next(words, self.encoder.written(column, value, digits=8))
 
     def condition(self, column: str, value: Value) -> str:
         """ "sex: women", or the level alone where it already says what it is a level of."""

@@ -15,10 +15,11 @@ from ratepool.reporting.checks.replication import replication
 from ratepool.reporting.checks.sampling import sampling
 from ratepool.reporting.checks.sensitivity import power_scaling, prior_against_posterior
 from ratepool.reporting.checks.tracked import Tracked
+from ratepool.reporting.checks.withheld import Withheld
 from ratepool.reporting.report import Report, Section, Verdict
 from ratepool.settings import StanAnalysis
 
-__all__ = ["Review", "Tracked", "failed_report", "review"]
+__all__ = ["Review", "Tracked", "Withheld", "failed_report", "review"]
 
 PRIOR_ONLY = "This run ignored the counts (prior_only). Its estimates show what the priors alone imply."
 
@@ -41,12 +42,15 @@ def review(
     unit_word: str,
     derived: Mapping[str, Floats] | None = None,
     row_labels: Sequence[str] | None = None,
+    withheld: Withheld | None = None,
 ) -> Review:
     """Check a fit and word the findings.
 
     The verdict covers `headlines` and the other `derived` draws. The first headline with `of` is drawn
     without each unit. `row_labels` name the rows, which are the units where there is no grouping.
     """
+    withheld = withheld or Withheld()
+    tree = withheld.unnamed(tree)
     diagnosis = diagnose(tree, {**(derived or {}), **{name: each.draws for name, each in headlines.items()}})
     labels = {**{name: each.label for name, each in headlines.items()}, **labels}
     parts = {"Can the draws be trusted?": [sampling(tree, diagnosis, labels)]}
@@ -58,9 +62,12 @@ def review(
             skipped = Part(blocks=[f"{PRIOR_ONLY} There is no fit to the data to check."])
             parts["The priors alone"] = [skipped, densities]
         else:
-            replicated, scaling = replication(tree), power_scaling(tree, headlines, settings.interval)
+            replicated, scaling = (
+                replication(tree, withheld),
+                power_scaling(tree, headlines, settings.interval),
+            )
             caveats = list(replicated.warnings.values())
-            left_out = leave_out(tree, headlines, settings.interval, unit_word, row_labels)
+            left_out = leave_out(tree, headlines, settings.interval, unit_word, row_labels, withheld)
             parts |= {
                 "Does the model fit?": [replicated, left_out],
                 "Do the priors matter?": [scaling, densities],

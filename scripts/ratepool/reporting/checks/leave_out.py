@@ -12,6 +12,7 @@ from ratepool.reporting.checks import figures
 from ratepool.reporting.checks.influence import FALSE_ALARM, estimates_without, unit_table
 from ratepool.reporting.checks.part import Part, in_sentence
 from ratepool.reporting.checks.tracked import Tracked
+from ratepool.reporting.checks.withheld import Withheld
 from ratepool.reporting.report import Listing, Plot
 
 MOST_NAMED = 6
@@ -32,6 +33,7 @@ def leave_out(
     interval: float,
     unit_word: str,
     row_labels: Sequence[str] | None,
+    withheld: Withheld,
 ) -> Part:
     notes = tree["leave_one_out"].attrs
     units, without = unit_table(tree), estimates_without(tree, headlines, interval)
@@ -42,10 +44,18 @@ def leave_out(
         if len(without):
             without["without"] = [names.get(row, f"row {row}") for row in without["without"]]
 
+    secret = withheld.units.get(notes["grouping"], ())
+    units["named"] = ~units["unit"].isin(secret)
     blocks: list[str | Plot | Listing] = [
         _how(units, word, notes),
         _outliers(units, word, "cor" in tree["posterior"]),
     ]
+    if len(without) and (unnamed := without["without"].isin(secret)).any():
+        blocks.append(_unnamed_influence(without[unnamed], word))
+        without = without[~unnamed].reset_index(drop=True)
+    units = units[units.pop("named")]
+    if units.empty:
+        return Part({}, blocks)
     tables = {}
     if len(without) and without["without"].ne("").any():
         tables["estimates_without"] = without
@@ -60,9 +70,25 @@ def leave_out(
     return Part({"leave_one_out": units if len(units) <= MOST_ROWS else units[notable], **tables}, blocks)
 
 
-def _named(units: pd.Series) -> str:
+def _named(units: pd.Series, unnamed: int = 0) -> str:
     names = [f"“{unit}”" for unit in units.head(MOST_NAMED)]
-    return numbers.listed(names + [f"{len(units) - MOST_NAMED:,} more"] * (len(units) > MOST_NAMED))
+    if more := len(units) - len(names) + unnamed:
+        names.append(f"{more:,} more" if names else f"{more:,} of them, not named here")
+    return numbers.listed(names)
+
+
+def _among(units: pd.DataFrame) -> str:
+    """By name, as far as they may be named."""
+    return _named(units["unit"][units["named"]], int((~units["named"]).sum()))
+
+
+def _unnamed_influence(without: pd.DataFrame, word: str) -> str:
+    moving = without["without"][without["influential"] | without["changes_conclusion"]].nunique()
+    found = (
+        f"Of those, {numbers.count(moving) if moving else 'none'} {'are' if moving > 1 else 'is'} influential"
+    )
+    which = "Single rows are" if word == "row" else f"A {word} with only a few rows is"
+    return f"{which} not listed, to keep people's data private. {found}."
 
 
 def _how(units: pd.DataFrame, word: str, notes: Mapping) -> str:
@@ -73,15 +99,15 @@ def _how(units: pd.DataFrame, word: str, notes: Mapping) -> str:
             "This is the grouping with the most levels. The effects of the others "
             f"({notes['others']}) are learned from the remaining rows, and their levels are not left out. "
         )
-    weighted, refitted = (units["method"] == "weighted").sum(), units["unit"][units["method"] == "refitted"]
+    weighted, refitted = (units["method"] == "weighted").sum(), units[units["method"] == "refitted"]
     text += f"Reweighting the draws was reliable for {weighted:,} of {len(units):,}. "
     if len(refitted):
         limit = numbers.number(notes["pareto_limit"], digits=2)
         why = "as there are so few" if len(units) <= FEWEST else f"where Pareto k was above {limit}"
-        text += f"The model was refitted without {_named(refitted)}, {why}. "
+        text += f"The model was refitted without {_among(refitted)}, {why}. "
     for method, reason in UNCHECKED.items():
-        if len(left := units["unit"][units["method"] == method]):
-            text += f"There is no estimate without {_named(left)}: {reason}. "
+        if len(left := units[units["method"] == method]):
+            text += f"There is no estimate without {_among(left)}: {reason}. "
     if len(units) <= 3:
         text += "With so few, what remains after leaving one out rests largely on the priors."
     return text.rstrip()
@@ -90,7 +116,7 @@ def _how(units: pd.DataFrame, word: str, notes: Mapping) -> str:
 def _outliers(units: pd.DataFrame, word: str, two_arms: bool) -> str:
     what = "events in the treated arm, given the control arm," if two_arms else "events"
     found = [
-        f"There were {amount} {what} than the others predict in {_named(odd.sort_values(column)['unit'])}."
+        f"There were {amount} {what} than the others predict in {_among(odd.sort_values(column))}."
         for side, amount, column in (("high", "more", "p_as_high"), ("low", "fewer", "p_as_low"))
         if len(odd := units[units["outlier"] == side])
     ]

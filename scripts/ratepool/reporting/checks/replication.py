@@ -9,6 +9,7 @@ import xarray as xr
 from ratepool.reporting import numbers
 from ratepool.reporting.checks import figures
 from ratepool.reporting.checks.part import Part, in_sentence
+from ratepool.reporting.checks.withheld import Withheld
 from ratepool.reporting.report import Listing, Plot
 from ratepool.reporting.summary import quantiles
 
@@ -48,11 +49,16 @@ def calibration_table(tree: xr.DataTree) -> pd.DataFrame:
     return pd.concat([group[["rows", "trials"]].to_dataframe().reset_index(), compared(group)], axis=1)
 
 
-def replication(tree: xr.DataTree) -> Part:
+def replication(tree: xr.DataTree, withheld: Withheld) -> Part:
     checks, bins = checks_table(tree), calibration_table(tree)
+    tables = {"calibration": bins}
+    if withheld.bins or bins["rows"].min() < withheld.fewest:
+        tables, bins = {}, bins[:0]
     faults = [
         _fault(*row) for row in checks.loc[checks["result"] != "fits", ["name", "label", "result"]].values
     ]
+    if withheld.total:
+        checks = checks[~checks["name"].isin(["zeros", "full"])].reset_index(drop=True)
     grouped = "sd" in tree["posterior"]
     opening = (
         f"The fitted model simulated {numbers.count(checks['replicates'][0])} data sets like this one"
@@ -79,7 +85,7 @@ def replication(tree: xr.DataTree) -> Part:
             )
         )
     warnings = {"misfit": MISFIT} if faults else {}
-    return Part({"predictive_checks": checks, "calibration": bins}, blocks, warnings)
+    return Part({"predictive_checks": checks, **tables}, blocks, warnings)
 
 
 def _fault(name: str, label: str, result: str) -> str:

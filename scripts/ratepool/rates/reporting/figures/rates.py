@@ -93,9 +93,7 @@ def curves(table: pd.DataFrame, words: Words) -> Figure:
                 ls=DASHES[number],
                 label=text,
             )
-        axes.set(
-            xlabel=wrap(capital(words.column(str(name))), 70 // columns), ylabel=wrap(words.rate_axis, 28)
-        )
+        axes.set(xlabel=wrap(capital(words.axis(str(name))), 70 // columns), ylabel=wrap(words.rate_axis, 28))
         axes.xaxis.set_major_locator(MaxNLocator(8 // columns, steps=[1, 2, 5, 10]))
         rate_ticks(axes.yaxis, words)
     for axes in np.ravel(grid)[len(predictors) :]:

@@ -4,10 +4,15 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+import pandas as pd
 from scipy.special import ndtri
 
 from ratepool.rates.reporting.new_group import ENDS
 from ratepool.reporting import numbers
+
+
+def counted(value: float) -> str:
+    return "withheld" if pd.isna(value) else numbers.count(value)
 
 
 def whole(value: float, mcse: float) -> str:

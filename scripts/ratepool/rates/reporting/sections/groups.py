@@ -7,7 +7,7 @@ import pandas as pd
 from ratepool.rates.reporting.figures import pooling, standing
 from ratepool.rates.reporting.results import Comparison, Results
 from ratepool.rates.reporting.sections import verdicts
-from ratepool.rates.reporting.sections.cells import chance, unit_row, whole_estimate, with_errors
+from ratepool.rates.reporting.sections.cells import chance, counted, unit_row, whole_estimate, with_errors
 from ratepool.rates.reporting.words import capital
 from ratepool.reporting.numbers import count, level, number
 from ratepool.reporting.page import ROWS_HELD
@@ -146,7 +146,7 @@ def _listing(results: Results, one: Comparison) -> Listing:
     rows = [
         (
             row["label"],
-            count(row["events"]),
+            counted(row["events"]),
             count(row["trials"]),
             words.rate(row["raw_rate"]),
             words.rate_estimate(_adjusted(row, interval)),

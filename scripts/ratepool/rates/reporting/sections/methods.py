@@ -42,13 +42,36 @@ def parameters(results: Results) -> Section:
     return Section("The model's parameters", [listing])
 
 
+def privacy(results: Results) -> list[Section]:
+    """What is withheld, if anything is."""
+    words, withheld = results.words, results.model.privacy
+    if not withheld.withholds_any or results.settings.prior_only:
+        return []
+    sentences = [
+        f"Each row of the data is taken to be one person, so nothing is shown of a group of fewer than "
+        f"{withheld.fewest} rows. All rows count in the model."
+    ]
+    for grouping, division in zip(results.model.counts.groupings, withheld.units, strict=True):
+        if small := division.small.sum():
+            units = f"{len(grouping.levels):,} {words.units(grouping.name)}"
+            sentences.append(
+                f"Of the {units}, {small:,} {'is' if small == 1 else 'are'} left out for that reason."
+            )
+    if withheld.withholds_total or any((table.uncounted > table.small).any() for table in withheld.tables):
+        sentences.append(
+            "Some larger counts are withheld too, since subtraction would give the small ones away."
+        )
+    return [Section("What is withheld", [" ".join(sentences)])]
+
+
 def model(results: Results) -> str:
     words, counts, settings = results.words, results.model.counts, results.settings
     groupings = [f"{len(one.levels):,} {words.units(one.name)}" for one in counts.groupings]
     kind = "multilevel logistic regression" if groupings else "logistic regression"
     intercepts = f" and normally distributed intercepts for {listed(groupings)}" * bool(groupings)
+    total = "" if results.model.privacy.withholds_total else f"{count(counts.events.sum())} "
     sentences = [
-        f"We modelled the number of {words.events} ({count(counts.events.sum())} among "
+        f"We modelled the number of {words.events} ({total}among "
         f"{count(counts.trials.sum())} {words.trials}, in {count(len(counts.events), 'row')}) by Bayesian "
         f"{kind}, with a binomial likelihood{intercepts}. In brms notation the formula was "
         f"{settings.formula}.",

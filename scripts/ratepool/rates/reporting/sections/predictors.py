@@ -7,10 +7,10 @@ import pandas as pd
 
 from ratepool.rates.reporting.figures import rates
 from ratepool.rates.reporting.results import Results
-from ratepool.rates.reporting.sections.cells import chance
+from ratepool.rates.reporting.sections.cells import chance, counted
 from ratepool.rates.reporting.sections.typical import MOST_UNSORTED
 from ratepool.rates.reporting.words import capital
-from ratepool.reporting.numbers import count, estimate, level, listed
+from ratepool.reporting.numbers import estimate, level, listed
 from ratepool.reporting.report import Listing, Plot, Section
 
 MOST_DRAWN = 40
@@ -76,8 +76,8 @@ def _combinations(results: Results) -> list[Plot | Listing]:
     typical, interval = table[table["basis"] == "typical"], level(results.settings.interval)
     columns = [
         ("Combination", typical["label"].map(capital)),
-        (capital(words.events), typical["events"].map(count)),
-        (capital(words.trials), typical["trials"].map(count)),
+        (capital(words.events), map(counted, typical["events"])),
+        (capital(words.trials), map(counted, typical["trials"])),
         ("Raw rate", typical["raw_rate"].map(words.rate)),
         *(
             (label, table[table["basis"] == basis].apply(words.rate_estimate, axis=1))

@@ -3,9 +3,9 @@
 import pandas as pd
 
 from ratepool.rates.reporting.results import Comparison, Results
-from ratepool.rates.reporting.sections.cells import chance, unit_row, whole
+from ratepool.rates.reporting.sections.cells import chance, counted, unit_row, whole
 from ratepool.rates.reporting.words import capital
-from ratepool.reporting.numbers import count, estimate, listed, number
+from ratepool.reporting.numbers import estimate, listed, number
 
 MOST_NAMED = 5
 LIKELY = 0.9
@@ -14,8 +14,10 @@ LIKELY = 0.9
 def who(results: Results, one: Comparison) -> str:
     words, (first, second) = results.words, _order(results)
     start = "Allowing for the predictors, of" if results.choices.at else "Of"
-    start += f" {len(one.units):,} {words.units(one.grouping)}"
+    units = f"{len(one.units):,} {words.units(one.grouping)}"
+    start += f" the {units} that are large enough to show" if one.withheld else f" {units}"
     if not one.standing["above"] + one.standing["below"]:
+        start += "," if one.withheld else ""
         return f"{start} none is clearly {words.side(first)} or {words.side(second)} than is typical."
     (number_first, names), other = _side(results, one, first), "".join(_side(results, one, second))
     return f"{start}, {number_first} than is typical{names}, and {other}."
@@ -28,10 +30,11 @@ def how_sure(results: Results, one: Comparison) -> list[str]:
     ranked = _most_evident(one.units, above)
     top, sentences = ranked.iloc[0], []
     name = words.member(one.grouping, top["label"])
+    expected = number(top["expected"], top["expected_sd"] / top["ess"] ** 0.5)
+    counts = f"Its {words.events} number {counted(top['events'])} against {expected} expected; with"
     sentences.append(
-        f"The strongest sign of a {words.side(above)} rate is for {name}. Its {words.events} number "
-        f"{count(top['events'])} against {number(top['expected'], top['expected_sd'] / top['ess'] ** 0.5)} "
-        f"expected; with luck allowed for, its rate is "
+        f"The strongest sign of a {words.side(above)} rate is for {name}. "
+        f"{'With' if pd.isna(top['events']) else counts} luck allowed for, its rate is "
         f"{estimate(unit_row(top, 'adjusted_over_expected', interval), interval)} times the typical one, and "
         f"the probability that it is truly {words.side(above)} is {chance(top['evidence'], top['ess'])}."
     )

@@ -1,0 +1,32 @@
+"""Config keys proposed for a file, each either settled by evidence or left open."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from ratepool.config import OPEN
+
+MOST_NAMED = 12
+
+
+@dataclass
+class Proposal:
+    keys: dict[str, Any] = field(default_factory=dict)
+    assumptions: list[str] = field(default_factory=list)
+    questions: list[str] = field(default_factory=list)  # one for each choice that is open
+
+    def one_of(self, candidates: Sequence[str], question: str) -> str:
+        """The only candidate, or else a placeholder that lists them."""
+        return candidates[0] if len(set(candidates)) == 1 else self.ask(candidates, question)
+
+    def ask(self, candidates: Sequence[str], question: str) -> str:
+        if question not in self.questions:
+            self.questions.append(question)
+        distinct = list(dict.fromkeys(candidates))
+        shown = distinct[:MOST_NAMED] + ["another"] * (len(distinct) > MOST_NAMED)
+        return f"{OPEN}({' or '.join(shown) or 'a column'})"
+
+
+def listed(names: Iterable[str]) -> str:
+    quoted = [f"'{name}'" for name in names]
+    return ", ".join(quoted[:MOST_NAMED] + ["..."] * (len(quoted) > MOST_NAMED))

@@ -1,0 +1,168 @@
+"""The columns of two arms that stand side by side, and which arm is the control."""
+
+from collections import Counter
+from dataclasses import dataclass
+from itertools import combinations, product
+
+from ratepool.project import vocabulary as words
+from ratepool.project.proposal import Proposal
+from ratepool.project.roles import Profile
+
+CELLS = (["a", "b", "c", "d"], ["ai", "bi", "ci", "di"])  # treated events and non-events, then control
+
+
+@dataclass(frozen=True)
+class Side:
+    """One arm: each possible column of events, with its total."""
+
+    options: list[tuple[str, str]]
+    tag: list[str]  # the words that tell its columns from the other arm's
+    used: list[Profile]
+
+
+def two_arms(columns: list[Profile], proposal: Proposal) -> list[Profile]:
+    """Set the keys `control` and `treated`, and return the columns in use; or none, if there are no arms."""
+    counts = [one for one in columns if one.is_count]
+    sides = _two_by_two(columns, proposal) or _sides(counts)
+    if not sides:
+        return []
+    control = _control(sides, columns, proposal) if len(sides) == 2 else None
+    if control is None:
+        either = [option for side in sides for option in side.options]
+        pairs = "; ".join(dict.fromkeys(f"'{events}' out of '{total}'" for events, total in either))
+        question = f"Which arm is the control, and which the treated? The file does not say. It has {pairs}."
+        arm = {
+            key: proposal.ask([option[at] for option in either], question)
+            for at, key in enumerate(["events", "total"])
+        }
+        proposal.keys |= {"control": arm, "treated": dict(arm)}
+    else:
+        for role, side in (("control", sides[control]), ("treated", sides[1 - control])):
+            events, total = (
+                proposal.one_of(names, "Which outcome is to be pooled? Choose the same one in both arms.")
+                for names in zip(*side.options, strict=True)
+            )
+            proposal.keys[role] = {"events": events, "total": total}
+            if len(side.options) == 1:
+                out_of = "as events/total" if events == total else f"events out of '{total}'"
+                proposal.assumptions.append(f"The {role} arm has '{events}' {out_of}.")
+    return [column for side in sides for column in side.used]
+
+
+def _two_by_two(columns: list[Profile], proposal: Proposal) -> list[Side]:
+    """The cells a, b, c and d, or metafor's ai, n1i, ci and n2i."""
+    named = {one.name.lower(): one for one in columns if one.is_whole}
+    for names in (*CELLS, ["ai", "n1i", "ci", "n2i"]):
+        if all(name in named for name in names):
+            cells, sides = [named[name] for name in names], []
+            for (events, other), tag in zip((cells[:2], cells[2:]), ("treated", "control"), strict=True):
+                summed = named.get(events.name.lower() + other.name.lower()) if names in CELLS else other
+                given = [summed] if summed and (summed is other or summed.sums(events, other)) else []
+                total = given[0].name if given else f"{events.term} + {other.term}"
+                sides.append(Side([(events.name, total)], [tag], [events, other, *given]))
+            proposal.assumptions.append(
+                f"'{cells[0].name}' and '{cells[2].name}' are the events of the treated and the control arm, "
+                "as is the convention for a two-by-two table."
+            )
+            return sides
+    return []
+
+
+def _sides(counts: list[Profile]) -> list[Side]:
+    """Arms are found by their totals or, failing those, by their non-events."""
+    if len(both := [one for one in counts if one.holds_both]) > 1:
+        return [Side([(one.name, one.name)], tag, [one]) for one, tag in zip(both, _tags(both), strict=True)]
+    totals = [one for one in counts if _may_be_arm_size(one) and not one.is_yes_no]
+    totals = [
+        one
+        for one in totals
+        if not any(one.sums(*pair) for pair in combinations(totals[:20], 2) if one not in pair)
+    ]
+    # In n_control and n_died_control, only the first is a total.
+    totals = [
+        one for one in totals if not any(_extends(one, other) and one.fits_in(other) for other in totals)
+    ]
+    for anchors, are_totals in ((totals, True), ([one for one in counts if one.says_non_events], False)):
+        if len(anchors) < 2:
+            continue
+        others = [
+            one for one in counts if one not in anchors and (one.says_events or not one.says_non_events)
+        ]
+        tags = _tags(anchors)
+        found = [
+            [
+                one
+                for one in others
+                if not Counter(tag) - Counter(words.tokens(one.name))
+                and (not are_totals or one.fits_in(anchor))
+            ]
+            for anchor, tag in zip(anchors, tags, strict=True)
+        ]
+        if len(anchors) == 2:
+            found = _alike(found, tags)
+        if all(found):
+            return [
+                Side(
+                    [
+                        (one.name, anchor.name if are_totals else f"{one.term} + {anchor.term}")
+                        for one in events
+                    ],
+                    tag,
+                    [anchor, *events],
+                )
+                for anchor, tag, events in zip(anchors, tags, found, strict=True)
+            ]
+    return []
+
+
+def _may_be_arm_size(column: Profile) -> bool:
+    said = column.says(f"n {words.TOTAL} {words.SUBJECT}")
+    return said and not column.says_events and not column.says("non not without")
+
+
+def _extends(one: Profile, other: Profile) -> bool:
+    return (
+        Counter(words.tokens(one.name)) > Counter(words.tokens(other.name))
+        and len(words.tokens(other.name)) > 1
+    )
+
+
+def _tags(columns: list[Profile]) -> list[list[str]]:
+    each = [Counter(words.tokens(one.name)) for one in columns]
+    shared = Counter({word: min(counted[word] for counted in each) for word in each[0]})
+    return [list((counted - shared).elements()) for counted in each]
+
+
+def _alike(found: list[list[Profile]], tags: list[list[str]]) -> list[list[Profile]]:
+    """Of each arm's possible events, those that are named alike but for the arm, and as events if any are."""
+
+    def rest(column: Profile, tag: list[str]) -> Counter[str]:
+        return Counter(words.tokens(column.name)) - Counter(tag)
+
+    pairs = [(one, other) for one, other in product(*found) if one is not other]
+    pairs = [pair for pair in pairs if rest(pair[0], tags[0]) == rest(pair[1], tags[1])] or pairs
+    pairs = [pair for pair in pairs if not any(one.says("dropout withdrawal missing") for one in pair)]
+    return [list(dict.fromkeys(pair[at] for pair in pairs)) for at in (0, 1)]
+
+
+def _control(sides: list[Side], columns: list[Profile], proposal: Proposal) -> int | None:
+    """The arm that the names, or a column of each arm's treatments, show to be the control."""
+    tags = [" ".join(side.tag) for side in sides]
+    found = {
+        at
+        for at in (0, 1)
+        if words.is_control(tags[at]) or (tags[at] == "c" and tags[1 - at] in ("t", "e", "i"))
+    }
+    for at, side in enumerate(sides):
+        for one in columns:
+            if side.tag and not one.is_numeric and set(side.tag) <= set(words.tokens(one.name)):
+                is_control = one.column.where(words.is_control)
+                if is_control.all():
+                    found.add(at)
+                elif is_control.any():
+                    proposal.assumptions.append(
+                        f"'{one.name}' names a control in some rows and not in others. Choose rows with "
+                        "'select', so that the same arm is the control in all."
+                    )
+                    return None
+    return found.pop() if len(found) == 1 else None

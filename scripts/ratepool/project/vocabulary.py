@@ -1,0 +1,74 @@
+"""What the words in a column's name say of its use. Words are listed in the singular."""
+
+import re
+
+TOTAL = """total denominator denom den population pop size randomised randomized analysed analyzed enrolled
+    enrollment enrolment eligible tested examined screened surveyed assessed people children mice played seen
+    sent"""
+# In the plural these are a denominator, and in the singular they name a row.
+SUBJECT = """patient participant subject person pupil student resident respondent visitor user trial attempt
+    sample operation procedure surgery stay spell discharge admission visit appointment episode birth delivery
+    test inspection game bat shot rat animal plant seed vehicle application"""
+EVENT = """event death dead died deceased mortality r y success response responder responded outcome numerator
+    positive pos yes ill infection infected readmission readmitted complication relapse relapsed cured
+    recovered fall hit won win conversion converted click tumour tumor germinated incidence passed quit
+    admit missed observed"""
+NON_EVENT = """failure fail failed non nonevent noncase noevent not no without negative neg survivor survived
+    alive reject rejected lost healthy"""
+# Either part, by itself: deaths among cases, but cases in a population.
+COUNT = "n case count number num no nr"
+FILLER = "of the all in at i"
+
+CONTROL = """control ctrl ctl ctr con cont placebo plac pbo comparator comparison reference usual sham
+    standard conventional untreated unexposed unvaccinated vehicle waitlist none no soc tau"""
+ARM_FILLER = "arm group grp care treatment therapy intervention contact as of the"
+TREATED = "treated treatment treat trt intervention exposed vaccinated"
+TREATMENT = f"{TREATED} t arm drug group"
+STUDY = "study studlab trial author slab studyid studyname"
+UNIT = """hospital clinic ward site centre center trust practice provider facility unit icu school surgeon
+    herd farm district county area region state country city location department dept plate experiment block
+    batch study"""
+
+IDENTIFIER = "id code identifier index row key mrn ccn zip postcode unnamed obs serial rank"
+SHARE = "percent percentage pct perc proportion prop share rate ratio prevalence per"
+MEASUREMENT = """year yr month week day hour date time period quarter age weight height dose duration latitude
+    mean median sd se score bed expected predicted lower upper ci"""
+
+ABBREVIATED = re.compile(r"[nrdexy][etci012]i?|[tc][nrde]")  # such as nc, r1 or metafor's n2i
+JOINED = re.compile(r"([tc])(pos|neg)|(event|death|total)s?([etc])")
+
+
+def tokens(name: str) -> list[str]:
+    folded = name.casefold()
+    if ABBREVIATED.fullmatch(folded):
+        return list(folded)
+    if joined := JOINED.fullmatch(folded):
+        return [part for part in joined.groups() if part]
+    return re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
+
+
+def is_in(word: str, vocabulary: str) -> bool:
+    forms = {word, word.removesuffix("s"), word.removesuffix("es"), re.sub("ies$", "y", word)}
+    return not forms.isdisjoint(vocabulary.split())
+
+
+def says(name: str, vocabulary: str) -> bool:
+    return any(is_in(word, vocabulary) for word in tokens(name))
+
+
+def says_only(name: str, vocabulary: str, filler: str = FILLER) -> bool:
+    return says(name, vocabulary) and all(is_in(word, f"{vocabulary} {filler}") for word in tokens(name))
+
+
+def is_total(name: str) -> bool:
+    """Total, Sample size and No. of operations are. Total cost, Patients with pain and Patient are not."""
+    found = [word for word in tokens(name) if not word.isdecimal()]
+    if found[-2:] == ["at", "risk"] or "denominator" in found:
+        return True
+    is_many = any(is_in(word, TOTAL) or (is_in(word, SUBJECT) and word.endswith("s")) for word in found)
+    return is_many and says_only(" ".join(found), f"{TOTAL} {SUBJECT}", f"{FILLER} {COUNT} group")
+
+
+def is_control(label: str) -> bool:
+    """Placebo and Usual care are. Tight control and Standard dose are not."""
+    return says_only(label, CONTROL, ARM_FILLER)

@@ -1,0 +1,28 @@
+"""What the checks must not show, where the rows are individuals."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+
+import xarray as xr
+
+
+@dataclass(frozen=True)
+class Withheld:
+    units: Mapping[str, Collection[str]] = field(default_factory=dict)  # by grouping, or under "" the rows
+    total: bool = False  # of events, and so the number of units with none
+    bins: bool = False  # of the calibration plot
+    fewest: int = 0  # rows in a bin that is shown
+
+    def unnamed(self, tree: xr.DataTree) -> xr.DataTree:
+        """The fit with a number in place of the name of each of these units' effects."""
+        secret = {f"{name}[{unit}]": name for name, units in self.units.items() if name for unit in units}
+        tree = tree.copy() if secret else tree
+        for group in ("posterior", "group_effects") if secret else ():
+            if group in tree.children and "unit" in tree[group].coords:
+                names = tree[group].dataset["unit"].values
+                shown = [
+                    f"{secret[name]}[withheld {at}]" if name in secret else name
+                    for at, name in enumerate(names, 1)
+                ]
+                tree[group] = tree[group].to_dataset().assign_coords(unit=shown)
+        return tree
