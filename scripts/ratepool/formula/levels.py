@@ -12,6 +12,7 @@ import pandas as pd
 
 from ratepool.problems import suggestion
 from ratepool.reading.numerals import Readings
+from ratepool.reading.spelling import fold
 from ratepool.reading.table import Table
 
 LOGICAL = {"FALSE": 0.0, "TRUE": 1.0}
@@ -77,7 +78,7 @@ def note_doubtful_labels(table: Table, column: str, labels: list[str]) -> None:
         table.notes.append(f"In '{column}', NA was read as a name. Under missing: drop it is missing.")
     first: dict[str, str] = {}
     for label in labels:
-        if (other := first.setdefault(label.casefold(), label)) != label:
+        if (other := first.setdefault(fold(label).rstrip("."), label)) != label:
             table.notes.append(f"In '{column}', '{other}' and '{label}' were kept apart, as typed.")
             break
 

@@ -16,7 +16,7 @@ Part = Literal["events", "total"]
 
 WITH_UNIT = re.compile(r"-?[$€£] ?[-\d., ]+|[-\d., ]+\s?[%$€£]")
 NUMBERS_PER_STRAY_WORD = 8
-SCIENTIFIC = re.compile(r"\d(?:[.,]\d+)?[eE]\+\d\d")
+SCIENTIFIC = re.compile(r"\d(?:[.,]\d+)?[eE]\+(?:1[1-9]|[2-9]\d)")  # as it shows 12 digits or more
 ROUNDED = re.compile(r"\d{15}0+")  # a spreadsheet keeps 15 digits
 
 
