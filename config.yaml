@@ -25,6 +25,7 @@ analyses:
 
   - name: beta_blockers
     model: meta
+    pooling: arms
     data: data/meta.asc
     study: study
     control: {events: control.deaths, total: control.total}

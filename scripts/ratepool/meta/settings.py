@@ -50,6 +50,8 @@ class Threshold(Strict):
 
 class Settings(MetaSource):
     model: Literal["meta"]
+    pooling: Literal["arms"] = "arms"
+    """The model: two binomial arms with a correlated study effect."""
     labels: Labels = Labels()
     """The report's words for the events, the participants and the arms."""
     at: dict[str, str] = Field(default_factory=dict)
