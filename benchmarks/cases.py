@@ -11,10 +11,10 @@ import pandas as pd
 
 from benchmarks.simulated import write_simulated
 from ratepool.config import load_config
+from ratepool.designs.meta.trials import ARMS, Trials
+from ratepool.designs.rates.counts import Counts
 from ratepool.kinds import KINDS
-from ratepool.meta.trials import ARMS, Trials
 from ratepool.problems import raise_if_any, suggestion
-from ratepool.rates.counts import Counts
 from ratepool.settings import StanAnalysis
 
 

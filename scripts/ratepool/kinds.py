@@ -1,4 +1,4 @@
-"""The kinds of analysis. Each is a package with `settings`, `data`, `fitting` and `reporting` modules."""
+"""The kinds of analysis. Each is a package with `settings`, `data` and `reporting`, and a fitter."""
 
 from dataclasses import dataclass, replace
 from importlib import import_module
@@ -13,6 +13,7 @@ class Kind:
     """Its modules are imported on use, so that a run with nothing to do stays quick."""
 
     package: str
+    fitter: str  # the package whose `fit` takes its model input
     programs: tuple[str, ...] = ()  # under stan/; a run compiles the first ahead, a fit any other it needs
 
     @property
@@ -23,7 +24,7 @@ class Kind:
         return self._module("data").load(settings)
 
     def fit(self, model_input: Any, settings: Analysis, threads: int) -> Any:
-        return self._module("fitting").fit(model_input, settings, threads)
+        return import_module(f"ratepool.{self.fitter}").fit(model_input, settings, threads)
 
     def report(self, data: Any, tree: Any, settings: Analysis) -> Any:
         """The kind's report, with the notes on the data that qualify its answer beside that answer."""
@@ -36,7 +37,7 @@ class Kind:
 
 
 KINDS = {
-    "rates": Kind("rates", ("rates", "rates_integrated", "rates_tabulated")),
-    "meta": Kind("meta", ("meta",)),
-    "metropolis": Kind("metropolis"),
+    "rates": Kind("designs.rates", "designs.rates.fitting", ("rates", "rates_integrated", "rates_tabulated")),
+    "meta": Kind("designs.meta", "designs.meta.fitting", ("meta",)),
+    "metropolis": Kind("metropolis", "metropolis.fitting"),
 }

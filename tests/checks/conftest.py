@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from ratepool.meta import fitting as meta_fitting
-from ratepool.meta.trials import Trials, parameter_classes
+from ratepool.designs.meta import fitting as meta_fitting
+from ratepool.designs.meta.trials import Trials, parameter_classes
+from ratepool.designs.rates import fitting as rates_fitting
+from ratepool.designs.rates.counts import Counts, Grouping
 from ratepool.priors import choose_priors
-from ratepool.rates import fitting as rates_fitting
-from ratepool.rates.counts import Counts, Grouping
 from ratepool.reporting.checks import Tracked, review
 from ratepool.reporting.report import Listing, Plot
 from ratepool.settings import Sampler, StanAnalysis

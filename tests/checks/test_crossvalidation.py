@@ -11,12 +11,12 @@ import xarray as xr
 from scipy import stats
 from scipy.special import expit, logsumexp
 
+from ratepool.designs.meta.fitting.checks import add_checks
+from ratepool.designs.meta.fitting.sample import sample as sample_meta
+from ratepool.designs.rates.fitting import checks as rates_checks
+from ratepool.designs.rates.fitting.sample import sample as sample_rates
 from ratepool.fitting import checkable, crossvalidation
 from ratepool.fitting.posterior import flat
-from ratepool.meta.fitting.checks import add_checks
-from ratepool.meta.fitting.sample import sample as sample_meta
-from ratepool.rates.fitting import checks as rates_checks
-from ratepool.rates.fitting.sample import sample as sample_rates
 from ratepool.reporting.checks.influence import unit_table
 from ratepool.settings import Sampler
 

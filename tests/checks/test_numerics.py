@@ -6,10 +6,10 @@ from arviz_stats.base import array_stats
 from scipy import stats
 from scipy.special import expit, logit, logsumexp
 
+from ratepool.designs.meta.fitting.checks_integral import log_marginal
+from ratepool.designs.meta.fitting.checks_integral import tails as treated_tails
 from ratepool.fitting.importance import effective_k, smoothed_weights
 from ratepool.fitting.tails import tails
-from ratepool.meta.fitting.checks_integral import log_marginal
-from ratepool.meta.fitting.checks_integral import tails as treated_tails
 from ratepool.reporting.checks.tracked import reweighted
 
 

@@ -7,9 +7,9 @@ import pytest
 from arviz_stats.base import array_stats
 from scipy import stats
 
+from ratepool.designs.rates.fitting.sample import sample
 from ratepool.fitting.posterior import flat
 from ratepool.priors import Prior
-from ratepool.rates.fitting.sample import sample
 from ratepool.reporting.checks import Tracked, failed_report
 from ratepool.reporting.checks.sensitivity import scaling_table
 from ratepool.reporting.methods import methods_section

@@ -4,9 +4,9 @@ from pathlib import Path
 import pytest
 import yaml
 
+from ratepool.designs.rates.data import load
+from ratepool.designs.rates.settings import Settings
 from ratepool.formula.parse import parse_formula
-from ratepool.rates.data import load
-from ratepool.rates.settings import Settings
 
 PAGE = (Path(__file__).parents[2] / "docs" / "formulas.md").read_text(encoding="utf-8")
 

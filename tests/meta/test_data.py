@@ -5,8 +5,8 @@ import pytest
 import yaml
 from pydantic import ValidationError
 
-from ratepool.meta.data import MAX_STUDIES, load
-from ratepool.meta.settings import Settings
+from ratepool.designs.meta.data import MAX_STUDIES, load
+from ratepool.designs.meta.settings import Settings
 from ratepool.problems import Caution, InputError
 
 HEADER = "trial,ce,cn,te,tn,dose,site\n"

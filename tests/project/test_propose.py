@@ -4,12 +4,12 @@ import openpyxl
 import pytest
 
 from ratepool.cli import main
-from ratepool.meta.data import load as load_meta
-from ratepool.meta.settings import Settings as MetaSettings
+from ratepool.designs.meta.data import load as load_meta
+from ratepool.designs.meta.settings import Settings as MetaSettings
+from ratepool.designs.rates.data import load as load_rates
+from ratepool.designs.rates.settings import Settings as RatesSettings
 from ratepool.problems import InputError
 from ratepool.project.propose import propose
-from ratepool.rates.data import load as load_rates
-from ratepool.rates.settings import Settings as RatesSettings
 
 
 @pytest.fixture

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 import yaml
 
+from ratepool.designs.rates import groups
+from ratepool.designs.rates.data import load
+from ratepool.designs.rates.settings import Settings
 from ratepool.problems import InputError
-from ratepool.rates import groups
-from ratepool.rates.data import load
-from ratepool.rates.settings import Settings
 
 CLINICS = """\
 clinic,area,kind,beds,ill,seen

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from ratepool.meta.trials import Trials, parameter_classes
+from ratepool.designs.meta.trials import Trials, parameter_classes
+from ratepool.designs.rates.counts import Counts, Grouping
 from ratepool.priors import choose_priors
-from ratepool.rates.counts import Counts, Grouping
 
 
 def design_of(rows, covariates):

@@ -14,10 +14,10 @@ import pytest
 from scipy import stats
 from scipy.special import expit, log_expit
 
+from ratepool.designs.meta.fitting import sample as meta
+from ratepool.designs.rates.fitting import sample as rates
 from ratepool.fitting import toolchain
 from ratepool.fitting.posterior import flat, with_effects
-from ratepool.meta.fitting import sample as meta
-from ratepool.rates.fitting import sample as rates
 from ratepool.settings import Sampler
 
 PRIORS = {"Intercept": "normal(-1.5, 1.5)", "b": "normal(0, 0.5)", "sd": "normal(0, 1)"}

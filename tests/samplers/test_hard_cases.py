@@ -9,9 +9,9 @@ from arviz_stats.base import array_stats
 from scipy import stats
 from scipy.special import expit, log_expit, logit, logsumexp, softmax
 
+from ratepool.designs.meta.fitting import sample as meta
+from ratepool.designs.rates.fitting import sample as rates
 from ratepool.fitting.posterior import flat, parameters, with_effects
-from ratepool.meta.fitting import sample as meta
-from ratepool.rates.fitting import sample as rates
 from ratepool.settings import Sampler
 
 BRMS_T = stats.t(3, 0, 2.5)

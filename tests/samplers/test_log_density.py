@@ -5,12 +5,12 @@ import pytest
 from scipy import integrate, stats
 from scipy.special import expit
 
+from ratepool.designs.meta.fitting import sample as meta
+from ratepool.designs.rates.fitting import sample as rates
+from ratepool.designs.rates.fitting.integrated import Rule, integral
+from ratepool.designs.rates.fitting.pilot import fit_pilot
+from ratepool.designs.rates.fitting.rows import merge_rows
 from ratepool.fitting.toolchain import compiled
-from ratepool.meta.fitting import sample as meta
-from ratepool.rates.fitting import sample as rates
-from ratepool.rates.fitting.integrated import Rule, integral
-from ratepool.rates.fitting.pilot import fit_pilot
-from ratepool.rates.fitting.rows import merge_rows
 
 STEP = 1e-6
 

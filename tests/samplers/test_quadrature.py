@@ -3,11 +3,11 @@ import pytest
 from scipy import integrate, stats
 from scipy.special import expit
 
+from ratepool.designs.rates.fitting.integrated import integral
+from ratepool.designs.rates.fitting.pilot import fit_pilot
+from ratepool.designs.rates.fitting.quadrature import Groups, log_marginal
+from ratepool.designs.rates.fitting.rows import merge_rows
 from ratepool.fitting.toolchain import compiled
-from ratepool.rates.fitting.integrated import integral
-from ratepool.rates.fitting.pilot import fit_pilot
-from ratepool.rates.fitting.quadrature import Groups, log_marginal
-from ratepool.rates.fitting.rows import merge_rows
 
 G = np.linspace(-9, 9, 6001)
 

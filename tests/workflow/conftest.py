@@ -108,7 +108,7 @@ def workflow(tmp_path_factory):
     library = root / "scripts/ratepool"
     shutil.copytree(Path(__file__).parent / "pooled", library / "pooled")
     with (library / "kinds.py").open("a") as file:
-        file.write('KINDS["pooled"] = Kind("pooled")\n')
+        file.write('KINDS["pooled"] = Kind("pooled", "pooled.fitting")\n')
     with (library / "pooled/fitting/__init__.py").open("a") as file:
         file.write(HOLD)
     return root

@@ -31,8 +31,8 @@ def test_a_fits_code_is_what_an_independent_import_graph_finds(kind):
     graph = grimp.build_graph("ratepool", cache_dir=None)
     for module in [module for module in graph.modules if module.endswith(".settings")]:
         graph.remove_module(module)
-    start = f"ratepool.{kind.package}.fitting"
-    files = [path.relative_to(LIBRARY.parent).with_suffix("") for path in fit_code(kind.package)]
+    start = f"ratepool.{kind.fitter}"
+    files = [path.relative_to(LIBRARY.parent).with_suffix("") for path in fit_code(kind.fitter)]
     found = {".".join(file.parts).removesuffix(".__init__") for file in files}
     needed = {start, *graph.find_upstream_modules(start)}
     assert needed <= found

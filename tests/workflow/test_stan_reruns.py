@@ -90,7 +90,7 @@ def test_an_edit_refits_only_the_model_that_it_changes(project, file, old, new, 
     [
         ("stan/meta.stan", {"review"}),
         ("stan/priors.stan", {"falls", "review"}),
-        ("scripts/ratepool/rates/fitting/__init__.py", {"falls"}),
+        ("scripts/ratepool/designs/rates/fitting/__init__.py", {"falls"}),
     ],
 )
 def test_a_program_reruns_the_analyses_that_use_it(project, file, refitted):

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from ratepool.config import RESERVED_NAMES
-from ratepool.meta import revman
+from ratepool.designs.meta import revman
 from ratepool.problems import InputError
 from ratepool.project import vocabulary as words
 from ratepool.project.proposal import Proposal, listed

@@ -45,7 +45,7 @@ def resolved_settings(settings: Analysis) -> dict[str, Any]:
 @cache
 def fit_software(model: str) -> dict[str, dict[str, str]]:
     kind = KINDS[model]
-    code = {"fitting": _code_hash(fit_code(kind.package))}
+    code = {"fitting": _code_hash(fit_code(kind.fitter))}
     versions = {"python": "{}.{}".format(*sys.version_info), **{tool: version(tool) for tool in FIT_TOOLS}}
     if kind.programs:
         code |= {f"{program}.stan": digest(toolchain.sources(program)) for program in kind.programs}
@@ -56,8 +56,10 @@ def fit_software(model: str) -> dict[str, dict[str, str]]:
 @cache
 def report_software(model: str) -> dict[str, dict[str, str]]:
     """The fit's software, with all the rest of the library but the other kinds."""
-    skipped = {*NO_PART_IN_RESULTS, *(kind.package for name, kind in KINDS.items() if name != model)}
-    library = _code_hash([path for path in LIBRARY.iterdir() if path.name not in skipped])
+    others = [kind.package for name, kind in KINDS.items() if name != model]
+    skipped = {*map(LIBRARY.joinpath, NO_PART_IN_RESULTS), *map(_folder, others), LIBRARY / "designs"}
+    parts = [*LIBRARY.iterdir(), *(LIBRARY / "designs").iterdir()]
+    library = _code_hash([path for path in parts if path not in skipped])
     fit = fit_software(model)
     return {
         "code": fit["code"] | {"library": library},
@@ -70,13 +72,17 @@ def fit_key(settings: Analysis, model_input: Any) -> str:
 
 
 def fit_code(package: str) -> list[Path]:
-    """A kind's fitting package and all of the library that it imports. Settings count by their values."""
-    found, pending = set(), [LIBRARY / package / "fitting" / "__init__.py"]
+    """A fitting package and all of the library that it imports. Settings count by their values."""
+    found, pending = set(), [_folder(package) / "__init__.py"]
     while pending:
         if (path := pending.pop()) not in found and path.name != "settings.py":
             found.add(path)
             pending += _imports(path)
     return sorted(found)
+
+
+def _folder(package: str) -> Path:
+    return LIBRARY.joinpath(*package.split("."))
 
 
 @cache

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ratepool.meta.reporting.population import Population
+from ratepool.designs.meta.reporting.population import Population
 
 COUNTS = ["control_events", "control_total", "treated_events", "treated_total"]
 TRIALS = {

@@ -5,7 +5,7 @@ import pytest
 import statsmodels.api as sm
 from statsmodels.stats.contingency_tables import StratifiedTable
 
-from ratepool.meta.reporting import classical
+from ratepool.designs.meta.reporting import classical
 
 METAFOR = {  # odds ratio, lower, upper, I², Q and, for REML, tau
     ("bcg", "mantel_haenszel"): (0.622874, 0.574770, 0.675004, 0.926804, 163.942580),

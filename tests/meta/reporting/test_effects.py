@@ -4,10 +4,10 @@ import pytest
 from scipy import integrate, stats
 from scipy.special import expit, logit
 
-from ratepool.meta.reporting import effects
-from ratepool.meta.reporting.population import Population
-from ratepool.meta.reporting.words import Words, per_so_many
-from ratepool.meta.settings import Threshold
+from ratepool.designs.meta.reporting import effects
+from ratepool.designs.meta.reporting.population import Population
+from ratepool.designs.meta.reporting.words import Words, per_so_many
+from ratepool.designs.meta.settings import Threshold
 
 
 @pytest.fixture(scope="module")

@@ -3,8 +3,8 @@ import pytest
 from scipy import stats
 from scipy.special import expit
 
-from ratepool.meta.reporting.binomials import chance_of_more
-from ratepool.meta.reporting.new_trial import predict
+from ratepool.designs.meta.reporting.binomials import chance_of_more
+from ratepool.designs.meta.reporting.new_trial import predict
 
 
 @pytest.mark.parametrize("size", [1, 2, 17, 100, 5000])

@@ -12,10 +12,10 @@ from matplotlib.text import Text
 from statsmodels.stats.contingency_tables import Table2x2
 
 from ratepool.config import load_config
-from ratepool.meta.data import load
-from ratepool.meta.fitting import fit
-from ratepool.meta.reporting import report
-from ratepool.meta.settings import Settings
+from ratepool.designs.meta.data import load
+from ratepool.designs.meta.fitting import fit
+from ratepool.designs.meta.reporting import report
+from ratepool.designs.meta.settings import Settings
 from ratepool.reporting.report import Listing, Plot
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "ignore:Glyph")

@@ -5,12 +5,12 @@ import pandas as pd
 import pytest
 import xarray as xr
 
-from ratepool.rates.data import load
-from ratepool.rates.reporting.choices import choose
-from ratepool.rates.reporting.model import Model
-from ratepool.rates.reporting.privacy import Privacy
-from ratepool.rates.reporting.words import Words
-from ratepool.rates.settings import Settings
+from ratepool.designs.rates.data import load
+from ratepool.designs.rates.reporting.choices import choose
+from ratepool.designs.rates.reporting.model import Model
+from ratepool.designs.rates.reporting.privacy import Privacy
+from ratepool.designs.rates.reporting.words import Words
+from ratepool.designs.rates.settings import Settings
 
 
 @pytest.fixture

@@ -4,8 +4,8 @@ import pytest
 from scipy import stats
 from scipy.special import expit
 
-from ratepool.rates.reporting import combinations, estimates
-from ratepool.rates.reporting.predictions import predictions
+from ratepool.designs.rates.reporting import combinations, estimates
+from ratepool.designs.rates.reporting.predictions import predictions
 
 FORMULA = "falls | trials(n) ~ sex * urban + age + offset(log(years)) + (1 | clinic) + (1 | doctor)"
 SCORES = stats.norm.ppf((np.arange(2000) + 0.5) / 2000)

@@ -4,8 +4,8 @@ import pytest
 from scipy import optimize, stats
 from scipy.special import expit, logit
 
-from ratepool.rates.reporting.new_group import count_distribution, new_group, quantile_errors
-from ratepool.rates.reporting.population import Population
+from ratepool.designs.rates.reporting.new_group import count_distribution, new_group, quantile_errors
+from ratepool.designs.rates.reporting.population import Population
 
 
 def draws(centre, spread, sd, size=20):

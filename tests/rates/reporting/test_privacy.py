@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from ratepool.designs.rates.reporting.privacy import FEWEST, Privacy, blurred
 from ratepool.kinds import KINDS
-from ratepool.rates.reporting.privacy import FEWEST, Privacy, blurred
 from ratepool.reporting.write import write_report
 
 

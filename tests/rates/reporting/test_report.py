@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ratepool.rates.fitting import fit
-from ratepool.rates.reporting import report
+from ratepool.designs.rates.fitting import fit
+from ratepool.designs.rates.reporting import report
 from ratepool.reporting.report import Listing, Plot
 
 QUICK = {"chains": 2, "draws": 1000}

@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 
 from ratepool.config import load_config
+from ratepool.designs.rates.data import load
+from ratepool.designs.rates.fitting import fit
+from ratepool.designs.rates.reporting import report
 from ratepool.project.propose import propose
-from ratepool.rates.data import load
-from ratepool.rates.fitting import fit
-from ratepool.rates.reporting import report
 
 TUTORIAL = (Path(__file__).parents[3] / "docs" / "tutorial-rates.md").read_text(encoding="utf-8")
 NUMBER = re.compile(r"\d+(?:\.\d+)?")

@@ -4,9 +4,9 @@ import pytest
 from scipy import stats
 from scipy.special import expit, logit
 
-from ratepool.rates.reporting import units
-from ratepool.rates.reporting.funnel import funnel, rate_distribution
-from ratepool.rates.reporting.sections.cells import with_errors
+from ratepool.designs.rates.reporting import units
+from ratepool.designs.rates.reporting.funnel import funnel, rate_distribution
+from ratepool.designs.rates.reporting.sections.cells import with_errors
 
 FORMULA = "falls | trials(n) ~ sex + age + offset(log(years)) + (1 | clinic) + (1 | doctor)"
 

@@ -1,0 +1,67 @@
+"""A meta-analysis's tables, figures and words."""
+
+from collections.abc import Callable
+
+import xarray as xr
+
+from ratepool.arrays import Floats
+from ratepool.designs.meta.data import Data
+from ratepool.designs.meta.reporting import answer
+from ratepool.designs.meta.reporting.comparison import comparison_section
+from ratepool.designs.meta.reporting.description import description
+from ratepool.designs.meta.reporting.effect_sections import (
+    effect_section,
+    new_trial_section,
+    parameter_section,
+)
+from ratepool.designs.meta.reporting.forest_section import forest_section
+from ratepool.designs.meta.reporting.pattern_sections import moderator_section, pattern_section
+from ratepool.designs.meta.reporting.population import Population, ratio
+from ratepool.designs.meta.reporting.results import Results, compute
+from ratepool.designs.meta.settings import Settings
+from ratepool.reporting.checks import Tracked, failed_report, review
+from ratepool.reporting.methods import methods_section
+from ratepool.reporting.report import Report
+
+MOST_TRACKED_TERMS = 8
+
+
+def report(data: Data, tree: xr.DataTree, settings: Settings) -> Report:
+    results, priors = compute(data, tree, settings), data.model_input.priors
+    checked = review(
+        tree, priors, results.labels, _tracked(results), settings, "study", derived=results.draws
+    )
+    if checked.verdict.level == "fail":
+        return failed_report(checked)
+
+    warnings = checked.prior_warnings
+    sections = [effect_section(results, warnings), new_trial_section(results, warnings)]
+    if results.moderators.stated:
+        sections.insert(1, moderator_section(results, warnings))
+    if settings.prior_only:
+        opening, conclusions = [*checked.caveats, *answer.prior_answer(results)], {}
+    else:
+        opening, conclusions = (
+            [*answer.answer(results, warnings), *checked.caveats],
+            answer.conclusions(results),
+        )
+        sections = [forest_section(results), *sections, comparison_section(results), pattern_section(results)]
+    model, references = description(results, data.outcome_name)
+    methods = methods_section(model, tree, priors, results.labels, settings, references)
+    sections += [parameter_section(results), *checked.sections, methods]
+    tables = results.tables | checked.tables
+    return Report(checked.verdict, tables, opening, sections, answer.headlines(results), conclusions)
+
+
+def _tracked(results: Results) -> dict[str, Tracked]:
+    """The estimates whose dependence on the priors and on single studies is checked."""
+    row = results.moderators.design()[0]
+
+    def tracked(name: str, null: float | None, of: Callable[[xr.Dataset], Floats] | None = None) -> Tracked:
+        return Tracked(results.labels[name], results.draws[name], null, of, "ratio" if null else "plain")
+
+    return {
+        "odds_ratio": tracked("odds_ratio", 1, lambda posterior: ratio(Population.at(posterior, row).effect)),
+        "tau": tracked("tau", None, lambda posterior: Population.at(posterior, row).tau),
+        **{name: tracked(name, 1) for name in answer.ratios_of_odds_ratios(results)[:MOST_TRACKED_TERMS]},
+    }

@@ -1,0 +1,66 @@
+"""The config keys of a meta-analysis. Those defined here shape the report and never cause a refit."""
+
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from ratepool.designs.meta.source import MetaSource
+from ratepool.settings import Probability, Strict
+
+
+class Labels(Strict):
+    """The report's words, as they would stand in the middle of a sentence."""
+
+    events: str = Field("events", min_length=1)
+    """What is counted, in the plural, such as deaths or relapses."""
+    participants: str = Field("participants", min_length=1)
+    """Who is in the studies, in the plural, such as patients."""
+    control: str | None = None
+    """The name of the control arm, such as placebo."""
+    treated: str | None = None
+    """The name of the treated arm, such as aspirin."""
+
+
+class Risks(Strict):
+    control: Probability
+    """The risk in the control arm."""
+    treated: Probability
+    """The risk in the treated arm."""
+
+
+class Threshold(Strict):
+    """The smallest effects that matter, treated against control."""
+
+    odds_ratio: float | None = Field(None, gt=0)
+    """An odds ratio, such as 0.8."""
+    risk_ratio: float | None = Field(None, gt=0)
+    """A risk ratio at the baseline risk."""
+    risk_difference: float | None = Field(None, gt=-1, lt=1)
+    """A risk difference at the baseline risk: -0.01 is one event fewer per 100."""
+
+    @model_validator(mode="after")
+    def _has_a_direction(self) -> Self:
+        if self.odds_ratio == 1 or self.risk_ratio == 1 or self.risk_difference == 0:
+            raise ValueError(
+                "A threshold must lie to one side of no effect. "
+                "The probability of any effect in each direction is always reported."
+            )
+        return self
+
+
+class Settings(MetaSource):
+    model: Literal["meta"]
+    pooling: Literal["arms"] = "arms"
+    """The model: two binomial arms with a correlated study effect."""
+    labels: Labels = Labels()
+    """The report's words for the events, the participants and the arms."""
+    at: dict[str, str] = Field(default_factory=dict)
+    """The moderators' values for the headline estimates. Defaults to each one's mean or commonest level."""
+    new_trial_size: int | None = Field(None, ge=1, le=1_000_000_000)
+    """Participants per arm in the predicted new trial. Defaults to about the median arm."""
+    fixed_risks: Risks | None = None
+    """Known risks that show what chance alone does to a new trial. Defaults to the typical risks."""
+    baseline_risk: Probability | None = None
+    """The control risk at which to give the absolute effect. Defaults to the typical control risk."""
+    threshold: Threshold = Threshold()
+    """Report the probability that the effect is at least this far from none."""

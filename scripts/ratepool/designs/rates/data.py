@@ -1,0 +1,238 @@
+"""A rates analysis's settings and files to checked counts, or to every problem with them."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from ratepool.arrays import Floats
+from ratepool.designs.rates.counts import Counts, Grouping
+from ratepool.designs.rates.groups import naming_column, read_groupings, row_labels
+from ratepool.designs.rates.new_rows import NewRows, read_new_rows
+from ratepool.designs.rates.response import read_response
+from ratepool.designs.rates.settings import Settings
+from ratepool.formula import identify
+from ratepool.formula.chosen import at_problems, value_problem
+from ratepool.formula.counts import read_count
+from ratepool.formula.design import LARGEST, encode, with_level_na, worded_factors
+from ratepool.formula.encoder import Encoder, plain_name
+from ratepool.formula.parse import Formula, parse_formula
+from ratepool.priors import Prior, choose_priors
+from ratepool.problems import Caution, InputError, suggestion
+from ratepool.reading.body import MOST_LISTED
+from ratepool.reading.screening import screen
+from ratepool.reading.table import Table, read_table
+from ratepool.settings import Source
+
+
+@dataclass(frozen=True)
+class Data:
+    model_input: Counts
+    rows: pd.DataFrame  # the values in use, indexed by `row_labels`
+    notes: list[str]
+    predictors: pd.DataFrame
+    encoder: Encoder
+    row_labels: list[str]
+    individuals: bool  # if so, `rows` go by their numbers in the file, and nothing published may show one
+    events_name: str
+    trials_name: str | None  # None for one yes or no per row
+    new_rows: NewRows | None
+
+    @cached_property
+    def factors(self) -> dict[str, list[str | float]]:
+        """Categorical predictors, and numbers with two values, such as 0 and 1; each with its values."""
+        factors = {}
+        for name, column in self.predictors.items():
+            if column.dtype == "category":
+                factors[name] = list(column.cat.categories)
+            elif column.nunique() == 2:
+                factors[name] = np.unique(column).tolist()
+        return factors
+
+
+def load(settings: Settings) -> Data:
+    formula = parse_formula(settings.formula)
+    terms = formula.terms
+    table = read_table(settings, formula.columns)
+    individuals = _are_individuals(settings, formula, table)
+    if not individuals:
+        table.label_column = naming_column(table, terms, settings.row_label)
+    labels = terms.grouping_columns + worded_factors(settings.factors, formula.columns)
+    named_na = with_level_na(settings.factors, formula.columns)
+    screen(table, formula.columns, counts=formula.count_columns, labels=labels, named_na=named_na)
+    events, trials = read_response(formula, table, settings.factors)
+    groupings = read_groupings(terms, table, trials)
+    _check_reserved_name(formula, table)
+    predictors, encoder = encode(terms, table, settings.factors)
+    if not all(name in table for name in terms.predictors):
+        table.raise_problems()  # the coefficients are not known, and all that follows depends on them
+
+    design = encoder.matrix(predictors)
+    priors: dict[str, Prior] = {}
+    new_rows = None
+    with _gathering(table):
+        priors = _choose_priors(settings, encoder, groupings)
+    if not settings.prior_only:
+        table.problems += _unidentified(settings, encoder, predictors, design, events, trials, table)
+    table.problems += at_problems(settings.at, encoder, predictors, "predictor in the formula")
+    table.problems += _misnamed(settings, encoder, groupings)
+    if settings.predict:
+        shared = settings.model_dump(include={"missing", "decimal", "encoding", "dates", "suppressed"})
+        source = Source(data=settings.predict, **shared)
+        with _gathering(table):
+            new_rows = read_new_rows(source, formula, encoder, groupings, settings.row_label)
+    elif settings.row_label:
+        table.find(settings.row_label)
+    table.raise_problems()
+
+    offset = encoder.offset(predictors)
+    if individuals:
+        rows = predictors.set_axis(table.row_numbers.astype(str))
+        rows.attrs["private"] = True
+    else:
+        names = [
+            name
+            for name in dict.fromkeys([settings.row_label, *terms.grouping_columns])
+            if name and name in table
+        ]
+        rows = predictors.set_axis(row_labels(table, names, predictors, [events, trials]))
+    for name in terms.grouping_columns:
+        if name not in rows:
+            rows[name] = table.text(name)
+    events_name = plain_name(formula.events)
+    trials_name = plain_name(formula.trials) if formula.trials else None
+    if trials_name == events_name:  # both are in one column, as 12/150
+        events_name, trials_name = "events", "trials"
+    rows[events_name] = events.astype(np.int64)
+    if trials_name:
+        rows[trials_name] = trials.astype(np.int64)
+    if not individuals:
+        _check_copies(rows, groupings, table)
+    notes = table.notes
+    if settings.priors:
+        notes += identify.notes(design, encoder.coefficients, trials, encoder.has_intercept)
+    if empty := np.count_nonzero(trials == 0):
+        notes.append(f"Rows with zero trials ({empty:,}) are kept. They add nothing to the likelihood.")
+    return Data(
+        Counts(
+            events, trials, design, encoder.coefficients, encoder.has_intercept, offset, groupings, priors
+        ),
+        rows,
+        list(dict.fromkeys(notes + (new_rows.notes if new_rows else []))),
+        predictors,
+        encoder,
+        rows.index.tolist(),
+        individuals,
+        events_name,
+        trials_name,
+        new_rows,
+    )
+
+
+@contextmanager
+def _gathering(table: Table) -> Iterator[None]:
+    """Keep an InputError's problems with the table's, and go on."""
+    try:
+        yield
+    except InputError as error:
+        table.problems += error.problems
+
+
+def _check_reserved_name(formula: Formula, table: Table) -> None:
+    reserved = formula.terms.has_plain_intercept and "Intercept" in table.columns
+    if reserved and set(table.text("Intercept")) != {"1"}:
+        table.problems.append(
+            f"formula: in brms, 0 + Intercept adds a column of ones, but {table.place} has a column of that "
+            "name. Write I(Intercept) to use the file's, or rename it."
+        )
+
+
+def _are_individuals(settings: Settings, formula: Formula, table: Table) -> bool:
+    if settings.individuals is not None:
+        return settings.individuals
+    return formula.trials is None or not np.any(read_count(formula.trials, table.snapshot(), "total") > 1)
+
+
+def _check_copies(rows: pd.DataFrame, groupings: list[Grouping], table: Table) -> None:
+    """Exact copies, in a file that otherwise has one row per group, or per group and predictor value."""
+    copies = rows.duplicated().to_numpy()
+    alike = rows.iloc[:, :-2].duplicated().to_numpy() if groupings else ~copies  # but for their counts
+    if table.source.distinct_rows or not copies.any() or (alike != copies).any():
+        return
+    found = table.list_rows(copies, MOST_LISTED)
+    if 4 * copies.sum() <= len(rows):
+        table.notes.append(
+            Caution(f"These rows repeat an earlier row exactly, and were counted again: {found}.")
+        )
+    else:
+        raise InputError(
+            f"{table.place}, {found}: these repeat earlier rows exactly, as when a file is joined to itself. "
+            "Delete them or, if they count different people, set distinct_rows: true"
+        )
+
+
+def _choose_priors(settings: Settings, encoder: Encoder, groupings: list[Grouping]) -> dict[str, Prior]:
+    classes = {f"b_{name}": "b" for name in encoder.coefficients}
+    if encoder.has_intercept:
+        classes["b_Intercept"] = "Intercept"
+    elif "Intercept" in settings.priors:
+        raise InputError(
+            "priors: with 0 + or - 1 there is no class 'Intercept'. Every coefficient is in 'b'."
+        )
+    classes |= {f"sd_{grouping.name}__Intercept": "sd" for grouping in groupings}
+    return choose_priors(settings.priors, classes, settings.prior_only)
+
+
+def _unidentified(
+    settings: Settings,
+    encoder: Encoder,
+    predictors: pd.DataFrame,
+    design: Floats,
+    events: Floats,
+    trials: Floats,
+    table: Table,
+) -> list[str]:
+    """Only what holds however the table's bad cells are mended.
+
+    So a design column with a bad cell is left out, and a row with a bad count has one event in two trials.
+    """
+    known = (design.min(axis=0) > -LARGEST) & (design.max(axis=0) < LARGEST)
+    if not known.all() and not table.problems:
+        return [f"formula: '{encoder.coefficients[known.argmin()]}' is too large to compute. Use scale()."]
+    given = settings.priors
+    flat = [given.get(f"b_{name}", given.get("b", "flat")) == "flat" for name in encoder.coefficients]
+    unread = np.isnan(events + trials)
+    found = identify.flaws(
+        design,
+        encoder.coefficients,
+        np.where(unread, 1, events),
+        np.where(unread, 2, trials),
+        flat & known,
+        has_intercept=encoder.has_intercept,
+        predictors=predictors.dropna(axis="columns"),
+    )
+    return [f"{table.place}: {flaw.message(given | flaw.priors('b_'))}" for flaw in found]
+
+
+def _misnamed(settings: Settings, encoder: Encoder, groupings: list[Grouping]) -> Iterator[str]:
+    """Panels and labels that name what the model lacks."""
+    labels, predictors = settings.labels, encoder.terms.predictors
+    units = [grouping.name for grouping in groupings]
+    named = {
+        "panels": (settings.panels or [], predictors, "predictor"),
+        "labels.columns": (labels.columns, [*predictors, *units], "predictor or grouping"),
+        "labels.levels": (labels.levels, [*predictors, *units], "predictor or grouping"),
+        "labels.units": (labels.units, units, "grouping"),
+    }
+    for key, (names, known, kind) in named.items():
+        for name in names:
+            if name not in known:
+                hint = suggestion(name, known) if known else "The formula has none."
+                yield f"{key}: '{name}' is not a {kind} in the formula. {hint}"
+    for name in predictors:
+        for value in labels.levels.get(name, {}):
+            if problem := value_problem(name, value, encoder):
+                yield f"labels.levels: {problem}"

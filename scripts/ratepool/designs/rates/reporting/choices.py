@@ -1,0 +1,86 @@
+"""What the report shows where the config is silent: predictor values, panels and a new group's size."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ratepool.designs.rates.counts import Grouping
+from ratepool.designs.rates.data import Data
+from ratepool.designs.rates.reporting.model import Case, Value
+from ratepool.designs.rates.reporting.privacy import Privacy, blurred
+from ratepool.designs.rates.settings import Settings
+
+MOST_PANELS = 6
+MOST_PARTS = 60  # into which panels may divide the units
+
+
+@dataclass(frozen=True)
+class Choices:
+    factors: dict[str, list[Value]]  # the predictors that take a few values, with those values
+    at: Case
+    main: int | None  # of the groupings whose units can be shown, the one with most
+    panels: list[str]
+    new_trials: int
+    unit_interval: float
+
+
+def choose(data: Data, settings: Settings, privacy: Privacy) -> Choices:
+    groupings = data.model_input.groupings
+    order = {at: (privacy.can_compare(at), len(grouping.levels)) for at, grouping in enumerate(groupings)}
+    main = max(order, key=order.__getitem__, default=None)
+    units = None if main is None else groupings[main]
+    factors = data.factors
+    at: dict[str, Value] = {}
+    for name, column in data.predictors.items():
+        if name in settings.at:
+            at[name] = data.encoder.value_of(name, settings.at[name])
+        else:
+            at[name] = factors[name][0] if name in factors else observed_quantile(blurred(column, data), 0.5)
+    panels = _panels(data.predictors, factors, units) if settings.panels is None else settings.panels
+    return Choices(
+        factors=factors,
+        at=at,
+        main=main,
+        panels=_private_panels(data.predictors, panels, units, privacy) if units else panels,
+        new_trials=settings.new_trials or _usual_size(data.model_input.trials, units),
+        unit_interval=settings.unit_interval or settings.interval,
+    )
+
+
+def observed_quantile(column: pd.Series, probability: float) -> float:
+    """A value that the column really takes, so that every term of the formula is defined at it."""
+    return float(column.quantile(probability, interpolation="lower"))
+
+
+def _panels(predictors: pd.DataFrame, factors: dict[str, list[Value]], units: Grouping | None) -> list[str]:
+    """Up to two factors: those that sort the units, then one that divides them into few parts."""
+    if units is None:
+        return []
+
+    def parts(names: list[str]) -> int:
+        return predictors.groupby([units.index, *names], observed=True).ngroups
+
+    small = {name: parts([name]) for name, values in factors.items() if len(values) <= MOST_PANELS}
+    chosen = [name for name, found in small.items() if found == len(units.levels)][:2]
+    dividing = [name for name in small if name not in chosen and len(chosen) < 2]
+    return chosen + [name for name in dividing if parts([*chosen, name]) <= MOST_PARTS][:1]
+
+
+def _private_panels(
+    predictors: pd.DataFrame, panels: list[str], units: Grouping, privacy: Privacy
+) -> list[str]:
+    """Where dividing the units could show or give away a few people, just the panels that sort them."""
+    if (
+        predictors.groupby([units.index, *panels], observed=True).size().min() < privacy.fewest
+        or privacy.withholds_any
+    ):
+        return [name for name in panels if predictors[name].groupby(units.index).nunique().max() == 1]
+    return panels
+
+
+def _usual_size(trials: np.ndarray, units: Grouping | None) -> int:
+    """The median unit's trials, or with no units the median row's, to one digit. A lone trial says little."""
+    sizes = trials if units is None else np.bincount(units.index, trials)
+    median = np.median(sizes[sizes > 0]) if sizes.any() else 1
+    return int(float(f"{median:.0e}")) if median >= 2 else 100

@@ -1,0 +1,159 @@
+"""Rates for each combination of factors, contrasts between them, and rates along numeric predictors."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import combinations, product
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from ratepool.arrays import Floats
+from ratepool.designs.rates.reporting.choices import MOST_PANELS, Choices, observed_quantile
+from ratepool.designs.rates.reporting.estimates import Quantity, summary_table
+from ratepool.designs.rates.reporting.model import Case, Model, Value
+from ratepool.designs.rates.reporting.privacy import blurred, whole_counts
+from ratepool.designs.rates.reporting.words import Words
+from ratepool.reporting.averaging import averaged_rate
+from ratepool.reporting.summary import quantiles
+
+MOST_COMBINATIONS = 256  # beyond this, factors change one at a time from the chosen values
+MOST_CONTRASTS = 100  # likewise
+MOST_CURVES = 6
+CURVE_POINTS = 25
+CURVE_DRAWS = 2000
+SMALLEST_RATE = 1e-100  # keeps ratios finite under the heavy tails of a prior
+
+
+@dataclass(frozen=True)
+class Comparisons:
+    rates: pd.DataFrame
+    contrasts: pd.DataFrame
+    draws: dict[str, Floats]  # by the tables' names
+
+
+@dataclass(frozen=True)
+class Contrast:
+    column: str
+    value: Value
+    against: Value
+    others: Case  # the other factors' values
+
+
+def compare(model: Model, choices: Choices, words: Words, interval: float) -> Comparisons:
+    """Tables with a row for each `basis`: a typical group, and the average over groups if there are any."""
+    known: dict[tuple, dict[str, Floats]] = {}
+
+    def rates_at(changes: Case) -> dict[str, Floats]:
+        case = {**choices.at, **changes}
+        if (key := tuple(case.values())) not in known:
+            log_odds = model.log_odds([case])[0]
+            by_basis = {"typical": expit(log_odds)}
+            if model.counts.groupings:
+                by_basis["averaged"] = averaged_rate(log_odds, model.total_sd)
+            known[key] = {basis: np.maximum(rate, SMALLEST_RATE) for basis, rate in by_basis.items()}
+        return known[key]
+
+    rates, rate_rows = {}, []
+    cells = _cells(choices)
+    for cell, (events, trials) in zip(cells, _observed(model, cells), strict=True):
+        for basis, draws in rates_at(cell).items():
+            rates[f"{basis}_rate[{_key(cell)}]"] = Quantity(words.case(cell), draws)
+            raw_rate = events / trials if trials else np.nan
+            rate_rows.append({"basis": basis, "events": events, "trials": trials, "raw_rate": raw_rate})
+
+    contrasts, contrast_rows = {}, []
+    for pair in _contrasts(model, choices):
+        first, second = (rates_at({**pair.others, pair.column: one}) for one in (pair.value, pair.against))
+        label = f"{words.condition(pair.column, pair.value)} vs {words.value(pair.column, pair.against)}"
+        key = _key({pair.column: f"{_plain(pair.value)} vs {_plain(pair.against)}", **pair.others})
+        for basis, (measure, between) in product(first, [("difference", np.subtract), ("ratio", np.divide)]):
+            contrasts[f"{basis}_{measure}[{key}]"] = Quantity(label, between(first[basis], second[basis]))
+            contrast_rows.append(
+                {
+                    "where": words.case(pair.others),
+                    "basis": basis,
+                    "measure": measure,
+                    "p_higher": np.mean(first[basis] > second[basis]),
+                }
+            )
+    return Comparisons(
+        summary_table(rates, interval).join(whole_counts(pd.DataFrame(rate_rows))),
+        summary_table(contrasts, interval).join(pd.DataFrame(contrast_rows)),
+        {name: quantity.draws for name, quantity in (rates | contrasts).items()},
+    )
+
+
+def curves(model: Model, choices: Choices, words: Words, interval: float) -> pd.DataFrame:
+    """A typical group's rate across each numeric predictor's range, by the first factor if it is small."""
+    small = [(name, values) for name, values in choices.factors.items() if len(values) <= MOST_PANELS]
+    lines: list[Case] = [{name: value} for name, values in small[:1] for value in values] or [{}]
+    step = math.ceil(model.b[..., 0].size / CURVE_DRAWS)
+    pieces = []
+    for name, line in product(_numeric(model, choices)[:MOST_CURVES], lines):
+        seen = np.unique(blurred(model.data.predictors[name], model.data))
+        grid = np.linspace(seen[0], seen[-1], CURVE_POINTS)
+        values = np.unique(seen[np.searchsorted(seen, grid)])  # observed, so that every term is defined
+        log_odds = model.log_odds([{**choices.at, **line, name: value} for value in values], step)
+        rates = quantiles(expit(log_odds.reshape(len(values), -1)), interval, axis=1)
+        pieces.append(pd.DataFrame({"predictor": name, "line": words.case(line), "value": values, **rates}))
+    return pd.concat(pieces, ignore_index=True) if pieces else pd.DataFrame()
+
+
+def _cells(choices: Choices) -> list[Case]:
+    factors = choices.factors
+    if math.prod(map(len, factors.values())) <= MOST_COMBINATIONS:
+        return [dict(zip(factors, values, strict=True)) for values in product(*factors.values()) if values]
+    chosen = {name: choices.at[name] for name in factors}
+    changed = ({**chosen, name: value} for name, values in factors.items() for value in values)
+    return list({_key(cell): cell for cell in changed}.values())
+
+
+def _observed(model: Model, cells: list[Case]) -> Iterator[tuple[float, float]]:
+    """The events and trials of the rows in each cell, or NaN where they are withheld."""
+    withheld = model.privacy.combinations
+    for cell in cells:
+        inside = np.all([model.data.predictors[name] == value for name, value in cell.items()], axis=0)
+        if withheld.uncounted[withheld.cell[inside]].any():
+            yield np.nan, np.nan
+        else:
+            yield model.counts.events[inside].sum(), model.counts.trials[inside].sum()
+
+
+def _contrasts(model: Model, choices: Choices) -> list[Contrast]:
+    """Pairs that differ in one predictor: a factor's levels, or a number's upper and lower quartiles."""
+    pairs: list[tuple[str, Value, Value]] = []
+    for name, values in choices.factors.items():
+        few = len(values) <= MOST_PANELS
+        ordered = combinations(values, 2) if few else product(values[:1], values[1:])
+        pairs += [(name, value, against) for against, value in ordered]
+    for name in _numeric(model, choices):
+        column = blurred(model.data.predictors[name], model.data)
+        low, high = (observed_quantile(column, probability) for probability in (0.25, 0.75))
+        pairs.append((name, high, low) if high > low else (name, float(column.max()), float(column.min())))
+
+    def others(column: str) -> dict[str, list[Value]]:
+        return {name: values for name, values in choices.factors.items() if name != column}
+
+    if sum(math.prod(map(len, others(name).values())) for name, _, _ in pairs) > MOST_CONTRASTS:
+        return [Contrast(*pair, {name: choices.at[name] for name in others(pair[0])}) for pair in pairs]
+    return [
+        Contrast(name, value, against, dict(zip(others(name), values, strict=True)))
+        for name, value, against in pairs
+        for values in product(*others(name).values())
+    ]
+
+
+def _numeric(model: Model, choices: Choices) -> list[str]:
+    """The numeric predictors that have a coefficient, as against those in an offset alone."""
+    in_terms = {name for variable in model.data.encoder.terms.variables for name in variable.columns()}
+    return [name for name in choices.at if name in in_terms and name not in choices.factors]
+
+
+def _key(case: Case) -> str:
+    return ",".join(f"{name}={_plain(value)}" for name, value in case.items())
+
+
+def _plain(value: Value) -> str:
+    return value if isinstance(value, str) else f"{value:.15g}"

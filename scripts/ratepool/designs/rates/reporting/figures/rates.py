@@ -1,0 +1,103 @@
+"""Rates at chosen predictor values: the typical rate, a new group's count, combinations and curves."""
+
+import math
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from ratepool.designs.rates.reporting.figures.parts import label_rows, rate_ticks, stack
+from ratepool.designs.rates.reporting.words import Words, capital
+from ratepool.reporting.numbers import level
+from ratepool.reporting.style import (
+    BLUE,
+    INK,
+    LIGHT,
+    MARKERS,
+    PALETTE,
+    VERMILION,
+    new_figure,
+    percent_ticks,
+    wrap,
+)
+
+DASHES = ("-", "--", ":", "-.", (0, (6, 2)), (0, (3, 1, 1, 1, 1, 1)))  # a second cue beside colour
+
+
+def typical(density: pd.DataFrame, row: pd.Series, words: Words, interval: float) -> Figure:
+    figure, axes = new_figure(2.6)
+    axes.stairs(density["density"], [*density["left"], density["right"].iloc[-1]], fill=True, color=LIGHT)
+    height = 0.05 * density["density"].max()
+    label = f"Shortest {level(interval)} interval"
+    axes.plot([row["hdi_lower"], row["hdi_upper"]], [height, height], color=BLUE, lw=2, label=label)
+    axes.plot(row["mean"], height, "o", color=BLUE, label="Mean")
+    axes.set(xlabel=wrap(words.rate_axis, 80), ylabel="Density", yticks=[])
+    rate_ticks(axes.xaxis, words)
+    figure.legend(loc="outside upper center", ncols=2)
+    return figure
+
+
+def new_count(table: pd.DataFrame, row: pd.Series, axis_label: str, interval: float) -> Figure:
+    figure, axes = new_figure(2.8)
+    bars = table[~table["is_tail"]]
+    inside = (bars["count_to"] >= row["hdi_lower"]) & (bars["count_from"] <= row["hdi_upper"])
+    edges = [*bars["count_from"] - 0.5, bars["count_to"].iloc[-1] + 0.5]
+    axes.stairs(bars["probability"], edges, fill=True, color=LIGHT)
+    label = f"Shortest {level(interval)} interval"
+    axes.stairs(bars["probability"] * inside, edges, fill=True, color=BLUE, label=label)
+    axes.vlines(edges[1:-1], 0, bars["probability"][1:], "white", lw=0.4)
+    axes.axvline(row["median"], color=INK, lw=0.9, ls="--", label="Median")
+    width = int(edges[1] - edges[0])
+    axes.set(xlabel=wrap(axis_label, 80), ylabel="Probability" + f"\nper {width:,} counts" * (width > 1))
+    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
+    axes.xaxis.set_major_formatter("{x:,.0f}")
+    percent_ticks(axes.yaxis)
+    figure.legend(loc="outside upper center", ncols=2)
+    return figure
+
+
+def combinations(rates: pd.DataFrame, words: Words, bases: dict[str, str]) -> Figure:
+    """A line for each combination and basis. `bases` words them."""
+    typical_rows = rates[rates["basis"] == "typical"]
+    labels, places, height = stack(map(capital, typical_rows["label"]), 44)
+    places, height = 1.4 * places, 1.4 * height
+    figure, axes = new_figure(height + 1.3)
+    for number, (basis, label) in enumerate(bases.items()):
+        rows, colour = rates[rates["basis"] == basis], (BLUE, VERMILION)[number]
+        shifted = places + 0.08 * (number - (len(bases) - 1) / 2)
+        axes.hlines(shifted, rows["lower"], rows["upper"], colour)
+        axes.plot(rows["median"], shifted, MARKERS[number], color=colour, ms=4, label=wrap(label, 30))
+    axes.plot(typical_rows["raw_rate"], places, "o", mfc="none", mec=INK, mew=0.6, label="Raw rate")
+    label_rows(axes, labels, places, height)
+    axes.set_xlabel(wrap(words.rate_axis, 45))
+    rate_ticks(axes.xaxis, words)
+    figure.legend(loc="outside upper center", ncols=3)
+    return figure
+
+
+def curves(table: pd.DataFrame, words: Words) -> Figure:
+    predictors = list(table.groupby("predictor", sort=False))
+    columns = min(len(predictors), 2)
+    rows = math.ceil(len(predictors) / columns)
+    figure, grid = new_figure(0.8 + 2.4 * rows, rows, columns, squeeze=False)
+    for axes, (name, curve) in zip(grid.flat, predictors, strict=False):
+        keys = []
+        for number, (label, line) in enumerate(curve.groupby("line", sort=False)):
+            colour, text = PALETTE[number], wrap(capital(str(label)), 40)
+            axes.fill_between(line["value"], line["lower"], line["upper"], color=colour, alpha=0.15, lw=0)
+            keys += axes.plot(
+                line["value"],
+                line["median"],
+                color=colour,
+                ls=DASHES[number],
+                label=text,
+            )
+        axes.set(xlabel=wrap(capital(words.axis(str(name))), 70 // columns), ylabel=wrap(words.rate_axis, 28))
+        axes.xaxis.set_major_locator(MaxNLocator(8 // columns, steps=[1, 2, 5, 10]))
+        rate_ticks(axes.yaxis, words)
+    for axes in np.ravel(grid)[len(predictors) :]:
+        axes.remove()
+    if len(keys) > 1:
+        figure.legend(handles=keys, loc="outside upper center", ncols=2)
+    return figure

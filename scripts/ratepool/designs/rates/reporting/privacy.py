@@ -1,0 +1,105 @@
+"""What a report withholds when each row is a person, so that no one's values or outcome can be read from it.
+
+A cell of a table that has only a few rows is withheld. So is the count of one more cell wherever subtracting
+one table from another would give those few away.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from ratepool.arrays import Integers
+from ratepool.designs.rates.data import Data
+
+FEWEST = 5  # rows behind any figure that is shown
+
+
+@dataclass(frozen=True)
+class Division:
+    """The rows as one table divides them into cells."""
+
+    cell: Integers  # of each row
+    small: np.ndarray  # by cell
+    uncounted: np.ndarray  # the small cells, and those whose counts would give them away
+
+    @classmethod
+    def of(cls, cell: Integers, earlier: Iterable["Division"], fewest: int) -> Self:
+        """What a table must withhold, given those that are published before it."""
+        sizes = np.bincount(cell)
+        small = sizes < fewest
+        uncounted = small.copy()
+        for table in earlier if fewest else ():
+            # Sums over two tables are of the same rows just where their cells form one connected block.
+            block = _blocks(cell, table.cell)
+            own, others, others_small = (
+                np.bincount(block[cell], rows)
+                for rows in (uncounted[cell], table.uncounted[table.cell], table.small[table.cell])
+            )
+            exposed = (own + others > 0) & (own < fewest) & (others_small < fewest)
+            spare = np.flatnonzero(exposed[block] & ~uncounted)
+            spare = spare[np.argsort(sizes[spare], kind="stable")]
+            uncounted[spare[np.unique(block[spare], return_index=True)[1]]] = True
+        return cls(cell, small, uncounted)
+
+
+@dataclass(frozen=True)
+class Privacy:
+    fewest: int  # 0 unless rows are individuals
+    units: list[Division]  # by grouping
+    combinations: Division  # of the factors
+
+    @classmethod
+    def of(cls, data: Data) -> Self:
+        """Outer groupings come first, so that inner ones and then the factors give up their counts."""
+        groupings, fewest = data.model_input.groupings, FEWEST if data.individuals else 0
+        units: dict[int, Division] = {}
+        for at in sorted(range(len(groupings)), key=lambda at: len(groupings[at].levels)):
+            units[at] = Division.of(groupings[at].index, units.values(), fewest)
+        keys = [np.zeros(len(data.predictors)), *data.factors]
+        combination = data.predictors.groupby(keys, observed=True).ngroup().to_numpy()
+        by_factors = Division.of(combination, units.values(), fewest)
+        return cls(fewest, [units[at] for at in sorted(units)], by_factors)
+
+    @property
+    def tables(self) -> list[Division]:
+        return [*self.units, self.combinations]
+
+    @property
+    def withholds_any(self) -> bool:
+        return any(table.small.any() for table in self.tables)
+
+    @property
+    def withholds_total(self) -> bool:
+        return any(0 < table.uncounted[table.cell].sum() < self.fewest for table in self.tables)
+
+    def can_compare(self, grouping: int) -> bool:
+        return bool(np.count_nonzero(~self.units[grouping].uncounted) > 1)
+
+
+def blurred(column: pd.Series, data: Data) -> pd.Series:
+    """A numeric predictor with each value that few people share replaced by the mean of its neighbours."""
+    if not data.individuals:
+        return column
+    ordered = column.sort_values(kind="stable")
+    neighbours = np.minimum(np.arange(len(ordered)) // FEWEST, max(len(ordered) // FEWEST - 1, 0))
+    step = 10 ** np.floor(np.log10(column.std() or 1)) / 10
+    means = (ordered.groupby(neighbours).transform("mean") / step).round() * step
+    return column.where(column.groupby(column).transform("size") >= FEWEST, means)
+
+
+def whole_counts(table: pd.DataFrame) -> pd.DataFrame:
+    """Counts are written without a decimal point, though some are withheld."""
+    counted = [name for name in table if name in ("events", "trials") or name.startswith("rank_")]
+    return table.astype({name: "Int64" if table[name].hasnans else int for name in counted})
+
+
+def _blocks(cell: Integers, other: Integers) -> Integers:
+    cells = cell.max() + 1
+    size = cells + other.max() + 1
+    links = coo_array((np.ones(len(cell), bool), (cell, cells + other)), shape=(size, size))
+    return connected_components(links, directed=False)[1][:cells]

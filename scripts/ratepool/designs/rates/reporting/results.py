@@ -1,0 +1,131 @@
+"""Every table of a rates report, gathered for the sections that word and draw them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from ratepool.designs.rates.reporting import combinations, units
+from ratepool.designs.rates.reporting.choices import Choices
+from ratepool.designs.rates.reporting.estimates import Quantity, summary_table
+from ratepool.designs.rates.reporting.funnel import LIMITS, Funnel, funnel, rate_distribution
+from ratepool.designs.rates.reporting.model import Model
+from ratepool.designs.rates.reporting.new_group import new_group
+from ratepool.designs.rates.reporting.predictions import predictions
+from ratepool.designs.rates.reporting.privacy import whole_counts
+from ratepool.designs.rates.reporting.words import Words, capital
+from ratepool.designs.rates.settings import Settings
+from ratepool.reporting.summary import histogram
+
+MOST_IN_OVERVIEW = 300  # units; beyond this, rates are shown as distributions
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """One grouping's units against a typical one."""
+
+    grouping: str
+    units: pd.DataFrame
+    standing: dict[str, float]
+    funnel: Funnel
+    withheld: int  # units too small to show
+
+    @classmethod
+    def of(cls, model: Model, cells: units.Cells, position: int, words: Words, interval: float) -> Self:
+        table = units.unit_table(model, cells, position, words, interval)
+        shape = funnel(table, model.sd[..., position])
+        standing = units.standing(model, cells, position, table)
+        for name in LIMITS:
+            standing[f"outside_{name}"] = int(shape.points[name].isin(["above", "below"]).sum())
+        standing["outside_95_by_chance"] = 0.05 * shape.points["funnel_size"].count()
+        grouping = model.counts.groupings[position]
+        return cls(
+            grouping.name, table.join(shape.points), standing, shape, len(grouping.levels) - len(table)
+        )
+
+
+@dataclass(frozen=True)
+class Results:
+    model: Model
+    settings: Settings
+    choices: Choices
+    words: Words
+    tables: dict[str, pd.DataFrame]
+    comparisons: list[Comparison]  # the main grouping first; none if the counts were ignored
+    prior_warnings: Mapping[str, str]
+
+    @property
+    def grouping(self) -> str | None:
+        """The main grouping's name."""
+        return None if self.choices.main is None else self.model.counts.groupings[self.choices.main].name
+
+    def estimate(self, name: str) -> pd.Series:
+        return self.tables["estimates"].set_index("name").loc[name]
+
+    def warnings(self, *names: str) -> list[str]:
+        """What the checks say of the priors' weight in these estimates."""
+        return [self.prior_warnings[name] for name in names if name in self.prior_warnings]
+
+
+def estimate_tables(
+    model: Model, derived: dict[str, Quantity], choices: Choices, words: Words, interval: float
+) -> dict[str, pd.DataFrame]:
+    """The derived quantities, with the new group among them, and what is predicted from them."""
+    table = summary_table(derived, interval)
+    mean_rate = table.set_index("name").loc["typical_rate" if choices.main is None else "averaged_rate"]
+    log_odds, size = model.log_odds([choices.at]).ravel(), choices.new_trials
+    new = new_group(log_odds, model.total_sd.ravel(), size, mean_rate, interval)
+    where, rows, place = words.where(choices.at), [], ""
+    if choices.main is not None:
+        place = f" in a new {words.unit(model.counts.groupings[choices.main].name)}"
+        rows.append({"name": "new_group_rate", "label": f"Rate{place}{where}", **new.rate})
+    label = f"{capital(words.events)} among {size:,} {words.trials}{place}{where}"
+    rows.append({"name": "new_group_count", "label": label, **new.count})
+    tables = {
+        "estimates": pd.concat([table, pd.DataFrame(rows)], ignore_index=True),
+        "typical_rate": histogram(derived["typical_rate"].draws),
+        "new_group": new.distribution,
+        "curves": combinations.curves(model, choices, words, interval),
+    }
+    if model.data.new_rows:
+        tables["predictions"] = predictions(model, model.data.new_rows, words, interval)
+    return tables
+
+
+def unit_tables(
+    model: Model, choices: Choices, words: Words
+) -> tuple[list[Comparison], dict[str, pd.DataFrame]]:
+    if choices.main is None or not model.privacy.can_compare(choices.main):
+        return [], {}
+    cells, interval = units.Cells.of(model), choices.unit_interval
+    compared = {
+        position: Comparison.of(model, cells, position, words, interval)
+        for position in range(len(model.counts.groupings))
+        if model.privacy.can_compare(position)
+    }
+    tables = {
+        "units": whole_counts(
+            pd.concat([_every_unit(model, at, one.units) for at, one in compared.items()], ignore_index=True)
+        ),
+        "standing": pd.DataFrame([{"grouping": one.grouping, **one.standing} for one in compared.values()]),
+        "funnel_limits": pd.concat(
+            [one.funnel.limits.assign(grouping=one.grouping) for one in compared.values()], ignore_index=True
+        ),
+    }
+    main = compared.pop(choices.main)
+    if len(main.units) <= MOST_IN_OVERVIEW:
+        tables["panels"] = units.panel_table(model, cells, choices.main, choices.panels, words, interval)
+    else:
+        tables["rate_distribution"] = rate_distribution(main.units)
+    return [main, *compared.values()], tables
+
+
+def _every_unit(model: Model, position: int, shown: pd.DataFrame) -> pd.DataFrame:
+    """With an empty row for each unit that is withheld, unless most are: their names may then be people's."""
+    grouping, small = model.counts.groupings[position], model.privacy.units[position].small
+    if not 0 < 2 * small.sum() < len(small):
+        return shown
+    table = shown.set_index(np.flatnonzero(~small)).reindex(range(len(small)))
+    return table.assign(grouping=grouping.name, unit=grouping.levels).fillna({"standing": "withheld"})

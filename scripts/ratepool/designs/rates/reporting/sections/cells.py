@@ -1,0 +1,49 @@
+"""Wording for what is particular to this report's tables: whole numbers, and rows that have only an ESS."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+from scipy.special import ndtri
+
+from ratepool.designs.rates.reporting.new_group import ENDS
+from ratepool.reporting import numbers
+
+
+def counted(value: float) -> str:
+    return "withheld" if pd.isna(value) else numbers.count(value)
+
+
+def whole(value: float, mcse: float) -> str:
+    """A count or a rank, rounded further where its Monte Carlo error is above one."""
+    return numbers.number(value, mcse, digits=len(str(round(value))))
+
+
+def whole_estimate(row: Any, interval: float | None = None) -> str:
+    median, lower, upper = (whole(row[end], row[f"mcse_{end}"]) for end in ENDS)
+    return f"{median} ({f'{numbers.level(interval)} interval ' if interval else ''}{lower} to {upper})"
+
+
+def with_errors(centre: float, lower: float, upper: float, ess: float, interval: float) -> dict[str, float]:
+    """A summary's row, with the Monte Carlo errors that it would have if normal on each side."""
+    tail = (1 - interval) / 2
+    score = -float(ndtri(tail))
+    at_end = math.sqrt(2 * math.pi * tail * (1 - tail) / ess) * math.exp(score**2 / 2) / score
+    at_centre = math.sqrt(math.pi / 2 / ess) / score
+    return {
+        **dict(zip(ENDS, (centre, lower, upper), strict=True)),
+        "mcse_median": at_centre * (upper - lower) / 2,
+        "mcse_lower": at_end * abs(centre - lower),
+        "mcse_upper": at_end * abs(upper - centre),
+    }
+
+
+def unit_row(unit: Mapping[str, Any], name: str, interval: float) -> dict[str, float]:
+    """One quantity of a row of units.csv."""
+    median, lower, upper = (unit[f"{name}_{end}"] for end in ENDS)
+    return with_errors(median, lower, upper, unit["ess"], interval)
+
+
+def chance(probability: float, ess: float) -> str:
+    return numbers.probability(probability, math.sqrt(probability * (1 - probability) / ess))

@@ -1,0 +1,177 @@
+"""Each unit's adjusted rate, expected events, standing and rank. Memory stays near that of the effects."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from ratepool.arrays import Floats, Integers
+from ratepool.designs.rates.reporting.estimates import ratio
+from ratepool.designs.rates.reporting.model import Effects, Model
+from ratepool.designs.rates.reporting.words import Words
+from ratepool.reporting.summary import hdi, quantiles
+
+CHUNK = 1_000_000  # rows x draws held at once
+BATCHES = 25
+
+
+@dataclass(frozen=True)
+class Cells:
+    """The file's rows, merged where they share their predictors and groups."""
+
+    row: Integers  # the first row of each cell
+    events: Floats
+    trials: Floats
+    effects: Effects
+
+    @classmethod
+    def of(cls, model: Model) -> Self:
+        counts, predictors = model.counts, model.data.predictors
+        keys = [*(grouping.index for grouping in counts.groupings), *predictors.columns]
+        cell = predictors.groupby(keys, observed=True, sort=False).ngroup().to_numpy()
+        row = np.unique(cell, return_index=True)[1]
+        events, trials = np.bincount(cell, counts.events), np.bincount(cell, counts.trials)
+        return cls(row, events, trials, model.effects(len(row) * len(counts.groupings)))
+
+
+def unit_table(model: Model, cells: Cells, position: int, words: Words, interval: float) -> pd.DataFrame:
+    """A row for each level that may be shown, in the file's order. Rank 1 has the highest effect."""
+    grouping = model.counts.groupings[position]
+    index, effects = grouping.index[cells.row], _effects(model, cells, position)
+    adjusted, typical, expected, variance = _rates(model, cells, position, index)
+    withheld = model.privacy.units[position]
+    table = _counts(cells, index, withheld.uncounted).join(_adjusted(adjusted, interval))
+    table.insert(0, "grouping", grouping.name)
+    table.insert(1, "unit", grouping.levels)
+    table.insert(2, "label", [words.value(grouping.name, level) for level in grouping.levels])
+    table["expected"] = expected
+    table["expected_sd"] = table["trials"] * typical.std(axis=1)
+    table["chance_variance"] = variance
+    table["observed_over_expected"] = table["events"] / table["expected"].where(table["expected"] > 0)
+    with np.errstate(all="ignore"):
+        adjusted /= typical
+    table = table.join(_spread("adjusted_over_expected", adjusted, interval))
+    del adjusted, typical
+    if withheld.small.any():
+        table, effects = table[~withheld.small].reset_index(drop=True), effects[~withheld.small]
+    table = table.join(_spread("odds_ratio", effects, interval).apply(ratio))
+    table["p_above_typical"] = (effects > 0).mean(axis=1)
+    ranks = _ranks(effects)
+    table = table.join(_spread("rank", ranks, interval).round().astype(int))
+    table["p_highest"] = (ranks == 1).mean(axis=1)
+    table["p_lowest"] = (ranks == len(ranks)).mean(axis=1)
+    table["ess"] = batch_ess(effects)
+    tail, above = (1 - interval) / 2, table["p_above_typical"]
+    table["standing"] = np.select([above > 1 - tail, above < tail], ["above", "below"], "unclear")
+    return table
+
+
+def standing(model: Model, cells: Cells, position: int, units: pd.DataFrame) -> dict[str, float]:
+    """How many units stand out, how many of those calls are wrong, and how wide the ranks' intervals are."""
+    called = (units["standing"] != "unclear").to_numpy()
+    sign = np.where(units["standing"][called] == "above", 1, -1).astype(np.int8)
+    shown = np.flatnonzero(~model.privacy.units[position].small)
+    wrong = (sign[:, None] * _effects(model, cells, position)[shown[called]] < 0).sum(axis=0)
+    return {
+        "units": len(units),
+        "above": int((sign > 0).sum()),
+        "below": int((sign < 0).sum()),
+        "wrong_calls": float(wrong.mean()),
+        "wrong_calls_mcse": float(wrong.std() / np.sqrt(units["ess"].median())),
+        "p_all_right": float((wrong == 0).mean()),
+        "median_rank_span": int((units["rank_upper"] - units["rank_lower"] + 1).median()),
+        "draws": wrong.size,
+    }
+
+
+def panel_table(
+    model: Model, cells: Cells, position: int, panels: list[str], words: Words, interval: float
+) -> pd.DataFrame:
+    """Raw and adjusted rates for each unit within each panel and split, in the order that they are drawn."""
+    grouping = model.counts.groupings[position]
+    keys = model.data.predictors[panels].iloc[cells.row].set_axis(["panel", "split"][: len(panels)], axis=1)
+    parts = keys.assign(unit=grouping.index[cells.row]).groupby([*keys.columns, "unit"], observed=True)
+    index, found = parts.ngroup().to_numpy(), parts.size().index.to_frame(index=False)
+    table = pd.DataFrame({"panel": "", "split": "", "unit": np.array(grouping.levels, object)[found["unit"]]})
+    for key, name in zip(keys.columns, panels, strict=True):
+        table[key] = [words.condition(name, value) for value in found[key].tolist()]
+    table["label"] = [words.value(grouping.name, level) for level in table["unit"]]
+    withheld, unit = model.privacy.units[position], found["unit"].to_numpy()
+    rates = _adjusted(_rates(model, cells, position, index)[0], interval)
+    table = table.join([_counts(cells, index, withheld.uncounted[unit]), rates])
+    return table[~withheld.small[unit]].reset_index(drop=True)
+
+
+def _effects(model: Model, cells: Cells, position: int) -> Floats:
+    return cells.effects.r[model.first_unit(position) : model.first_unit(position + 1)]
+
+
+def _rates(model: Model, cells: Cells, position: int, part: Integers) -> tuple[Floats, ...]:
+    """For each part of the cells: draws of its rate, draws of its rate were its unit typical, and the mean
+    and variance of a binomial count at its cells' median typical rates.
+
+    Cells weigh by their trials, or equally in a part that has none.
+    """
+    counts, effects = model.counts, cells.effects
+    weight = np.where(np.bincount(part, cells.trials)[part] > 0, cells.trials, 1.0)
+    weight /= np.bincount(part, weight)[part]
+    adjusted, typical = np.zeros((2, part.max() + 1, effects.r.shape[1]), effects.r.dtype)
+    middle = np.empty(len(part))
+    order = np.argsort(part, kind="stable")
+    for chunk in _chunks(len(order), effects.r.shape[1]):
+        cell = order[chunk]
+        row = cells.row[cell]
+        present, starts = np.unique(part[cell], return_index=True)
+        log_odds = counts.design[row] @ effects.b + counts.offset[row, None]
+        for other, grouping in enumerate(counts.groupings):
+            if other != position:
+                log_odds += _effects(model, cells, other)[grouping.index[row]]
+        rates = expit(log_odds)
+        typical[present] += np.add.reduceat(weight[cell, None] * rates, starts)
+        middle[cell] = np.median(rates, axis=1)
+        log_odds += _effects(model, cells, position)[counts.groupings[position].index[row]]
+        adjusted[present] += np.add.reduceat(weight[cell, None] * expit(log_odds), starts)
+    expected = cells.trials * middle
+    return adjusted, typical, np.bincount(part, expected), np.bincount(part, expected * (1 - middle))
+
+
+def _counts(cells: Cells, part: Integers, uncounted: np.ndarray) -> pd.DataFrame:
+    events, trials = (pd.Series(np.bincount(part, values)) for values in (cells.events, cells.trials))
+    events = events.mask(uncounted) if uncounted.any() else events.astype(int)
+    return pd.DataFrame({"events": events, "trials": trials.astype(int), "raw_rate": events / trials})
+
+
+def _adjusted(rates: Floats, interval: float) -> pd.DataFrame:
+    table = _spread("adjusted", rates, interval)
+    table.insert(0, "adjusted_mean", rates.mean(axis=1, dtype=float))
+    ends = [np.column_stack(hdi(rates[chunk], interval, axis=1)) for chunk in _chunks(*rates.shape)]
+    table[["adjusted_hdi_lower", "adjusted_hdi_upper"]] = np.vstack(ends)
+    return table
+
+
+def _spread(name: str, draws: np.ndarray, interval: float) -> pd.DataFrame:
+    pieces = [pd.DataFrame(quantiles(draws[chunk], interval, axis=1)) for chunk in _chunks(*draws.shape)]
+    return pd.concat(pieces, ignore_index=True).add_prefix(f"{name}_")
+
+
+def _ranks(effects: Floats) -> np.ndarray:
+    ranks = np.empty(effects.shape, np.int32)
+    places = np.arange(len(effects), 0, -1)[None]
+    for chunk in _chunks(*effects.T.shape):
+        np.put_along_axis(ranks.T[chunk], np.argsort(effects.T[chunk], axis=1), places, axis=1)
+    return ranks
+
+
+def batch_ess(draws: Floats) -> Floats:
+    """Effective sample sizes from batch means: rough, but quick, and enough to decide digits."""
+    length = max(draws.shape[1] // BATCHES, 1)
+    batches = draws[:, : draws.shape[1] // length * length].reshape(len(draws), -1, length).mean(axis=2)
+    return np.minimum(batches.shape[1] * draws.var(axis=1) / batches.var(axis=1, ddof=1), draws.shape[1])
+
+
+def _chunks(rows: int, width: int) -> Iterator[slice]:
+    size = max(CHUNK // width, 1)
+    return (slice(start, start + size) for start in range(0, rows, size))
