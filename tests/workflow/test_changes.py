@@ -3,11 +3,11 @@ import gzip
 import pandas as pd
 import pytest
 
-from ratepool.workflow.changes import compare
+from ratepool.workflow.changes import WITHHELD, compare, without_telling_results
 from ratepool.workflow.files import RESULTS
 from ratepool.workflow.history import Runs, read_runs, save_runs
 from ratepool.workflow.index import markdown_text
-from ratepool.workflow.kept_rows import keep_only, save_rows
+from ratepool.workflow.kept_rows import PRIVATE, keep_only, save_rows
 from ratepool.workflow.row_changes import MOST_ROWS_LISTED
 
 
@@ -114,8 +114,35 @@ PEOPLE = [(30 + at % 40, at % 3 == 0) for at in range(60)]
 )
 def test_changes_to_people_are_counts_and_row_numbers(later, lines):
     before, now = people(*PEOPLE), people(*later)
-    assert change(before, now).inputs == lines
+    assert [line for line in change(before, now).inputs if line != WITHHELD] == lines
     assert not (RESULTS / "history" / now["rows_file"]).exists()
+
+
+@pytest.mark.parametrize(
+    ("later", "is_kept", "is_shown"),
+    [
+        ([*PEOPLE, (101, True)], True, False),
+        ([*PEOPLE, (101, True)], False, False),
+        (PEOPLE[4:], True, False),
+        ([(30, False), *PEOPLE[1:]], True, False),
+        ([(30, False), *PEOPLE[1:]], False, False),
+        ([*[(age + 100, died) for age, died in PEOPLE], (101, True)], True, False),
+        ([*PEOPLE[5:], *[(101, True)] * 5], True, True),
+        (PEOPLE[5:], False, True),
+        (PEOPLE, True, True),
+    ],
+)
+def test_no_move_is_shown_or_kept_when_few_people_changed(later, is_kept, is_shown):
+    before = people(*PEOPLE) | {"conclusions": {"Is any ward high?": "No."}}
+    now = people(*later) | {"conclusions": {"Is any ward high?": "Yes: Elm."}}
+    now["headlines"][0]["value"] = 0.9
+    if not is_kept:
+        (PRIVATE / before["rows_file"]).unlink()
+    found = change(before, now)
+    assert (bool(found.moves), bool(found.flips), WITHHELD not in found.inputs) == (is_shown,) * 3
+    kept = without_telling_results({"a": before}, {"a": now})["a"]
+    assert (bool(kept["headlines"]), bool(kept["conclusions"])) == (is_shown,) * 2
+    assert change(kept, now) == found
 
 
 def test_people_who_moved_down_a_row_have_not_changed():

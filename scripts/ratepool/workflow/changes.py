@@ -7,10 +7,15 @@ from pathlib import Path
 from typing import Any
 
 from ratepool.reporting.numbers import listed, number
+from ratepool.workflow.files import RESULTS
 from ratepool.workflow.history import Summary
-from ratepool.workflow.row_changes import row_changes
+from ratepool.workflow.row_changes import FEWEST_CHANGED, few_people_changed, row_changes
 
 STANDARD_ERRORS = 3  # two would flag one estimate in twenty when only the seed has changed
+WITHHELD = (
+    f"How the estimates and conclusions moved is withheld. Rows are individuals and fewer than "
+    f"{FEWEST_CHANGED} may have changed, so it could show their outcomes."
+)
 
 
 @dataclass(frozen=True)
@@ -44,13 +49,28 @@ def _compare_one(name: str, before: Summary | None, now: Summary | None, folder:
         return Change(name, inputs=["This analysis is new."])
     inputs = [*row_changes(before, now, folder), *_setting_changes(before["settings"], now["settings"])]
     inputs += _software_changes(before["software"], now["software"])
+    if few_people_changed(before, now, folder):
+        return Change(name, _verdict_flips(before, now), [*inputs, WITHHELD])
     moved = before["rows_file"] != now["rows_file"] or before["headlines"] != now["headlines"]
     return Change(name, _flips(before, now), inputs, _moves(before, now) if moved else [])
 
 
-def _flips(before: Summary, now: Summary) -> list[str]:
+def without_telling_results(before: dict[str, Summary], now: dict[str, Summary]) -> dict[str, Summary]:
+    """The earlier summaries, less the results whose difference from the present ones is withheld."""
+    blank: Summary = {"answer": [], "headlines": [], "conclusions": {}}
+    return {
+        name: summary | blank if name in now and few_people_changed(summary, now[name], RESULTS) else summary
+        for name, summary in before.items()
+    }
+
+
+def _verdict_flips(before: Summary, now: Summary) -> list[str]:
     old, new = before["verdict"]["level"], now["verdict"]["level"]
-    flips = [f"The verdict went from {old} to {new}. {now['verdict']['cause']}"] * (old != new)
+    return [f"The verdict went from {old} to {new}. {now['verdict']['cause']}"] if old != new else []
+
+
+def _flips(before: Summary, now: Summary) -> list[str]:
+    flips = _verdict_flips(before, now)
     for question, answer in now["conclusions"].items():
         earlier = before["conclusions"].get(question)
         if earlier is None and before["conclusions"] and before["fit_key"] != now["fit_key"]:

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined, select_autoescape
 
-from ratepool.workflow.changes import STANDARD_ERRORS, compare
+from ratepool.workflow.changes import STANDARD_ERRORS, compare, without_telling_results
 from ratepool.workflow.dates import dated
 from ratepool.workflow.files import PAGES, RESULTS
-from ratepool.workflow.history import RUNS, read_runs, read_summary, save_runs
+from ratepool.workflow.history import RUNS, Runs, read_runs, read_summary, save_runs
 from ratepool.workflow.job import Orders
 from ratepool.workflow.kept_rows import keep_only
 from ratepool.workflow.manifest import publishing, set_aside
@@ -33,7 +33,7 @@ def write_index(orders: Orders) -> None:
     if complete:
         if is_lost:
             set_aside(RESULTS / RUNS)
-        save_runs(runs)
+        save_runs(Runs(runs.current, without_telling_results(runs.previous, runs.current)))
         keep_only([*runs.summaries, *before.values()])
     changed = {change.name for change in changes}
     context = {

@@ -10,10 +10,11 @@ from ratepool.reading.skipped import rows_text
 from ratepool.reporting.numbers import count, listed
 from ratepool.workflow.files import RESULTS
 from ratepool.workflow.history import Summary
-from ratepool.workflow.kept_rows import Rows, read_rows
+from ratepool.workflow.kept_rows import PUBLIC, Rows, read_rows
 
 MOST_ROWS_LISTED = 200  # of each sort of change
 MOST_ALIGNED = 20_000_000_000  # rows times changes
+FEWEST_CHANGED = 5  # individuals, for the move of an estimate to be shown
 
 
 def row_changes(before: Summary, now: Summary, folder: Path) -> list[str]:
@@ -33,6 +34,20 @@ def row_changes(before: Summary, now: Summary, folder: Path) -> list[str]:
     lines += [f"Column no longer used: {name}" for name in old.columns if name not in shared]
     is_same = (old.columns, old.cells) == (new.columns, new.cells)
     return lines if lines or is_same else ["The same rows or columns are in another order."]
+
+
+def few_people_changed(before: Summary, now: Summary, folder: Path) -> bool:
+    """Whether the move of an estimate between these runs could give away the outcome of a row."""
+    if before["rows_file"] == now["rows_file"] or (PUBLIC / now["rows_file"]).exists():
+        return False
+    if growth := abs(now["rows"] - before["rows"]):
+        return growth < FEWEST_CHANGED
+    old, new = read_rows(folder, before), read_rows(RESULTS, now)
+    if old is None or new is None:
+        return True
+    shared = [name for name in new.columns if name in old.columns]
+    edited = (Counter(_cells(new, shared)) - Counter(_cells(old, shared))).total()
+    return 0 < edited < FEWEST_CHANGED
 
 
 def _cells(rows: Rows, columns: list[str]) -> list[tuple[str, ...]]:
