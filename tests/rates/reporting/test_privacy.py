@@ -10,6 +10,7 @@ import pytest
 
 from ratepool.designs.rates.reporting.privacy import FEWEST, Privacy, blurred
 from ratepool.kinds import KINDS
+from ratepool.problems import InputError
 from ratepool.reporting.write import write_report
 
 
@@ -102,6 +103,50 @@ def test_a_unit_of_one_patient_is_withheld_and_the_others_are_whole(published):
     )
     for name in filter(lambda name: name.endswith(".svg"), texts):
         assert ElementTree.fromstring(texts[name]).tag.endswith("svg")
+
+
+def hospitals(lonely="Cedar"):
+    """Two regions of three hospitals each, and one more hospital with a single patient, who died."""
+    names = ["Ash", "Birch", "Dale", "Elm", "Fir", "Gum"]
+    rows = [
+        ("NS"[at // 3], name, int(patient < 3 + at), 40 + patient)
+        for at, name in enumerate(names)
+        for patient in range(20 + at)
+    ]
+    return pd.DataFrame([*rows, ("N", lonely, 1, 50)], columns=["region", "hospital", "died", "age"])
+
+
+def test_a_unit_that_covers_for_a_small_one_keeps_no_estimate(published):
+    report, texts = published(hospitals(), "died ~ (1 | region/hospital)")
+    units = report.tables["units"].set_index("unit")
+    assert units.index[units["standing"] == "withheld"].tolist() == ["N:Ash", "N:Cedar"]
+    assert units.loc["N:Ash"].dropna().tolist() == ["region:hospital", "withheld"]
+    assert [name for name, text in texts.items() if "Ash" in text] == ["units.csv"]
+
+
+@pytest.mark.parametrize(
+    ("lonely", "terms", "coefficients"),
+    [("Cedar", "hospital", 6), ("Acer", "hospital", 0), ("Acer", "hospital + age", 1)],
+)
+def test_a_rare_level_has_no_estimate(published, lonely, terms, coefficients):
+    report, texts = published(hospitals(lonely), f"died ~ {terms}", priors={"b": "normal(0, 2.5)"})
+    assert {name for name, text in texts.items() if lonely in text} <= {"diagnostics.csv", "report.html"}
+    assert f"hospital: {lonely}" not in texts["report.html"]
+    assert len(report.tables.get("parameters", [])) == coefficients
+    assert report.tables["rates"]["events"].tolist() == [3, 4, 5, 6, 7, 8]
+    assert "typical_ratio[hospital=Birch vs Ash]" in set(report.tables["contrasts"]["name"])
+    assert lonely not in str([report.answer, report.headlines, report.conclusions])
+
+
+def test_a_rare_cell_of_an_interaction_has_no_rate_and_cannot_be_chosen(published):
+    rows = hospitals().assign(sex=lambda rows: np.where(rows["age"] < 50, "F", "M"))
+    rows = rows[(rows["region"] == "S") | (rows["sex"] == "M") | (rows.index < 2)]
+    keys = {"priors": {"b": "normal(0, 2.5)"}}
+    report, _ = published(rows, "died ~ region * sex", **keys)
+    assert "typical_rate[region=N,sex=F]" not in set(report.tables["rates"]["name"])
+    assert len(report.tables["rates"]) == 3
+    with pytest.raises(InputError, match="fewer than 5 rows"):
+        published(rows, "died ~ region * sex", at={"region": "N", "sex": "F"}, **keys)
 
 
 def test_groups_that_are_people_are_never_named(published):

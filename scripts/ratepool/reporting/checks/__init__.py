@@ -53,7 +53,7 @@ def review(
     tree = withheld.unnamed(tree)
     diagnosis = diagnose(tree, {**(derived or {}), **{name: each.draws for name, each in headlines.items()}})
     labels = {**{name: each.label for name, each in headlines.items()}, **labels}
-    parts = {"Can the draws be trusted?": [sampling(tree, diagnosis, labels)]}
+    parts = {"Can the draws be trusted?": [sampling(tree, diagnosis, labels, withheld.parameters)]}
     scaling, caveats = Part(), []
     if diagnosis.level != "fail":
         densities = prior_against_posterior(tree, priors, labels, settings.prior_only)

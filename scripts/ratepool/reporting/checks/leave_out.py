@@ -87,7 +87,7 @@ def _unnamed_influence(without: pd.DataFrame, word: str) -> str:
     found = (
         f"Of those, {numbers.count(moving) if moving else 'none'} {'are' if moving > 1 else 'is'} influential"
     )
-    which = "Single rows are" if word == "row" else f"A {word} with only a few rows is"
+    which = "Single rows are" if word == "row" else f"A {word} that is withheld is"
     return f"{which} not listed, to keep people's data private. {found}."
 
 

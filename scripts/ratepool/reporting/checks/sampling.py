@@ -1,7 +1,7 @@
 """The verdict on the sampler, with the figures and attempts behind it."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import partial
 
 import numpy as np
@@ -41,7 +41,9 @@ def diagnostics_table(diagnosis: Diagnosis, labels: Mapping[str, str]) -> pd.Dat
     return table.astype({"divergences": "Int64", "max_treedepth_hits": "Int64"})
 
 
-def sampling(tree: xr.DataTree, diagnosis: Diagnosis, labels: Mapping[str, str]) -> Part:
+def sampling(
+    tree: xr.DataTree, diagnosis: Diagnosis, labels: Mapping[str, str], untraced: Collection[str] = ()
+) -> Part:
     table = diagnostics_table(diagnosis, labels)
     attempts = pd.DataFrame(json.loads(tree.attrs["attempts"]))
     attempts.insert(0, "attempt", attempts.index + 1)
@@ -55,7 +57,11 @@ def sampling(tree: xr.DataTree, diagnosis: Diagnosis, labels: Mapping[str, str])
     each = table.iloc[1:].query("kind == 'parameter' or verdict != 'pass'")
     each = each.assign(severity=lambda rows: -rows["verdict"].map(LEVELS.index))
     worst = each.sort_values(["severity", "ess_bulk"], na_position="first", kind="stable")
-    tables["traces"] = _traces(tree, worst[worst["kind"] == "parameter"].head(MOST_TRACED))
+    blocks.append(_quantities(worst.head(MOST_LISTED)))
+    traced = worst[(worst["kind"] == "parameter") & ~worst["name"].isin(untraced)]
+    if traced.empty:
+        return Part(tables, blocks)
+    tables["traces"] = _traces(tree, traced.head(MOST_TRACED))
     plot = Plot(
         "traces",
         partial(figures.traces, tables["traces"]),
@@ -63,7 +69,7 @@ def sampling(tree: xr.DataTree, diagnosis: Diagnosis, labels: Mapping[str, str])
         "The parameters that mixed worst, with a colour for each chain. Healthy chains overlap in one band. "
         "A chain that keeps apart, drifts or runs flat has not explored the posterior.",
     )
-    return Part(tables, [*blocks, _quantities(worst.head(MOST_LISTED)), plot])
+    return Part(tables, [*blocks, plot])
 
 
 def _summary(table: pd.DataFrame, attempts: pd.DataFrame) -> str:

@@ -12,6 +12,7 @@ class Withheld:
     total: bool = False  # of events, and so the number of units with none
     bins: bool = False  # of the calibration plot
     fewest: int = 0  # rows in a bin that is shown
+    parameters: Collection[str] = ()  # whose draws are not traced
 
     def unnamed(self, tree: xr.DataTree) -> xr.DataTree:
         """The fit with a number in place of the name of each of these units' effects."""

@@ -57,7 +57,7 @@ def report(data: Data, tree: xr.DataTree, settings: Settings) -> Report:
         *typical.sections(results),
         *groups.other_sections(results),
         *methods.privacy(results),
-        methods.parameters(results),
+        *methods.parameters(results),
         *checked.sections,
         methods_section(methods.model(results), tree, priors, labels, settings, methods.references(results)),
     ]
@@ -76,17 +76,18 @@ def _withheld(model: Model, choices: Choices) -> Withheld:
     data, privacy = model.data, model.privacy
     if not data.individuals:
         return Withheld()
-    small = {
-        grouping.name: set(np.array(grouping.levels, dtype=object)[division.small])
+    secret = {
+        grouping.name: set(np.array(grouping.levels, dtype=object)[division.uncounted])
         for grouping, division in zip(model.counts.groupings, privacy.units, strict=True)
     }
     # Without a numeric predictor, the calibration's bins are sums of the cells of other tables.
     bins_are_cells = len(choices.factors) == len(choices.at)
     return Withheld(
-        small or {"": set(data.row_labels)},
+        secret or {"": set(data.row_labels)},
         privacy.withholds_total,
         privacy.withholds_total or (bins_are_cells and privacy.withholds_any),
         privacy.fewest,
+        estimates.secret_parameters(model),
     )
 
 

@@ -7,9 +7,10 @@ import pandas as pd
 
 from ratepool.designs.rates.counts import Grouping
 from ratepool.designs.rates.data import Data
-from ratepool.designs.rates.reporting.model import Case, Value
+from ratepool.designs.rates.reporting.model import Case, Value, encoded
 from ratepool.designs.rates.reporting.privacy import Privacy, blurred
 from ratepool.designs.rates.settings import Settings
+from ratepool.problems import InputError
 
 MOST_PANELS = 6
 MOST_PARTS = 60  # into which panels may divide the units
@@ -30,17 +31,17 @@ def choose(data: Data, settings: Settings, privacy: Privacy) -> Choices:
     order = {at: (privacy.can_compare(at), len(grouping.levels)) for at, grouping in enumerate(groupings)}
     main = max(order, key=order.__getitem__, default=None)
     units = None if main is None else groupings[main]
-    factors = data.factors
+    factors = {name: _common(data.predictors[name], values, privacy) for name, values in data.factors.items()}
     at: dict[str, Value] = {}
     for name, column in data.predictors.items():
         if name in settings.at:
             at[name] = data.encoder.value_of(name, settings.at[name])
         else:
             at[name] = factors[name][0] if name in factors else observed_quantile(blurred(column, data), 0.5)
-    panels = _panels(data.predictors, factors, units) if settings.panels is None else settings.panels
+    panels = _panels(data.predictors, data.factors, units) if settings.panels is None else settings.panels
     return Choices(
         factors=factors,
-        at=at,
+        at=_private_case(at, data, settings, privacy),
         main=main,
         panels=_private_panels(data.predictors, panels, units, privacy) if units else panels,
         new_trials=settings.new_trials or _usual_size(data.model_input.trials, units),
@@ -51,6 +52,29 @@ def choose(data: Data, settings: Settings, privacy: Privacy) -> Choices:
 def observed_quantile(column: pd.Series, probability: float) -> float:
     """A value that the column really takes, so that every term of the formula is defined at it."""
     return float(column.quantile(probability, interpolation="lower"))
+
+
+def _common(column: pd.Series, values: list[Value], privacy: Privacy) -> list[Value]:
+    """The values that enough rows share to be shown, or all if none is."""
+    sizes = column.value_counts()
+    return [value for value in values if sizes[value] >= privacy.fewest] or values
+
+
+def _private_case(at: Case, data: Data, settings: Settings, privacy: Privacy) -> Case:
+    """These predictor values or, if their rate is withheld, those with the commonest factors."""
+    cases = [at]
+    free = [name for name in data.factors if name not in settings.at]
+    if free and privacy.rare.any() and not privacy.rare.all():
+        commonest = data.predictors.loc[~privacy.rare, free].value_counts().index[0]
+        cases.append({**at, **dict(zip(free, commonest, strict=True))})
+    for case in cases:
+        if not privacy.withholds(encoded(data, [case])[0]).any():
+            return case
+    raise InputError(
+        f"The rate at the chosen predictor values rests on fewer than {privacy.fewest} rows, so it would "
+        "show those people's outcomes. Merge rare levels, choose a commoner one under 'at' or, if rows are "
+        "not people, set individuals: false"
+    )
 
 
 def _panels(predictors: pd.DataFrame, factors: dict[str, list[Value]], units: Grouping | None) -> list[str]:

@@ -56,7 +56,7 @@ def compare(model: Model, choices: Choices, words: Words, interval: float) -> Co
         return known[key]
 
     rates, rate_rows = {}, []
-    cells = _cells(choices)
+    cells = [cell for cell in _cells(choices) if not model.withholds([{**choices.at, **cell}]).any()]
     for cell, (events, trials) in zip(cells, _observed(model, cells), strict=True):
         for basis, draws in rates_at(cell).items():
             rates[f"{basis}_rate[{_key(cell)}]"] = Quantity(words.case(cell), draws)
@@ -65,7 +65,10 @@ def compare(model: Model, choices: Choices, words: Words, interval: float) -> Co
 
     contrasts, contrast_rows = {}, []
     for pair in _contrasts(model, choices):
-        first, second = (rates_at({**pair.others, pair.column: one}) for one in (pair.value, pair.against))
+        cases = [{**choices.at, **pair.others, pair.column: one} for one in (pair.value, pair.against)]
+        if model.withholds(cases).any():
+            continue
+        first, second = map(rates_at, cases)
         label = f"{words.condition(pair.column, pair.value)} vs {words.value(pair.column, pair.against)}"
         key = _key({pair.column: f"{_plain(pair.value)} vs {_plain(pair.against)}", **pair.others})
         for basis, (measure, between) in product(first, [("difference", np.subtract), ("ratio", np.divide)]):
@@ -95,6 +98,9 @@ def curves(model: Model, choices: Choices, words: Words, interval: float) -> pd.
         seen = np.unique(blurred(model.data.predictors[name], model.data))
         grid = np.linspace(seen[0], seen[-1], CURVE_POINTS)
         values = np.unique(seen[np.searchsorted(seen, grid)])  # observed, so that every term is defined
+        values = values[~model.withholds([{**choices.at, **line, name: value} for value in values])]
+        if len(values) < 2:
+            continue
         log_odds = model.log_odds([{**choices.at, **line, name: value} for value in values], step)
         rates = quantiles(expit(log_odds.reshape(len(values), -1)), interval, axis=1)
         pieces.append(pd.DataFrame({"predictor": name, "line": words.case(line), "value": values, **rates}))

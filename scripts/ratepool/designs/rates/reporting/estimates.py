@@ -1,5 +1,6 @@
 """The draws of the parameters and of the single quantities derived from them, with their labels."""
 
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -36,7 +37,13 @@ def parameters(model: Model, words: Words) -> dict[str, Quantity]:
     labels = model.data.encoder.worded(words.labels.columns, words.labels.levels)
     labels += [f"SD between {words.units(grouping.name)}" for grouping in model.counts.groupings]
     draws = np.moveaxis(np.concatenate([model.b, model.sd], axis=-1), -1, 0)
-    return dict(zip(model.counts.priors, map(Quantity, labels, draws), strict=True))
+    quantities = zip(model.counts.priors, map(Quantity, labels, draws), strict=True)
+    secret = secret_parameters(model)
+    return {name: quantity for name, quantity in quantities if name not in secret}
+
+
+def secret_parameters(model: Model) -> set[str]:
+    return set(compress(model.counts.priors, model.privacy.secret_coefficients))
 
 
 def rates(model: Model, at: Case, main: int | None, words: Words) -> dict[str, Quantity]:
@@ -74,8 +81,9 @@ def odds_ratios(model: Model, words: Words) -> dict[str, Quantity]:
     """exp() of each coefficient. Those that stand in for an intercept give odds, so they are left out."""
     encoder, quantities = model.data.encoder, {}
     labels = encoder.worded(words.labels.columns, words.labels.levels)
+    secret = model.privacy.secret_coefficients
     for column, (name, parts) in enumerate(zip(encoder.coefficients, encoder.parts, strict=True)):
-        if any(part.level is None or part.reference is not None for part in parts):
+        if not secret[column] and any(part.level is None or part.reference is not None for part in parts):
             compared = sum(part.level is None or part.reference is not None for part in parts)
             kind = "Odds ratio" if compared == 1 else "Ratio of odds ratios"
             quantities[f"odds_ratio_{name}"] = Quantity(

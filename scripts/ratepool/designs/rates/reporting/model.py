@@ -21,6 +21,13 @@ WORK = 20_000_000  # rows x draws, beyond which draws are thinned
 FEWEST_DRAWS = 500
 
 
+def encoded(data: Data, cases: Sequence[Case]) -> tuple[Floats, Floats]:
+    """The design matrix and offsets of these cases."""
+    predictors = data.predictors
+    frame = pd.DataFrame(list(cases), range(len(cases)), predictors.columns).astype(predictors.dtypes)
+    return data.encoder.matrix(frame), data.encoder.offset(frame)
+
+
 @dataclass(frozen=True)
 class Effects:
     """Draws that include the group effects. Draws are the last axis, so a unit's lie together."""
@@ -58,10 +65,13 @@ class Model:
         return sum(len(earlier.levels) for earlier in self.counts.groupings[:grouping])
 
     def encoded(self, cases: Sequence[Case]) -> tuple[Floats, Floats]:
-        """The design matrix and offsets of these cases."""
-        predictors = self.data.predictors
-        frame = pd.DataFrame(list(cases), range(len(cases)), predictors.columns).astype(predictors.dtypes)
-        return self.data.encoder.matrix(frame), self.data.encoder.offset(frame)
+        return encoded(self.data, cases)
+
+    def withholds(self, cases: Sequence[Case]) -> np.ndarray:
+        """Whether the rate of each case would show the outcomes of a few people."""
+        if not self.privacy.rare.any():
+            return np.zeros(len(cases), dtype=bool)
+        return self.privacy.withholds(self.encoded(cases)[0])
 
     def log_odds(self, cases: Sequence[Case], step: int = 1) -> Floats:
         """Cases x chain x draw in a typical group, at every `step`th draw."""

@@ -1,7 +1,7 @@
 """What a report withholds when each row is a person, so that no one's values or outcome can be read from it.
 
-A cell of a table that has only a few rows is withheld. So is the count of one more cell wherever subtracting
-one table from another would give those few away.
+A cell of a table that has only a few rows is withheld. So is one more cell wherever subtracting one table
+from another would give those few away, and so is any estimate that only a rare level's rows determine.
 """
 
 from collections.abc import Iterable
@@ -10,13 +10,15 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
+from scipy.linalg import null_space, orth
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from ratepool.arrays import Integers
+from ratepool.arrays import Floats, Integers
 from ratepool.designs.rates.data import Data
 
 FEWEST = 5  # rows behind any figure that is shown
+NEGLIGIBLE = 1e-9
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,8 @@ class Privacy:
     fewest: int  # 0 unless rows are individuals
     units: list[Division]  # by grouping
     combinations: Division  # of the factors
+    rare: np.ndarray  # the rows of a level, or of a cell of an interaction, that has only a few
+    telling: Floats  # coefficients x the directions that no other rows determine
 
     @classmethod
     def of(cls, data: Data) -> Self:
@@ -63,7 +67,18 @@ class Privacy:
         keys = [np.zeros(len(data.predictors)), *data.factors]
         combination = data.predictors.groupby(keys, observed=True).ngroup().to_numpy()
         by_factors = Division.of(combination, units.values(), fewest)
-        return cls(fewest, [units[at] for at in sorted(units)], by_factors)
+        rare = _rare_rows(data, fewest)
+        telling = _determined_only_by(rare, data.model_input.design)
+        return cls(fewest, [units[at] for at in sorted(units)], by_factors, rare, telling)
+
+    def withholds(self, weights: Floats) -> np.ndarray:
+        """For each row of weights, whether that sum of the coefficients would show rare rows' outcomes."""
+        terms = np.abs(weights) @ np.abs(self.telling)
+        return (np.abs(weights @ self.telling) > np.sqrt(NEGLIGIBLE) * terms).any(axis=-1)
+
+    @property
+    def secret_coefficients(self) -> np.ndarray:
+        return self.withholds(np.eye(len(self.telling)))
 
     @property
     def tables(self) -> list[Division]:
@@ -71,7 +86,7 @@ class Privacy:
 
     @property
     def withholds_any(self) -> bool:
-        return any(table.small.any() for table in self.tables)
+        return bool(self.rare.any()) or any(table.small.any() for table in self.tables)
 
     @property
     def withholds_total(self) -> bool:
@@ -96,6 +111,35 @@ def whole_counts(table: pd.DataFrame) -> pd.DataFrame:
     """Counts are written without a decimal point, though some are withheld."""
     counted = [name for name in table if name in ("events", "trials") or name.startswith("rank_")]
     return table.astype({name: "Int64" if table[name].hasnans else int for name in counted})
+
+
+def _rare_rows(data: Data, fewest: int) -> np.ndarray:
+    """A number with two values divides the rows as a factor does."""
+    encoder, rare = data.encoder, np.zeros(len(data.predictors), dtype=bool)
+    codes = {}
+    for variable in encoder.terms.variables if fewest else ():
+        if variable in encoder.levels:
+            codes[variable] = encoder.codes(variable, data.predictors)[0]
+        elif len(pd.unique(values := encoder.evaluate(variable, data.predictors))) == 2:
+            codes[variable] = values
+    for term in encoder.terms.fixed:
+        if keys := [codes[variable] for variable in term if variable in codes]:
+            rare |= pd.Series(rare).groupby(keys).transform("size").to_numpy() < fewest
+    return rare
+
+
+def _determined_only_by(rows: np.ndarray, design: Floats) -> Floats:
+    """Changes to the coefficients that alter the predictions of some of these rows, and of no others."""
+    if not rows.any():
+        return np.zeros((design.shape[1], 0))
+    scale = np.abs(design).max(axis=0).clip(NEGLIGIBLE)
+    free = null_space(np.linalg.qr(design[~rows] / scale, mode="r"), NEGLIGIBLE)
+    moved = design[rows] / scale @ free
+    return _without_noise(free @ orth(_without_noise(moved).T, NEGLIGIBLE)) / scale[:, None]
+
+
+def _without_noise(values: Floats) -> Floats:
+    return np.where(np.abs(values) > NEGLIGIBLE, values, 0)
 
 
 def _blocks(cell: Integers, other: Integers) -> Integers:

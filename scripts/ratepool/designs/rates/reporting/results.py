@@ -30,7 +30,7 @@ class Comparison:
     units: pd.DataFrame
     standing: dict[str, float]
     funnel: Funnel
-    withheld: int  # units too small to show
+    withheld: int  # units that are not shown
 
     @classmethod
     def of(cls, model: Model, cells: units.Cells, position: int, words: Words, interval: float) -> Self:
@@ -124,8 +124,9 @@ def unit_tables(
 
 def _every_unit(model: Model, position: int, shown: pd.DataFrame) -> pd.DataFrame:
     """With an empty row for each unit that is withheld, unless most are: their names may then be people's."""
-    grouping, small = model.counts.groupings[position], model.privacy.units[position].small
-    if not 0 < 2 * small.sum() < len(small):
+    grouping, division = model.counts.groupings[position], model.privacy.units[position]
+    hidden = division.uncounted
+    if not hidden.any() or 2 * division.small.sum() >= len(hidden):
         return shown
-    table = shown.set_index(np.flatnonzero(~small)).reindex(range(len(small)))
+    table = shown.set_index(np.flatnonzero(~hidden)).reindex(range(len(hidden)))
     return table.assign(grouping=grouping.name, unit=grouping.levels).fillna({"standing": "withheld"})

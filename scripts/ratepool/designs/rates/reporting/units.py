@@ -42,8 +42,8 @@ def unit_table(model: Model, cells: Cells, position: int, words: Words, interval
     grouping = model.counts.groupings[position]
     index, effects = grouping.index[cells.row], _effects(model, cells, position)
     adjusted, typical, expected, variance = _rates(model, cells, position, index)
-    withheld = model.privacy.units[position]
-    table = _counts(cells, index, withheld.uncounted).join(_adjusted(adjusted, interval))
+    withheld = model.privacy.units[position].uncounted
+    table = _counts(cells, index).join(_adjusted(adjusted, interval))
     table.insert(0, "grouping", grouping.name)
     table.insert(1, "unit", grouping.levels)
     table.insert(2, "label", [words.value(grouping.name, level) for level in grouping.levels])
@@ -55,8 +55,8 @@ def unit_table(model: Model, cells: Cells, position: int, words: Words, interval
         adjusted /= typical
     table = table.join(_spread("adjusted_over_expected", adjusted, interval))
     del adjusted, typical
-    if withheld.small.any():
-        table, effects = table[~withheld.small].reset_index(drop=True), effects[~withheld.small]
+    if withheld.any():
+        table, effects = table[~withheld].reset_index(drop=True), effects[~withheld]
     table = table.join(_spread("odds_ratio", effects, interval).apply(ratio))
     table["p_above_typical"] = (effects > 0).mean(axis=1)
     ranks = _ranks(effects)
@@ -73,7 +73,7 @@ def standing(model: Model, cells: Cells, position: int, units: pd.DataFrame) -> 
     """How many units stand out, how many of those calls are wrong, and how wide the ranks' intervals are."""
     called = (units["standing"] != "unclear").to_numpy()
     sign = np.where(units["standing"][called] == "above", 1, -1).astype(np.int8)
-    shown = np.flatnonzero(~model.privacy.units[position].small)
+    shown = np.flatnonzero(~model.privacy.units[position].uncounted)
     wrong = (sign[:, None] * _effects(model, cells, position)[shown[called]] < 0).sum(axis=0)
     return {
         "units": len(units),
@@ -99,10 +99,10 @@ def panel_table(
     for key, name in zip(keys.columns, panels, strict=True):
         table[key] = [words.condition(name, value) for value in found[key].tolist()]
     table["label"] = [words.value(grouping.name, level) for level in table["unit"]]
-    withheld, unit = model.privacy.units[position], found["unit"].to_numpy()
+    withheld = model.privacy.units[position].uncounted[found["unit"].to_numpy()]
     rates = _adjusted(_rates(model, cells, position, index)[0], interval)
-    table = table.join([_counts(cells, index, withheld.uncounted[unit]), rates])
-    return table[~withheld.small[unit]].reset_index(drop=True)
+    table = table.join([_counts(cells, index), rates])
+    return table[~withheld].reset_index(drop=True)
 
 
 def _effects(model: Model, cells: Cells, position: int) -> Floats:
@@ -138,10 +138,11 @@ def _rates(model: Model, cells: Cells, position: int, part: Integers) -> tuple[F
     return adjusted, typical, np.bincount(part, expected), np.bincount(part, expected * (1 - middle))
 
 
-def _counts(cells: Cells, part: Integers, uncounted: np.ndarray) -> pd.DataFrame:
+def _counts(cells: Cells, part: Integers) -> pd.DataFrame:
     events, trials = (pd.Series(np.bincount(part, values)) for values in (cells.events, cells.trials))
-    events = events.mask(uncounted) if uncounted.any() else events.astype(int)
-    return pd.DataFrame({"events": events, "trials": trials.astype(int), "raw_rate": events / trials})
+    return pd.DataFrame(
+        {"events": events.astype(int), "trials": trials.astype(int), "raw_rate": events / trials}
+    )
 
 
 def _adjusted(rates: Floats, interval: float) -> pd.DataFrame:

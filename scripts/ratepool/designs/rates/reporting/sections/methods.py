@@ -19,7 +19,9 @@ FUNNEL_PLOTS = (
 )
 
 
-def parameters(results: Results) -> Section:
+def parameters(results: Results) -> list[Section]:
+    if "parameters" not in results.tables:
+        return []
     rows = [
         {
             "Parameter": row["label"],
@@ -39,13 +41,13 @@ def parameters(results: Results) -> Section:
         "parameters",
         len(rows) > MOST_UNSORTED,
     )
-    return Section("The model's parameters", [listing])
+    return [Section("The model's parameters", [listing])]
 
 
 def privacy(results: Results) -> list[Section]:
     """What is withheld, if anything is."""
     words, withheld = results.words, results.model.privacy
-    if not withheld.withholds_any or results.settings.prior_only:
+    if not withheld.withholds_any or (results.settings.prior_only and not withheld.rare.any()):
         return []
     sentences = [
         f"Each row of the data is taken to be one person, so nothing is shown of a group of fewer than "
@@ -57,7 +59,17 @@ def privacy(results: Results) -> list[Section]:
             sentences.append(
                 f"Of the {units}, {small:,} {'is' if small == 1 else 'are'} left out for that reason."
             )
-    if withheld.withholds_total or any((table.uncounted > table.small).any() for table in withheld.tables):
+        if further := (division.uncounted & ~division.small).sum():
+            sentences.append(
+                f"Of the larger {words.units(grouping.name)}, {further:,} {'is' if further == 1 else 'are'} "
+                "left out, since subtraction would give a small group away."
+            )
+    if withheld.secret_coefficients.any():
+        sentences.append(
+            "The rates, contrasts and coefficients that rest on a level with so few rows are left out. To "
+            "see them, merge it with another level."
+        )
+    if withheld.withholds_total or (withheld.combinations.uncounted > withheld.combinations.small).any():
         sentences.append(
             "Some larger counts are withheld too, since subtraction would give the small ones away."
         )

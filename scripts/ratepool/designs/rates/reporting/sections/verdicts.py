@@ -15,7 +15,7 @@ def who(results: Results, one: Comparison) -> str:
     words, (first, second) = results.words, _order(results)
     start = "Allowing for the predictors, of" if results.choices.at else "Of"
     units = f"{len(one.units):,} {words.units(one.grouping)}"
-    start += f" the {units} that are large enough to show" if one.withheld else f" {units}"
+    start += f" the {units} that can be shown" if one.withheld else f" {units}"
     if not one.standing["above"] + one.standing["below"]:
         start += "," if one.withheld else ""
         return f"{start} none is clearly {words.side(first)} or {words.side(second)} than is typical."
@@ -31,10 +31,10 @@ def how_sure(results: Results, one: Comparison) -> list[str]:
     top, sentences = ranked.iloc[0], []
     name = words.member(one.grouping, top["label"])
     expected = number(top["expected"], top["expected_sd"] / top["ess"] ** 0.5)
-    counts = f"Its {words.events} number {counted(top['events'])} against {expected} expected; with"
     sentences.append(
         f"The strongest sign of a {words.side(above)} rate is for {name}. "
-        f"{'With' if pd.isna(top['events']) else counts} luck allowed for, its rate is "
+        f"Its {words.events} number {counted(top['events'])} against {expected} expected; with "
+        "luck allowed for, its rate is "
         f"{estimate(unit_row(top, 'adjusted_over_expected', interval), interval)} times the typical one, and "
         f"the probability that it is truly {words.side(above)} is {chance(top['evidence'], top['ess'])}."
     )
