@@ -36,7 +36,7 @@ class Source(Strict):
     """The decimal mark, for a file that does not show whether 1.234 is near one or above a thousand."""
     header_row: int | None = Field(None, ge=1, le=1000)
     """The number of the header's row, or of its last row, where figures stand above it."""
-    dates: Literal["day_first", "month_first"] | None = None
+    dates: Literal["day_first", "month_first", "year_first"] | None = None
     """The order in a date such as 01/02/2024, for a file that does not show it."""
     select: dict[str, str | list[str]] = {}
     """Keep only the rows with these values, by column."""

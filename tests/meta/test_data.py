@@ -279,13 +279,40 @@ def test_a_study_is_named_by_two_columns(loaded):
 
 
 @pytest.mark.parametrize(
-    "names", [("Ash low dose", "Ash high dose"), ("Ash 2001a", "Ash 2001b"), ("Ash", "Ash")]
+    "names",
+    [
+        ("Ash low dose", "Ash high dose"),
+        ("Ash 2001a", "Ash 2001b"),
+        ("Ash", "Ash"),
+        ("Study 301 10mg", "Study 301 2000 mg"),
+        ("Low dose (Ash 2001)", "High dose (Ash 2001)"),
+        ("Aspirin (Ash et al. 2001)", "Warfarin (Ash et al. 2001)"),
+        ("1a", "1b"),
+    ],
 )
 def test_one_control_arm_for_two_doses_is_refused_and_renaming_is_not_advised(refusal, names):
     text = HEADER + "{},41,149,15,150,1,x\nElm,3,20,1,25,1,x\n{},41,149,12,152,1,x\n".format(*names)
     (problem,) = refusal(text, **KEYS)
     assert "add its treated arms together in one row" in problem
     assert "own name" not in problem
+
+
+def test_a_shared_control_is_found_among_one_author_s_trials(refusal):
+    rows = "".join(f"Ash {year},3,{year - 1980},1,25,1,x\n" for year in (2002, 2003, 2004))
+    text = f"{HEADER}Ash 2001a,0,52,3,50,1,x\nAsh 2001b,0,52,4,51,1,x\n{rows}"
+    assert "the same control counts, 0 of 52" in refusal(text, **KEYS)[0]
+
+
+@pytest.mark.parametrize("names", [("Wang L 2019", "Wang Y 2019"), ("Study 301 10mg", "Study 302 10mg")])
+def test_other_authors_or_numbers_are_other_trials(loaded, names):
+    text = HEADER + "{},0,30,1,30,1,x\nElm,3,20,1,25,1,x\n{},0,30,3,30,1,x\n".format(*names)
+    assert loaded(text, **KEYS).notes == []
+
+
+def test_columns_whose_names_differ_only_in_case_are_two(loaded):
+    text = "trial,c n,c N,te,tn\nAsh,5,50,2,48\nElm,3,20,1,25\n"
+    data = loaded(text, **KEYS | {"control": {"events": "c n", "total": "c N"}})
+    assert data.model_input.totals.tolist() == [[50, 48], [20, 25]]
 
 
 def test_a_shared_control_is_found_with_a_row_per_arm_and_can_be_vouched_for(loaded, refusal):

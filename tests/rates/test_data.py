@@ -266,6 +266,12 @@ def dated(*days):
         (["1.2.2020", "15.3.2020", "1.1.2021"], {"dates": "day_first"}),
         (["1 Feb 2020", "15-Mar-20", "January 1, 2021"], {}),
         (["Feb-20", "15 March 2020", "2021-01"], {}),
+        (["2020-02-01 10:00:00 UTC", "2020-03-15 10:00:00+00", "01JAN2021:10:00:00"], {}),
+        (["2020/02", "15th Mar 2020", "2021-Jan"], {}),
+        (["1. 2. 2020", "15. 3. 2020", "Friday, January 1, 2021"], {}),
+        (["20200201", "20200315", "20210101"], {}),
+        (["01/02/20", "15/03/20", "01/01/21"], {"dates": "day_first"}),
+        (["20-02-01", "20-03-15", "21-01-01"], {"dates": "year_first"}),
     ],
 )
 def test_dates_are_years_since_the_first_year(days, settings):
@@ -286,6 +292,46 @@ def test_dates_that_read_two_ways_or_not_at_all_are_refused():
 )
 def test_dates_are_levels_on_request_and_financial_years_always(term, days):
     assert loaded(f"y | trials(n) ~ {term}", dated(*days)).encoder.column_levels == {"day": days}
+
+
+@pytest.mark.parametrize(
+    ("days", "said"),
+    [
+        (["23-01-15", "23-02-20", "23-03-11"], "dates: year_first"),
+        (["23/01/15", "23/02/20", "23/03/11"], "dates: year_first"),
+        (["Jan 15", "Feb 20", "Jun 30"], "does not show its year"),
+        (["Jan 15", "Jan 16", "Jan 17"], "does not show its year"),
+        (["15-Jan", "2-Feb", "30-Jun"], "does not show its year"),
+        (["15/02/28", "15/03/61", "20/04/70"], "two centuries"),
+    ],
+)
+def test_a_date_whose_year_is_in_doubt_is_refused(days, said):
+    assert said in problems("y | trials(n) ~ day", dated(*days))[0]
+
+
+@pytest.mark.parametrize(
+    ("days", "year"),
+    [
+        (["01/02/55", "15/03/61", "20/04/70"], 1955),
+        (["15/12/99", "15/01/00", "20/04/01"], 1999),
+        (["15/01/23", "28/02/23", "03/03/23"], 2023),
+        (["Nov 22", "Dec 22", "Jan 23"], 2022),
+    ],
+)
+def test_years_of_two_digits(days, year):
+    assert loaded("y | trials(n) ~ day", dated(*days)).encoder.first_years == {"day": year}
+
+
+@pytest.mark.parametrize(
+    ("term", "days"),
+    [
+        ("day", ["Mayo 12", "Marion 15", "Decatur 20"]),
+        ("day", ["20230115", "20231315", "20230215"]),
+        ("I(day > 20230200)", ["20230115", "20230215", "20230315"]),
+    ],
+)
+def test_names_and_numbers_that_resemble_dates_are_none(term, days):
+    assert not loaded(f"y | trials(n) ~ {term}", dated(*days)).encoder.first_years
 
 
 def test_at_and_the_rows_to_predict_take_dates():

@@ -183,6 +183,14 @@ def test_a_header_with_merged_cells(workbook):
     assert (table.columns, table.counts("Drug Total").tolist()) == (ARMS, [8])
 
 
+@pytest.mark.parametrize(
+    ("wanted", "name"), [([], "Drug Events"), (["Drug Events"], "Drug Events"), (["Events"], "Events")]
+)
+def test_headings_over_different_names_are_kept_unless_the_config_does_without(read, wanted, name):
+    table = read(",Control,,Drug,\nStudy,Deaths,N,Events,Total\nAsh,1,10,2,12\n", wanted)
+    assert (table.counts(name).tolist(), table.problems) == ([2], [])
+
+
 def test_headings_centred_over_their_columns_are_not_guessed(read):
     table = read(",,Control,,,Drug,\nStudy,Events,Total,%,Events,Total,%\nAsh,1,10,10,2,10,20\n", [])
     assert "Control Events" not in table

@@ -81,6 +81,9 @@ def test_valid_unicode_is_never_taken_for_a_windows_encoding(read):
         ("cp1250", ["Győr", "Pécs", "Hódmezővásárhely"]),
         ("iso8859_2", ["Łódź", "Wrocław", "Wiśniewski"]),
         ("cp1251", ["Москва", "Казань", "Омск"]),
+        ("cp1251", ["Омск", "Тверь", "Уфа"]),
+        ("cp932", ["東京", "大阪", "福岡"]),
+        ("cp1252", ["King’s", "Guy’s", "Éire"]),
         ("koi8_r", ["Москва", "Казань", "Омск"]),
         ("cp932", ["東京病院", "さくら医院", "札幌"]),
         ("euc_jp", ["東京病院", "さくら医院", "札幌"]),
@@ -95,6 +98,11 @@ def test_other_code_pages_are_read_and_noted(read, encoding, labels, rows_before
     table = read(f"site,cases,size\n{rows}".encode(encoding))
     assert table.text("site")[-3:].tolist() == labels
     assert "set 'encoding'" in table.notes[0]
+
+
+def test_joined_files_may_each_have_a_byte_order_mark_before_a_quoted_header(read):
+    table = read('\ufeff"site","cases","size"\nOslo,3,50\n\ufeff"site","cases","size"\nLima,7,80\n')
+    assert (table.counts("cases").tolist(), table.problems) == ([3, 7], [])
 
 
 def test_a_code_page_can_be_named(read):

@@ -126,3 +126,50 @@ def test_distinct_rows_keeps_them_and_says_so(read):
     table = screened(read, "area,cases,size\nA,3,40\nB,4,57\nAll,7,97\nC,1,33\n", distinct_rows=True)
     assert (len(table), table.problems) == (4, [])
     assert "row 4 (All)" in table.notes[0]
+
+
+SIX = "Ash,12,150 Birch,5,60 Cedar,30,310 Dale,8,95 Elm,17,201 Fir,3,77"
+REGIONS = "North,47,520 Ash,12,150 Birch,5,60 Cedar,30,310 South,28,373 Dale,8,95 Elm,17,201 Fir,3,77"
+ROUNDED = (
+    "England,750,8930 North,470,5205 Ash,120,1500 Birch,50,600 Cedar,305,3100 "
+    "South,280,3730 Dale,80,950 Elm,170,2010 Fir,30,765"
+)
+
+
+@pytest.mark.parametrize(
+    ("rows", "totals"),
+    [
+        (ROUNDED, ["England", "North", "South"]),
+        (f"Statewide,78,933 {SIX} Gum,,40", ["Statewide"]),
+        (f"Ohio,78,933 {SIX} Gum,,", ["Ohio"]),
+        (REGIONS.replace("Fir,3", "Fir,"), ["North", "South"]),
+        (f"Total,95,1100 {SIX}", ["Total"]),
+        (f"{REGIONS} Islands,4,51 Orkney,4,51", ["North", "South", "Islands"]),
+        ("A,3,50 B,5,60 Subtotal,9,140 C,7,80 D,2,41 Subtotal,12,150", ["Subtotal"] * 2),
+        ("Ash,3,60 Birch,5,60 Cedar,30,310 National_Hospital,21,290 Elm,17,201 Fir,3,77", []),
+        ("Ash,3,60 Birch,5,60 Cedar,30,310 All_Saints,21,290 Elm,17,201 Fir,3,77", []),
+        ("Partial,12,150 Subtotal,5,60 Total,30,310", []),
+        ("Total,3,50 Subtotal,5,60 Partial,9,35 Total,13,250 Subtotal,5,90 Partial,7,65", []),
+        (f"TOTAL,20,300 {SIX}", []),
+    ],
+)
+def test_blurred_totals_are_found_and_a_name_alone_is_no_total(rows, totals):
+    frame = pd.DataFrame([row.replace("_", " ").split(",") for row in rows.split()], columns=COLUMNS)
+    frame[COLUMNS[1:]] = frame[COLUMNS[1:]].apply(pd.to_numeric)
+    assert frame["area"][found(frame, ["area"])].tolist() == totals
+
+
+def test_rounded_tiers_are_found_in_any_order_by_their_type():
+    for seed in range(10):
+        areas = tiers(np.random.default_rng(seed), size=5000).sample(frac=1, random_state=seed)
+        areas[COLUMNS[1:]] = 5 * (areas[COLUMNS[1:]] / 5).round()
+        assert found(areas, ["area", "type"]).tolist() == (areas["type"] != "District").tolist()
+
+
+def test_a_second_breakdown_of_the_same_people(read):
+    rows = "".join(
+        f"{area},Men,{12 + n},150\n{area},Old,12,120\n"
+        f"{area},Women,9,{131 + n}\n{area},Young,{9 + n},{161 + n}\n"
+        for n, area in enumerate("ABC")
+    )
+    assert "select: {kind: [Men, Women]}" in screened(read, f"area,kind,cases,size\n{rows}").problems[0]

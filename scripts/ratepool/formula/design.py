@@ -17,7 +17,7 @@ from ratepool.formula.parse import Terms, parse_terms
 from ratepool.formula.syntax import Node
 from ratepool.formula.time import first_year, read_dates, with_unit, years_since
 from ratepool.problems import InputError, suggestion
-from ratepool.reading.dates import are_dates
+from ratepool.reading.dates import are_compact_dates, are_dates
 from ratepool.reading.spelling import fold
 from ratepool.reading.table import Table
 
@@ -57,7 +57,7 @@ def encode(terms: Terms | str, table: Table, factors: Factors) -> tuple[pd.DataF
     first_years: dict[str, int] = {}
     for name in terms.predictors:
         listed = listed_levels(factors, name)
-        if listed is None and name in bare | in_arithmetic and _holds_dates(table, name):
+        if listed is None and name in bare | in_arithmetic and _holds_dates(table, name, computed):
             days = read_dates(table, name)
             first_years[name] = first_year(days)
             predictors[name] = years_since(first_years[name], days)
@@ -161,8 +161,13 @@ def _numbers(table: Table, name: str, first_years: Mapping[str, int]) -> Floats:
     )
 
 
-def _holds_dates(table: Table, name: str) -> bool:
-    return not table.is_numeric(name) and are_dates(pd.unique(table.text(name)))
+def _holds_dates(table: Table, name: str, computed: Sequence[Node]) -> bool:
+    """A value such as 20240131 stays a number where the formula works on it with other numbers."""
+    texts = pd.unique(table.text(name))
+    if not table.is_numeric(name):
+        return are_dates(texts)
+    parts = (part for node in computed if name in node.columns() for part in node.walk())
+    return are_compact_dates(texts) and not any(part.kind == "number" for part in parts)
 
 
 def _complete(node: Node, frame: pd.DataFrame) -> np.ndarray:

@@ -1,29 +1,32 @@
 """Dates as a predictor: years since the start of the first year in the data."""
 
 import numpy as np
+import pandas as pd
 
 from ratepool.arrays import Floats
-from ratepool.reading.dates import BY_ORDER, read_days
+from ratepool.reading.dates import doubtful_years, likeliest_readings, read_days
 from ratepool.reading.table import Table
 
 YEAR = 365.25  # days
-EITHER_ORDER = (
-    "may have the day or the month first, and the file does not show which. "
-    "Set dates: day_first or dates: month_first"
-)
 
 
 def read_dates(table: Table, name: str) -> np.ndarray:
     """A column's days. A bad cell is NaT, and a problem in the table."""
-    column = table[name]
-    orders = [table.source.dates] if table.source.dates else BY_ORDER
-    ways = [read_days(column.distinct, order)[column.codes] for order in orders]
-    ways.sort(key=lambda days: np.isnat(days).sum())
-    days, other = ways[0], ways[-1]
-    if np.isnat(days).sum() == np.isnat(other).sum() and (differ := (days != other) & ~np.isnat(days)).any():
-        table.complain(np.arange(len(table)) == differ.argmax(), name, EITHER_ORDER)
-    table.complain(np.isnat(days), name, "is not a date like the others in its column.")
-    return days
+    codes, texts = pd.factorize(table.text(name))
+    stated = table.source.dates
+    ways: dict[str, np.ndarray] = {stated: read_days(texts, stated)} if stated else likeliest_readings(texts)
+    days = next(iter(ways.values()))
+    differ = np.any([(days != other) & ~np.isnat(days) for other in ways.values()], axis=0)[codes]
+    if differ.any():
+        parts = " or ".join(f"the {order.removesuffix('_first')}" for order in ways)
+        settings = " or ".join(f"dates: {order}" for order in ways)
+        message = f"may have {parts} first, and the file does not show which. Set {settings}"
+        table.complain(np.arange(len(table)) == differ.argmax(), name, message)
+    else:
+        for message, cells in doubtful_years(texts, days).items():
+            table.complain(cells[codes], name, message)
+    table.complain(np.isnat(days)[codes], name, "is not a date like the others in its column.")
+    return days[codes]
 
 
 def first_year(days: np.ndarray) -> int:

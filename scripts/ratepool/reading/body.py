@@ -12,7 +12,7 @@ from ratepool.reading.cells import Cells, is_too_sparse
 from ratepool.reading.column import Column
 from ratepool.reading.delimited import SPACE
 from ratepool.reading.skipped import Skipped, rows_text
-from ratepool.reading.spelling import Row, filled, filled_width, fold, is_figure, is_value, tidy
+from ratepool.reading.spelling import Row, filled, filled_width, fold, is_figure, is_value, tidy, tidy_all
 
 MOST_LISTED = 25  # rows named for one kind of problem
 
@@ -81,7 +81,7 @@ def _columns(names: list[str], rows: list[Row], stored_numbers: frozenset[str]) 
     columns = []
     for name, cells in zip(names, grid.reshape(len(rows), width).T, strict=True):
         codes, distinct = pd.factorize(cells)
-        if (tidied := list(map(tidy, distinct))) != distinct.tolist():
+        if (tidied := tidy_all(distinct.tolist())) != distinct.tolist():
             merged, distinct = pd.factorize(np.array(tidied, dtype=object))
             codes = merged[codes]
         columns.append(Column.of(name, distinct, codes, stored_numbers))
@@ -111,7 +111,7 @@ def _headers(cells: Cells, columns: list[Column]) -> tuple[np.ndarray, np.ndarra
 
     spelled = ending_at(header.rows.stop)
     words = {text for text in spelled[-1].values() if not is_value(text)}
-    named = [column.where(lambda text: text.casefold() in words) for column in columns]
+    named = [column.among(words) for column in columns]
     # Among words, a row such as "treated,died" may be data. Then each of them is in other rows too.
     often = np.sum(named, axis=0) >= min(len(words), max(2, len(words) - 1))
     alone = [len(named) > 1 and not (rows & ~often).any() for rows in named]

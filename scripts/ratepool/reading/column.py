@@ -1,7 +1,7 @@
 """One column's cells, and what kind of values they are."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Literal
@@ -50,6 +50,11 @@ class Column:
     def where(self, test: Callable[[str], object]) -> np.ndarray:
         """The rows whose text passes a test."""
         return np.fromiter(map(bool, map(test, self.distinct)), dtype=bool)[self.codes]
+
+    def among(self, words: Set[str]) -> np.ndarray:
+        """The rows whose text is one of these case-folded words."""
+        found = map(words.__contains__, map(str.casefold, self.distinct))
+        return np.fromiter(found, dtype=bool)[self.codes]
 
     def words_where(self, test: Callable[[str], object]) -> np.ndarray:
         """The same, among the rows that are neither numbers nor missing."""

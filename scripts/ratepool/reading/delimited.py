@@ -30,8 +30,9 @@ ENCODINGS = [
 ]
 ENCODINGS += ["cp1251", "koi8-r", "cp866", "cp1253", "cp932", "euc-jp", "gb18030", "cp949"]
 FOREIGN_CELL = re.compile(rb"(?<![^\n\r,;\t])[ -+\--:<-~]*+[\x80-\xff][^\n\r,;\t]*")
-# From a few labels alone, chardet misreads one Western file in six. English before them acts as a prior.
-WESTERN_PRIOR = b"the number of events in each of the hospitals and studies " * 2
+# From a few labels alone, chardet misreads one Western file in five. Western words before them act as a
+# prior. More of them would outweigh a few labels in Cyrillic or Japanese.
+WESTERN_PRIOR = b"the of and de la les des en el "
 
 
 def read_text(content: bytes, source: Source, wanted: Sequence[str]) -> Cells:
@@ -63,7 +64,9 @@ def _decode(content: bytes, source: Source) -> tuple[str, list[str]]:
     """The text, and a note where its encoding is an assumption."""
     encoding = source.encoding or _likeliest_encoding(content)
     try:
-        text = content.decode(encoding).lstrip("\ufeff").rstrip("\x1a")
+        text = (
+            content.decode(encoding).replace("\ufeff", "").rstrip("\x1a")
+        )  # joined files have several marks
     except (UnicodeError, LookupError):
         raise InputError(
             f"{source.data} is not a workbook, nor text in {source.encoding or 'one known encoding'}. "
@@ -76,7 +79,8 @@ def _decode(content: bytes, source: Source) -> tuple[str, list[str]]:
 
 def _likeliest_encoding(content: bytes) -> str:
     is_wide = b"\0" in content  # as UTF-16 is, whose cells cannot be picked out as bytes
-    sample = content if is_wide else WESTERN_PRIOR + b" ".join(dict.fromkeys(FOREIGN_CELL.findall(content)))
+    cells = [] if content.isascii() else FOREIGN_CELL.findall(content)
+    sample = content if is_wide else WESTERN_PRIOR + b"\n".join(dict.fromkeys(cells))
     return chardet.detect(sample, include_encodings=ENCODINGS)["encoding"] or "binary"
 
 

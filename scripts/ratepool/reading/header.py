@@ -1,8 +1,9 @@
 """Finding the header among title rows, and its names where it has several rows."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 from ratepool.reading.spelling import Row, filled, filled_width, fold, is_figure, is_value, tidy
 
@@ -57,7 +58,8 @@ def find_header(rows: Sequence[Row], wanted: Sequence[str], stated: int | None =
         times_valued = Counter(at for other in below for at in values[other])
         valued = frozenset(at for at, times in times_valued.items() if 2 * times > times_filled[at])
 
-        first, names = _names(rows, index)
+        ways = [*_under_headings(rows, index), _names(rows, index)]
+        first, names = max(ways, key=lambda way: len(names_wanted & set(map(fold, way[1]))))
         figures = {at for at in values[index] if cells[index][at].casefold() not in LETTERS}
         words = {at for at, name in enumerate(names) if name} - figures
         matches = len(names_wanted & set(map(fold, names))) if below or not following else 0
@@ -113,6 +115,22 @@ def _names(rows: Sequence[Row], last: int) -> tuple[int, list[str]]:
         if not _repeated(names):
             return index, names
     return last, own
+
+
+def _under_headings(rows: Sequence[Row], last: int) -> Iterator[tuple[int, list[str]]]:
+    """The same, where headings such as two arms' stand over blocks of equal width with different names."""
+    own = [" ".join(tidy(cell).split()) for cell in rows[last][: filled_width(rows[last])]]
+    above = filled(rows[last - 1]) if last else {}
+    if not above or max(above) >= len(own) or any(map(is_figure, above.values())):
+        return
+    headings, names = [""], []
+    for at, name in enumerate(own):
+        text = " ".join(above.get(at, "").split())
+        headings.append((text or headings[-1]) if at and name and name != text else "")
+        names.append(f"{headings[-1]} {name}" if headings[-1] else name or text)
+    widths = [len(list(block)) for heading, block in groupby(headings) if heading]
+    if len(widths) > 1 and min(widths) == max(widths) > 1 and not _repeated(names):
+        yield last - 1, names
 
 
 def _repeated(names: list[str]) -> set[str]:

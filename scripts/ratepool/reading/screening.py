@@ -122,9 +122,11 @@ def _refuse_totals(table: Table, counts: Sequence[str]) -> None:
     if table.source.distinct_rows:
         table.notes.append(f"Kept under distinct_rows, though like totals of other rows: {rows}.")
         return
-    subject = "this is a total" if totals.sum() == 1 else "these are totals"
+    subject = "this is a total of other rows, whose people"
+    if totals.sum() > 1:
+        subject = "these are totals of other rows, or divide the same people in another way, so people"
     table.problems.append(
-        f"{table.place}, {rows}: {subject} of other rows, whose people would be counted twice. "
+        f"{table.place}, {rows}: {subject} would be counted twice. "
         f"{_way_to_select(others, totals) or 'Delete every total and subtotal'}. "
         "If the rows really count different people, set distinct_rows: true"
     )

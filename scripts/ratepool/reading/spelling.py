@@ -40,6 +40,11 @@ def tidy(text: str) -> str:
     return text.strip()
 
 
+def tidy_all(texts: list[str]) -> list[str]:
+    joined = "".join(texts)
+    return list(map(str.strip if joined.isascii() and joined.isprintable() else tidy, texts))
+
+
 def fold(name: str) -> str:
     """A name without its letter case and stray spaces."""
     return " ".join(unicodedata.normalize("NFKC", tidy(name)).casefold().split())

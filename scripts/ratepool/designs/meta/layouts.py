@@ -178,7 +178,8 @@ def _counts(table: Table, arm: Arm) -> Floats:
     counted, out_of = resolve_column(arm.events, table), resolve_column(arm.total, table)
     events, totals = read_count(counted, table), read_count(out_of, table, "total")
     column = counted.columns()[0]
-    if fold(arm.events) == fold(arm.total) and not table[column].has_total.any():
+    are_two_columns = len({arm.events, arm.total} & set(table.columns)) == 2  # as n and N are
+    if fold(arm.events) == fold(arm.total) and not are_two_columns and not table[column].has_total.any():
         table.problems.append(f"'{arm.events}' is given as both the events and the total of an arm.")
     subject = "is" if counted.kind == "name" else f"puts {counted.text}"
     table.complain(

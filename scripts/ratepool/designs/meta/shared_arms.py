@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from functools import cache
 
 import numpy as np
 
@@ -11,7 +12,11 @@ from ratepool.problems import Caution
 from ratepool.reading.table import Table
 
 COMBINE = "add its treated arms together in one row, so that the control arm counts once"
-GENERIC = {"study", "trial", "site", "centre", "center", "the", "van", "von", "der"}
+GENERIC = {"study", "trial", "site", "centre", "center", "the", "van", "von", "der", "et", "al", "group"}
+GENERIC |= {"low", "lower", "mid", "medium", "high", "higher", "dose", "arm"}
+DOSE = re.compile(r"\d+(?:[.,]\d+)? ?(?:(?:[mµμu]?g|mcg|ml|iu|units?)\b(?:/\w+)*|%)", re.IGNORECASE)
+YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
+INITIALS = re.compile(r"(?<=[a-z] )(?![AB]\b)[A-Z]{1,2}\b")  # A and B are likelier to be arms
 UNLIKELY_TOTAL = 100  # smaller arms are often alike by chance
 
 
@@ -50,14 +55,31 @@ def check_shared_arms(
 
 
 def _related(names: list[str], rows: list[int]) -> list[int]:
-    """Among these rows, some whose names start with the same word and give the same year, if any."""
+    """Among these rows, some whose names share a stem that most other studies lack, if any."""
     by_stem = defaultdict(list)
     for row in rows:
-        words = [word for word in re.findall(r"[^\W\d_]{2,}", names[row].casefold()) if word not in GENERIC]
-        if words:
-            by_stem[words[0], *re.findall(r"(?:19|20)\d\d", names[row])[:1]].append(row)
-    for (stem, *_), related in by_stem.items():
-        is_common = 2 * sum(stem in name.casefold() for name in names) > max(len(names), 2 * len(related))
-        if len(related) > 1 and not is_common:
-            return related
+        for stem in _stems(names[row]):
+            by_stem[stem].append(row)
+    for stem, related in by_stem.items():
+        if len(related) > 1:
+            uses = sum(stem in _stems(name) for name in names)
+            if 2 * uses <= max(len(names), 2 * len(related)):
+                return related
     return []
+
+
+@cache
+def _stems(name: str) -> list[tuple[str, ...]]:
+    """What may identify a trial once its doses are taken out: an author with the year, or its number."""
+    name = DOSE.sub(" ", name)
+    if year := YEAR.search(name):
+        authors = _words(name[: year.start()]) or _words(name) or [""]
+        initials = INITIALS.findall(name[: year.start()])[:1]
+        return [(author, year[0], *initials) for author in dict.fromkeys([authors[0], authors[-1]])]
+    word, number = tuple(_words(name)[:1]), tuple(re.findall(r"\d+(?:[-./]\d+)*", name)[:1])
+    return [stem for stem in dict.fromkeys([word, word + number]) if stem]
+
+
+def _words(text: str) -> list[str]:
+    words = re.findall(r"[^\W\d_]{2,}", INITIALS.sub(" ", text).casefold())
+    return [word for word in words if word not in GENERIC]
