@@ -95,7 +95,7 @@ def _study(columns: list[Profile], rows_each: int) -> list[Profile]:
         if words.says_only(one.name, words.STUDY, "id name no number first label and year")
     ]
     if not named and rows_each == 1:
-        named = [one for one in columns if one.is_label and one.levels == len(one.values)]
+        named = [one for one in columns if one.is_label and one.levels == one.rows]
     best = max(named, key=lambda one: (one.levels, not one.is_numeric), default=None)
     if best is None:
         return []
@@ -119,7 +119,7 @@ def _one_count_per_row(columns: list[Profile]) -> Proposal | None:
 
 def _row_per_arm(response: Response, columns: list[Profile], proposal: Proposal) -> bool:
     """Whether each row is an arm of a study. If so, the keys are set."""
-    arms = [one for one in columns if one.levels > 1 and one.column.where(words.is_control).any()]
+    arms = [one for one in columns if one.levels > 1 and one.glimpse.column.where(words.is_control).any()]
     arms = [one for one in arms if not one.is_yes_no or one.says(words.TREATED)]
     study = _study(columns, rows_each=2)
     if study:
@@ -127,10 +127,8 @@ def _row_per_arm(response: Response, columns: list[Profile], proposal: Proposal)
             one for one in columns if one.levels > 1 and one.says(words.TREATMENT) and one not in study
         ]
     elif arms:
-        study = [
-            one for one in columns if one.is_label and one not in arms and 1.5 * one.levels <= len(one.values)
-        ]
-    if len(arms) != 1 or not study or 1.5 * study[0].levels > len(study[0].values):
+        study = [one for one in columns if one.is_label and one not in arms and 1.5 * one.levels <= one.rows]
+    if len(arms) != 1 or not study or 1.5 * study[0].levels > study[0].rows:
         return False
 
     treatment = arms[0]
@@ -168,7 +166,7 @@ def _row_per_arm(response: Response, columns: list[Profile], proposal: Proposal)
 
 
 def _rates(response: Response, columns: list[Profile], proposal: Proposal) -> None:
-    rows = len(response.used[0].values)
+    rows = response.used[0].rows
     most_levels = rows if response.trials else rows / 2  # a yes or no needs several rows a group
     labels = [one for one in columns if one.is_label and 2 < one.levels <= most_levels]
     if not response.trials:  # a person is never a unit, unless the user says so

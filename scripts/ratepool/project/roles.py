@@ -17,6 +17,7 @@ from ratepool.reading.spelling import MARKER
 from ratepool.reading.table import Table
 
 MOSTLY = 0.8  # a rule may fail in the other rows, which the check of the data then reports
+GLIMPSE = 5_000  # rows that show what kind of cells a column holds
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +36,17 @@ class Profile:
     def says(self, vocabulary: str) -> bool:
         return words.says(self.name, vocabulary)
 
+    @property
+    def rows(self) -> int:
+        return len(self.column.codes)
+
+    @cached_property
+    def glimpse(self) -> "Profile":
+        """Some of its rows, where it has too many distinct cells to parse them all."""
+        if len(self.column.distinct) <= GLIMPSE:
+            return self
+        return Profile(self.column.only(np.random.default_rng(0).integers(self.rows, size=GLIMPSE)), False)
+
     @cached_property
     def levels(self) -> int:
         return len(pd.unique(self.column.codes))
@@ -46,6 +58,8 @@ class Profile:
 
     @cached_property
     def is_numeric(self) -> bool:
+        if self.glimpse is not self:
+            return self.glimpse.is_numeric
         known = ~np.isnan(self.values)
         unknown = ~known & ~self.column.missing & ~self.column.words_where(MARKER.fullmatch)
         is_named = self.says(f"{words.EVENT} {words.TOTAL} {words.COUNT}")
@@ -55,24 +69,26 @@ class Profile:
 
     @cached_property
     def is_whole(self) -> bool:
-        known = self.values[~np.isnan(self.values)]
+        known = self.glimpse.values[~np.isnan(self.glimpse.values)]
         return self.is_numeric and bool(np.mean((known >= 0) & (known % 1 == 0)) >= MOSTLY)
 
     @cached_property
     def is_yes_no(self) -> bool:
-        return self.column.is_yes_no()
+        return self.glimpse.column.is_yes_no()
 
     @cached_property
     def holds_both(self) -> bool:
         """Whether the cells are such as 12/150."""
-        return bool(2 * self.column.has_total.sum() > np.sum(~np.isnan(self.values))) and self.is_whole
+        some = self.glimpse
+        return self.is_whole and bool(2 * some.column.has_total.sum() > np.sum(~np.isnan(some.values)))
 
     @cached_property
     def is_share(self) -> bool:
         """A percentage or a rate, and not a count with one beside it."""
-        has_count = (np.isnan(self.column.rough_numbers) & ~np.isnan(self.values)).any()
+        column = self.glimpse.column
+        has_count = (np.isnan(column.rough_numbers) & ~np.isnan(self.glimpse.values)).any()
         is_named = self.is_numeric and not has_count and ("%" in self.name or self.says(words.SHARE))
-        return is_named or bool(self.column.where(re.compile(r"[\d., ]+%").fullmatch).mean() > 0.5)
+        return is_named or bool(column.where(re.compile(r"[\d., ]+%").fullmatch).mean() > 0.5)
 
     @cached_property
     def is_identifier(self) -> bool:
@@ -94,7 +110,7 @@ class Profile:
             (is_serial and known.min() <= 1) or (rises and self.is_first) or (is_code and not is_plain)
         )
 
-    @property
+    @cached_property
     def is_count(self) -> bool:
         if not self.is_whole or self.is_share or self.is_identifier:
             return False
@@ -115,7 +131,7 @@ class Profile:
     def says_total(self) -> bool:
         return words.is_total(self.name)
 
-    @property
+    @cached_property
     def is_label(self) -> bool:
         if self.levels < 2 or self.is_share or self.is_yes_no:
             return False
@@ -126,7 +142,7 @@ class Profile:
     def fits_in(self, other: "Profile") -> bool:
         """Whether this could count the events among the other's trials."""
         above, below = np.sum(self.values > other.values), np.sum(self.values < other.values)
-        return bool(below > above and above <= max(len(self.values) > 3, (1 - MOSTLY) * len(self.values)))
+        return bool(below > above and above <= max(self.rows > 3, (1 - MOSTLY) * self.rows))
 
     def determines(self, other: "Profile") -> bool:
         """Whether each of its values goes with one of the other's."""
