@@ -54,8 +54,8 @@ def proposed(tmp_path):
             "n | trials(d) ~ 1 + (1 | District)",
         ),
         (
-            "No.,site,wheeze,pupils / 1,a,9,40 / 2,b,4,90 / 3,c,7,55",
-            "wheeze | trials(pupils) ~ 1 + (1 | site)",
+            "No.,site,ill,pupils / 1,a,9,40 / 2,b,4,90 / 3,c,7,55",
+            "ill | trials(pupils) ~ 1 + (1 | site)",
         ),
         ("site,deaths / a,4/40 / b,9/90 / c,2/55", "deaths | trials(deaths) ~ 1 + (1 | site)"),
         (
@@ -78,7 +78,7 @@ def test_rates(proposed, text, formula):
             "School,Enrollment,Exempt (%) / A,125,4 / B,51,2 / C,210,9",
             "CHOOSE(round(`Exempt (%)` * Enrollment / 100))",
         ),
-        ("site,deaths,total cost / a,4,4051 / b,9,1610 / c,2,7533", "trials(CHOOSE(`total cost`))"),
+        ("site,deaths,total cost / a,4,4051 / b,9,1610 / c,2,7533", "trials(CHOOSE(`total cost` or "),
         ("site,deaths,infections,patients / a,4,5,40 / b,9,1,90 / c,2,3,50", "CHOOSE(deaths or infections)"),
         (
             "site,deaths,admissions,population / a,4,50,400 / b,9,70,900 / c,2,30,500",
@@ -96,6 +96,113 @@ def test_a_choice_without_evidence_is_left_open(proposed, text, unchosen):
     proposal = proposed(text)
     assert unchosen in proposal.keys["formula"]
     assert proposal.questions
+
+
+@pytest.mark.parametrize(
+    ("header", "response"),
+    [
+        ("Deaths,Survivors", "Deaths | trials(Deaths + Survivors)"),
+        ("Dead,Not_dead", "Dead | trials(Dead + Not_dead)"),
+        ("Vaccinated,Not_vaccinated", "Vaccinated | trials(Vaccinated + Not_vaccinated)"),
+        ("Failures,Total", "Failures | trials(Total)"),
+        ("no_deaths,no_patients", "no_deaths | trials(no_patients)"),
+        ("Deaths,Heart_failure_admissions", "Deaths | trials(CHOOSE(Heart_failure_admissions or Deaths + "),
+        ("Deaths,Non_elective_admissions", "Deaths | trials(CHOOSE(Non_elective_admissions or Deaths + "),
+        ("Death,Not_known", "Death | trials(CHOOSE(Not_known or Death + Not_known))"),
+        ("Survived,Total", "CHOOSE(Survived or Total - Survived) | trials(Total)"),
+        ("Length_of_stay,Patients", "CHOOSE(Length_of_stay) | trials(Patients)"),
+        ("Nurses,Patients", "CHOOSE(Nurses) | trials(Patients)"),
+        ("Mortality,n", "CHOOSE(Mortality or round(Mortality * n / 100)) |"),
+        ("Deaths per 1000,n", "CHOOSE(round(`Deaths per 1000` * n / 1000)) |"),
+        ("Rate per 100k,n", "CHOOSE(round(`Rate per 100k` * n / 100000)) |"),
+    ],
+)
+def test_the_names_of_two_counts_decide_their_use(proposed, header, response):
+    assert proposed(f"site,{header} / A,3,50 / B,10,120 / C,1,33").keys["formula"].startswith(response)
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "events"),
+    [
+        ("Response", ["8.0", "10.0", "4.0"], "CHOOSE(Response or round(Response * n / 100))"),
+        ("Mortality (%) (n)", ["8 (12)", "10 (6)", "4 (2)"], "CHOOSE(a column)"),
+        ("Mortality % (n)", ["8% (12)", "10% (6)", "4% (2)"], "`Mortality % (n)`"),
+    ],
+)
+def test_whole_percentages_are_not_taken_as_counts(proposed, name, cells, events):
+    keys = proposed(f"site,{name},n / " + "A,{},150 / B,{},60 / C,{},50".format(*cells)).keys
+    assert keys["formula"].startswith(f"{events} | trials(n)")
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"), [("Sex (M/F)", ["20/30", "50/70", "13/20"]), ("Audit", ["21/22", "21/22", "22/23"])]
+)
+def test_cells_with_a_stroke_do_not_displace_named_counts(proposed, name, cells):
+    keys = proposed(f"site,{name},deaths,n / " + "A,{},3,50 / B,{},10,120 / C,{},1,33".format(*cells)).keys
+    assert keys["formula"] == "deaths | trials(n) ~ 1 + (1 | site)"
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "formula"),
+    [
+        ("BP,died", ["110/70,1", "120/80,0", "135/85,0"], "died ~"),
+        ("heart_failure,died_30d", ["1,1", "1,0", "0,0"], "died_30d ~"),
+        (
+            "hiv_positive,status",
+            ["1,Dead", "1,Alive", "0,Alive"],
+            'CHOOSE(hiv_positive or I(status == "Dead")) ~',
+        ),
+        ("hiv_positive,ssi", ["1,1", "1,0", "0,0"], "CHOOSE(hiv_positive or ssi) ~"),
+        ("prior_infection,ssi", ["1,1", "1,0", "0,0"], "CHOOSE(prior_infection or ssi) ~"),
+        ("size,asa,ssi", ["50,1,1", "42,3,0", "10,2,0"], "CHOOSE(ssi) ~"),
+        ("admissions,complications", ["5,1", "7,0", "2,0"], "CHOOSE(complications) ~"),
+    ],
+)
+def test_the_outcome_of_people(proposed, header, cells, formula):
+    rows = " / ".join(f"m{n},w{n % 4},{cells[n % 3]}" for n in range(12))
+    assert proposed(f"mrn,ward,{header} / {rows}").keys["formula"] == f"{formula} 1 + (1 | ward)"
+
+
+TWICE = "A,p,3,50 / A,q,4,66 / B,r,7,80 / B,s,2,71 / C,t,9,93 / C,u,5,88"
+
+
+@pytest.mark.parametrize(
+    ("text", "group"),
+    [
+        (f"Hospital,Comment,y,n / {TWICE}", "Hospital"),
+        (f"Hospital,Bemerkung,y,n / {TWICE}", "CHOOSE(Hospital or Bemerkung)"),
+        (
+            "Facility ID,Facility Name,State,y,n / 11,Mercy,AL,3,50 / 27,Mercy,AK,5,60 / "
+            "31,Luke,AZ,9,70 / 45,Grace,AR,2,40",
+            "`Facility ID`",
+        ),
+        (
+            "Hospital number,ward,died / " + " / ".join(f"H{n // 3},w{n // 9},{n % 2}" for n in range(36)),
+            "CHOOSE(ward or `Hospital number`)",
+        ),
+    ],
+)
+def test_groups(proposed, text, group):
+    assert proposed(text).keys["formula"].endswith(f"(1 | {group})")
+
+
+@pytest.mark.parametrize(
+    ("header", "counts"),
+    [
+        ("Hospital,Measure,y,n", ["3,50", "7,48", "4,90", "9,85", "2,40", "6,39"]),
+        ("Hospital,What,y,n", ["3,50", "7,50", "4,90", "9,90", "2,40", "6,40"]),
+        ("Study,Outcome,rt,nt,rc,nc", ["3,50,6,52", "7,50,9,52", "4,90,8,91", "9,90,5,91"]),
+    ],
+)
+def test_several_outcomes_of_the_same_people_are_not_pooled(proposed, header, counts):
+    rows = " / ".join(f"u{n // 2},{['Death', 'Stroke'][n % 2]},{cells}" for n, cells in enumerate(counts))
+    assert proposed(f"{header} / {rows}").keys["select"] == {header.split(",")[1]: "CHOOSE(Death or Stroke)"}
+
+
+def test_a_column_of_many_distinct_cells_is_judged_by_a_sample(proposed, monkeypatch):
+    monkeypatch.setattr("ratepool.project.roles.GLIMPSE", 20)
+    rows = " / ".join(f"h{n},{n * 1.37:.2f},{n * 7 % 53},{100 + n * 11 % 97}" for n in range(60))
+    assert proposed(f"site,cost,y,n / {rows}").keys["formula"] == "y | trials(n) ~ 1 + (1 | site)"
 
 
 TREATED_FIRST = "Ash,2,48,5,50 / Elm,1,25,3,20"
@@ -118,6 +225,17 @@ TREATED_FIRST = "Ash,2,48,5,50 / Elm,1,25,3,20"
         "Study,T.1,N.1,R.1,T.2,N.2,R.2 / Ash,Zed,48,2,Placebo,50,5 / Elm,Zed,25,1,Placebo,20,3",
         "study,a,b,c,d / Ash,2,46,5,45 / Elm,1,24,3,17",
         "study,a,b,c,d,ab,cd / Ash,2,46,5,45,48,50 / Elm,1,24,3,17,25,20",
+        f"Study,Treatment failures,Treatment total,Control failures,Control total / {TREATED_FIRST}",
+        f"Study,Heart failure drug,N drug,Heart failure placebo,N placebo / {TREATED_FIRST}",
+        f"Study,Non-fatal MI aspirin,Total aspirin,Non-fatal MI placebo,Total placebo / {TREATED_FIRST}",
+        f"Study,Withdrawals drug,Total drug,Withdrawals placebo,Total placebo / {TREATED_FIRST}",
+        f"Study,Aspirin Deaths,Aspirin N,Placebo Events,Placebo Total / {TREATED_FIRST}",
+        f"study,stroke_warfarin,n_warfarin,stroke_no_warfarin,n_no_warfarin / {TREATED_FIRST}",
+        f"study,no_events_drug,no_patients_drug,no_events_control,no_patients_control / {TREATED_FIRST}",
+        f"study,rt[],nt[],rc[],nc[] / {TREATED_FIRST}",
+        "Study,Sex drug (M/F),Sex placebo (M/F),MI drug,N drug,MI placebo,N placebo / "
+        "Ash,20/28,20/30,2,48,5,50 / Elm,10/15,8/12,1,25,3,20",
+        "Study,drug stroke,drug no stroke,placebo stroke,placebo no stroke / Ash,2,46,5,45 / Elm,1,24,3,17",
         "study,tpos,tneg,cpos,cneg / Ash,2,46,5,45 / Elm,1,24,3,17",
         "study,total,drug dead,drug alive,sham dead,sham alive / Ash,98,2,46,5,45 / Elm,45,1,24,3,17",
         ",Control,,Treatment, / Study,Events,Total,Events,Total / Ash,5,50,2,48 / Elm,3,20,1,25",
@@ -136,6 +254,9 @@ def test_two_arms(proposed, text):
     "text",
     [
         f"study,r1,n1,r2,n2 / {TREATED_FIRST}",
+        f"Study,Vitamin C events,Vitamin C total,Vitamin E events,Vitamin E total / {TREATED_FIRST}",
+        "Study,Regimen,Events,Total / Ash,Zed,2,48 / Ash,Other,5,50 / Elm,Other,3,20 / Elm,Zed,1,25",
+        "Reference,Given,Events,Total / Ash,Zed,2,48 / Ash,Other,5,50 / Elm,Other,3,20 / Elm,Zed,1,25",
         f"study,red_cured,red_total,blue_cured,blue_total / {TREATED_FIRST}",
         f"study,tight_control_events,tight_control_n,liberal_events,liberal_n / {TREATED_FIRST}",
         f"study,placebo_events,placebo_n,usual_care_events,usual_care_n / {TREATED_FIRST}",
@@ -148,6 +269,26 @@ def test_two_arms(proposed, text):
 def test_the_control_is_never_guessed(proposed, text):
     keys = proposed(text).keys
     assert "CHOOSE(" in (keys["arms"]["control"] if "arms" in keys else keys["control"]["events"])
+
+
+@pytest.mark.parametrize("name", ["alive", "no_events"])
+def test_non_events_out_of_a_total_are_offered_both_ways(proposed, name):
+    keys = proposed(f"study,{name}_drug,n_drug,{name}_sham,n_sham / Ash,46,48,45,50 / Elm,24,25,17,20").keys
+    assert keys["control"] == {"events": f"CHOOSE({name}_sham or n_sham - {name}_sham)", "total": "n_sham"}
+    for arm in ("control", "treated"):
+        keys[arm]["events"] = keys[arm]["events"].split(" or ")[1].removesuffix(")")
+    assert load_meta(MetaSettings(**keys)).model_input.events.tolist() == [[5, 2], [3, 1]]
+
+
+def test_small_n_is_out_of_capital_n(proposed):
+    keys = proposed(f"Study,Drug n,Drug N,Control n,Control N / {TREATED_FIRST}").keys
+    assert keys["control"] == {"events": "Control n", "total": "Control N"}
+    assert keys["treated"] == {"events": "Drug n", "total": "Drug N"}
+
+
+def test_repeated_names_are_given_as_the_cause(proposed):
+    with pytest.raises(InputError, match="each of the names 'Events', 'Total'"):
+        proposed("Study,Events,Total,Events,Total,Blind / Ash,2,48,5,50,yes / Elm,1,25,3,20,no")
 
 
 def test_of_several_treatments_the_user_picks_one(proposed):

@@ -1,6 +1,7 @@
 """An analysis proposed from a data file's columns. A choice without evidence is left open."""
 
 import re
+from collections import Counter
 from pathlib import Path
 
 import pandas as pd
@@ -48,9 +49,18 @@ def _for_table(table: Table) -> Proposal:
     if export := revman.recognise(table):
         return _revman(table, export)
     columns = profile(table)
+    repeated = [name for name, times in Counter(table.columns).items() if times > 1]
     for layout in (_row_per_study, _one_count_per_row, _regression):
-        if proposal := layout(columns):
+        proposal = layout(columns)
+        # What is left open may be in the columns that cannot be named.
+        if proposal and not (proposal.questions and any(words.says(name, words.EVENT) for name in repeated)):
             return proposal
+    if repeated:
+        raise InputError(
+            *table.problems,
+            f"{table.place}: more than one column has each of the names {listed(repeated)}. Give each its "
+            "own, such as 'Control events' and 'Treated events', or put each arm's name in a row above them.",
+        )
     raise InputError(
         *table.problems,
         f"{table.place}: found no counts of events and trials, and no yes or no column, among "
@@ -82,8 +92,33 @@ def _row_per_study(columns: list[Profile]) -> Proposal | None:
     proposal.keys["study"] = _names(study) if study else proposal.ask([one.name for one in others], question)
     named = f", named by {' and '.join(repr(one.name) for one in study)}" if study else ""
     proposal.assumptions.insert(0, f"Each row is a study of two arms{named}.")
-    proposal.assumptions += _unused(others, study, "moderators")
+    selected = _select_outcome(others, study[0] if study else None, proposal)
+    proposal.assumptions += _unused(others, study + selected, "moderators")
     return proposal
+
+
+def _select_outcome(
+    columns: list[Profile], unit: Profile | None, proposal: Proposal, total: Profile | None = None
+) -> list[Profile]:
+    """Ask for one outcome where a unit's rows count several, as a column's name or a repeated total shows."""
+    varying = [one for one in columns if one.is_label and one.levels < one.rows and not one.says(words.UNIT)]
+    varying = [one for one in varying if not (unit and unit.determines(one))]
+    found = [one for one in varying if one.says(words.OUTCOME)]
+    if not found and unit and total and total.levels > 1 and unit.determines(total):
+        found = varying
+    if not found:
+        return []
+    column = min(found, key=lambda one: one.is_identifier)
+    question = (
+        f"Which value of '{column.name}' is to be analysed? Its values seem to be different outcomes of the "
+        "same people. If they are different people, delete select."
+    )
+    proposal.keys["select"] = {column.name: proposal.ask(_values(column), question)}
+    return [column]
+
+
+def _values(column: Profile) -> list[str]:
+    return [text for text in pd.unique(column.column.text) if text]
 
 
 def _study(columns: list[Profile], rows_each: int) -> list[Profile]:
@@ -123,22 +158,31 @@ def _row_per_arm(response: Response, columns: list[Profile], proposal: Proposal)
     arms = [one for one in arms if not one.is_yes_no or one.says(words.TREATED)]
     study = _study(columns, rows_each=2)
     if study:
-        arms = arms or [
-            one for one in columns if one.levels > 1 and one.says(words.TREATMENT) and one not in study
-        ]
-    elif arms:
+        others = [one for one in columns if one.levels > 1 and one not in study]
+        varying = [one for one in others if not study[0].determines(one)]
+        arms = (
+            arms
+            or [one for one in others if one.says(f"{words.TREATMENT} t group")]
+            or [one for one in varying if one.is_label and not one.says(f"{words.UNIT} {words.OUTCOME}")]
+        )
+        arms = [one for one in arms if one in varying] or arms
+    elif arms := arms or [one for one in columns if one.levels == 2 and one.says(words.TREATMENT)]:
         study = [one for one in columns if one.is_label and one not in arms and 1.5 * one.levels <= one.rows]
-    if len(arms) != 1 or not study or 1.5 * study[0].levels > study[0].rows:
+    if not arms or not study or 1.5 * study[0].levels > study[0].rows:
         return False
 
     treatment = arms[0]
-    names = [name for name in pd.unique(treatment.column.text) if name]
+    column = proposal.one_of([one.name for one in arms], "Which column names each arm's treatment?")
+    names = [name for one in arms for name in _values(one)]
     controls = [name for name in names if words.is_control(name)]
     if treatment.is_yes_no and words.says_only(
         treatment.name, "treated exposed vaccinated treat trt treatment"
     ):
         controls = list(pd.unique(treatment.column.text[treatment.column.answers == 0]))
-    question = f"Which value of '{treatment.name}' is the control, and which is compared with it?"
+    question = (
+        f"Which value of {listed(one.name for one in arms)} is the control, and which is compared with it? "
+        "If the rows are not arms to compare, use model: rates."
+    )
     control = proposal.one_of(controls or names, question)
     treated = proposal.one_of([name for name in names if name != control], question)
     plain = {one.term: one.name for one in response.used}
@@ -149,43 +193,63 @@ def _row_per_arm(response: Response, columns: list[Profile], proposal: Proposal)
         if is_one_name
         else proposal.ask([one.name for one in study], "Which column names the studies?"),
         "arms": {
-            "treatment": treatment.name,
+            "treatment": column,
             "events": plain.get(response.events, response.events),
             "total": plain.get(response.trials or "", response.trials),
             "control": control,
             "treated": treated,
         },
     }
-    proposal.assumptions.insert(
-        0, f"Each row is one arm of a study, and '{treatment.name}' is its treatment."
-    )
+    named = "" if arms[1:] else f", and '{treatment.name}' is its treatment"
+    proposal.assumptions.insert(0, f"Each row is one arm of a study{named}.")
     if control in names:
         proposal.assumptions.append(f"'{control}' is the control.")
-    proposal.assumptions += _unused(columns, [*study, treatment], "moderators")
+    selected = _select_outcome([one for one in columns if one not in arms], study[0], proposal)
+    proposal.assumptions += _unused(columns, [*study, *arms, *selected], "moderators")
     return True
 
 
-def _rates(response: Response, columns: list[Profile], proposal: Proposal) -> None:
-    rows = response.used[0].rows
-    most_levels = rows if response.trials else rows / 2  # a yes or no needs several rows a group
-    labels = [one for one in columns if one.is_label and 2 < one.levels <= most_levels]
-    if not response.trials:  # a person is never a unit, unless the user says so
-        labels = [
-            one
-            for one in labels
-            if not one.says("patient person subject participant mrn")
-            and one.name.lower() not in ("id", "name")
-        ]
-    # A column of remarks is seldom full.
+def _groups(columns: list[Profile], are_people: bool) -> tuple[Profile | None, list[Profile]]:
+    """The column of groups, if the file shows which it is, and the candidates."""
+    # A yes or no needs several rows a group, and a column of remarks is seldom full.
+    labels = [
+        one
+        for one in columns
+        if 2 < one.levels <= (one.rows / 2 if are_people else one.rows) and one.is_label
+    ]
     labels = [one for one in labels if one.column.blank.mean() < 0.2]
+    if are_people:  # a person is never a unit, unless the user says so
+        labels = [
+            one for one in labels if not one.says(words.PERSON) and one.name.lower() not in ("id", "name")
+        ]
     units = [one for one in labels if one.says(words.UNIT) and not one.says("type kind")]
-    naming = [one for one in labels if one.levels == rows and not (one.is_numeric and units)]
-    candidates = naming or units or labels
+    naming = [one for one in labels if one.levels == one.rows and not (one.is_numeric and units)]
+    candidates = list(dict.fromkeys(units + naming)) if units else labels
     finest = [one for one in candidates if all(one.determines(other) for other in candidates)]
+    if units:
+        finest = [one for one in finest if one in units]
+    elif are_people or not (len(labels) == 1 or (labels and labels[0] in naming)):
+        finest = []
+    group = max(
+        finest,
+        key=lambda one: (not one.says(words.AREA), not one.is_identifier, not one.is_numeric),
+        default=None,
+    )
+    # A hospital number or a study ID with a few rows each may be a patient's.
+    if (
+        group
+        and are_people
+        and group.says(f"{words.IDENTIFIER} number no num nr")
+        and 10 * group.levels > group.rows
+    ):
+        return None, sorted(candidates, key=lambda one: one is group)
+    return group, candidates
+
+
+def _rates(response: Response, columns: list[Profile], proposal: Proposal) -> None:
+    group, candidates = _groups(columns, are_people=not response.trials)
     formula = f"{response.events} | trials({response.trials})" if response.trials else response.events
-    group = None
-    if finest and (naming or units or (response.trials and len(labels) == 1)):
-        group = max(finest, key=lambda one: (one in units, not one.is_identifier, not one.is_numeric))
+    if group:
         formula += f" ~ 1 + (1 | {group.term})"
         proposal.assumptions.append(f"The rate varies between the {group.levels:,} levels of '{group.name}'.")
     elif candidates:
@@ -199,7 +263,11 @@ def _rates(response: Response, columns: list[Profile], proposal: Proposal) -> No
             "No column names groups, so all rows share one rate. To let it vary, add + (1 | column)."
         )
     proposal.keys = {"model": "rates", "formula": formula}
-    proposal.assumptions += _unused(columns, [group] if group else [], "predictors")
+    used = [group] if group else []
+    if response.trials:
+        total = next((one for one in response.used if one.term == response.trials), None)
+        used += _select_outcome(columns, group, proposal, total)
+    proposal.assumptions += _unused(columns, used, "predictors")
 
 
 def _regression(columns: list[Profile]) -> Proposal | None:

@@ -1,5 +1,6 @@
 """Which columns count the events and the trials, in a file with one such pair."""
 
+import re
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -7,9 +8,18 @@ import numpy as np
 
 from ratepool.project import vocabulary as words
 from ratepool.project.proposal import Proposal, listed
-from ratepool.project.roles import Profile
+from ratepool.project.roles import Profile, opposites
 
 MOST_SUMMED = 30  # columns among which one is sought that adds up two others
+MOST_STATES = 5  # values in a column such as Dead, Alive, Unknown
+BASES = {
+    100_000: "hundred thousand",
+    1_000_000: "million",
+    1000: "thousand|mille",
+    100: "%|pct|per ?c|hundred",
+}
+WHEN = "is has had any flag within by day d year yr hospital hosp inpatient"  # as in died_30d
+IF_PEOPLE = " If each row is one person, name the yes or no column and delete | trials()."
 
 
 @dataclass(frozen=True)
@@ -21,28 +31,42 @@ class Response:
 
 def find_response(columns: list[Profile], proposal: Proposal) -> Response | None:
     counts = [one for one in columns if one.is_count]
-    if both := [one for one in counts if one.holds_both]:
-        term = proposal.one_of([one.term for one in both], "Which column has the counts, as events/total?")
-        if len(both) == 1:
-            proposal.assumptions.append(
-                f"Each cell of '{both[0].name}' gives the events and then the trials."
-            )
-        return Response(term, term, both)
-
     answers = [one for one in columns if one.is_yes_no and one.levels > 1]
     totals = _totals(counts)
     # Rare events may all be 0 or 1, but a column called died, beside one of visits, is each person's answer.
     counted = [one for one in counts if one not in answers or (totals and one.name.lower().endswith("s"))]
     named_answers = [one for one in answers if one.says_events and one not in counted]
-    pairs = [(events, total) for total in totals for events in counted if _may_count(events, total)]
-    named = [pair for pair in pairs if pair[0].says_events or _is_plain_count(pair[0])]
-    if named or (pairs and not named_answers):
-        return _counted(named or pairs, pairs, columns, proposal)
+    has_named = any(one.says_events and not one.holds_both for one in counted)
+    pairs = [(one, one) for one in counts if one.holds_both and (one.says_both or not has_named)]
+    pairs += [(events, total) for total in totals for events in counted if _may_count(events, total)]
+    rests = [no for _, no in opposites(counted)]
+    named = [pair for pair in pairs if _says_counted(*pair) and pair[0] not in rests]
+    if answers and _are_people(columns) and (named_answers or all(one in answers for one, _ in named)):
+        return _answer(answers, columns, proposal, may_choose=not named)
+    if named:
+        return _counted(named, pairs, columns, proposal)
     if complements := _with_complements(counted, proposal):
         return complements
+    if pairs and not named_answers:
+        return _counted(pairs, pairs, columns, proposal)
     if named_answers and not any(total.says("total size") or _is_plain_count(total) for total in totals):
-        return _answer(named_answers, proposal, is_named=True)
-    return _unsure(columns, counts, totals, answers, proposal)
+        return _answer(answers, columns, proposal, may_choose=True)
+    return _unsure(columns, [one for one in counts if not one.holds_both], totals, answers, proposal)
+
+
+def _are_people(columns: list[Profile]) -> bool:
+    """Whether a column names a person on each row."""
+    return any(
+        words.says_only(one.name, words.PERSON, "id no number name code") and one.is_label for one in columns
+    )
+
+
+def _says_counted(events: Profile, total: Profile) -> bool:
+    if events is total:
+        return events.says_both
+    is_numbered = events.says_non_events and not events.doubts(total)
+    is_failure = words.says_only(events.name, words.FAILURE, f"{words.FILLER} {words.COUNT} treatment")
+    return events.says_events or _is_plain_count(events) or is_numbered or is_failure or events.name == "xi"
 
 
 def _is_plain_count(column: Profile) -> bool:
@@ -51,7 +75,7 @@ def _is_plain_count(column: Profile) -> bool:
 
 def _totals(counts: list[Profile]) -> list[Profile]:
     """The columns named as denominators, or which add up two others."""
-    counts = [one for one in counts if not one.is_yes_no]
+    counts = [one for one in counts if not one.is_yes_no and not one.holds_both]
     has_n = any(one.name == "n" for one in counts)
     parts = list(combinations(counts, 2)) if len(counts) <= MOST_SUMMED else []
     return [
@@ -66,7 +90,7 @@ def _totals(counts: list[Profile]) -> list[Profile]:
 
 def _may_count(events: Profile, total: Profile) -> bool:
     is_denominator = events.says_total and not _is_plain_count(events)
-    return events is not total and not is_denominator and events.fits_in(total)
+    return not events.holds_both and not is_denominator and events.fits_in(total)
 
 
 def _counted(
@@ -76,41 +100,65 @@ def _counted(
     proposal: Proposal,
 ) -> Response:
     """`best` are the pairs with most evidence, among `every` pair that the values allow."""
-    (events, total), shares = best[0], [one for one in columns if one.is_share]
+    events, total = best[0]
     fitting = list(dict.fromkeys(one for one, _ in every))
-    # Of two counts that only their values suggest, either may be the wrong one.
-    is_sure = events.says_events or _is_plain_count(events) or not (events.says_non_events or shares)
+    answers = [one for one in columns if one.is_yes_no and one.levels > 1 and one not in fitting]
+    # That a count fits in the trials is no evidence: so would a count of nurses.
+    is_alone = events is total and "/" not in events.name and not answers
+    is_sure = (_says_counted(events, total) or is_alone) and not events.doubts(total)
     if len(best) == 1 and is_sure:
-        proposal.assumptions.append(f"'{events.name}' counts the events, out of '{total.name}' trials.")
+        proposal.assumptions.append(
+            f"Each cell of '{events.name}' gives the events and then the trials."
+            if events is total
+            else f"'{events.name}' counts the events, out of '{total.name}' trials."
+        )
         return Response(events.term, total.term, [events, total])
-    candidates, question = list(dict.fromkeys(one for one, _ in best)), "Which column counts the events?"
-    if len(candidates) == 1 and is_sure:
-        chosen = candidates[0].term
+    if is_sure and all(one is events for one, _ in best):
+        chosen = events.term
     else:
-        chosen = proposal.ask([one.term for one in dict.fromkeys(candidates + fitting)], question)
+        candidates = [term for one, whole in best + every for term in (one.term, *one.doubts(whole))]
+        question = "Which column counts the events?"
+        if answers and not _says_counted(events, total):
+            candidates, question = candidates + [one.term for one in answers], question + IF_PEOPLE
+        chosen = proposal.ask(candidates, question)
     totals = list(dict.fromkeys(total for _, total in best))
     out_of = proposal.one_of([one.term for one in totals], "Which column counts the trials, or participants?")
     return Response(chosen, out_of, [*fitting, *totals])
 
 
 def _with_complements(counts: list[Profile], proposal: Proposal) -> Response | None:
-    events = [one for one in counts if one.says_events or _is_plain_count(one)]
-    others = [one for one in counts if one.says_non_events and one not in events]
-    if len(events) != 1 or len(others) != 1 or events[0].name.lower() == "n":
+    if len(pairs := opposites(counts)) != 1:
         return None
-    yes, no = events[0], others[0]
+    [(yes, no)] = pairs
+    # Of two unknown words, Stroke warfarin and Stroke no warfarin, it may be either that is negated.
+    if (
+        not yes.says_events
+        and not no.says_non_events
+        and words.tokens(no.name)[0] not in words.NEGATION.split()
+    ):
+        return None
     proposal.assumptions.append(f"'{yes.name}' counts the events, and '{no.name}' the trials without one.")
     return Response(yes.term, f"{yes.term} + {no.term}", [yes, no])
 
 
-def _answer(answers: list[Profile], proposal: Proposal, is_named: bool) -> Response:
-    terms, question = [one.term for one in answers], "Which yes or no column says whether the event happened?"
-    if is_named and len(answers) == 1:
-        proposal.assumptions.append(
-            f"Each row is one trial, and '{answers[0].name}' says if it had the event."
-        )
-        return Response(terms[0], None, answers)
-    return Response(proposal.ask(terms, question), None, answers)
+def _answer(answers: list[Profile], columns: list[Profile], proposal: Proposal, may_choose: bool) -> Response:
+    """Died is chosen over other yes or no columns, and HIV positive only where there is none."""
+    states = [
+        f'I({one.term} == "{value}")'
+        for one in columns
+        if one.levels <= MOST_STATES and not one.is_numeric and not one.is_yes_no
+        for value in one.column.distinct
+        if words.says_only(value, words.EVENT)
+    ]
+    named = [one for one in answers if one.says_events]
+    if may_choose and len(named) == 1 and not states:
+        name = named[0].name
+        is_plain = words.says_only(re.sub(r"\d+", " ", name), words.EVENT, f"{words.FILLER} {WHEN}")
+        if is_plain or len(answers) == 1:
+            proposal.assumptions.append(f"Each row is one trial, and '{name}' says if it had the event.")
+            return Response(named[0].term, None, named)
+    candidates = [*(one.term for one in named), *states, *(one.term for one in answers)]
+    return Response(proposal.ask(candidates, "Which column says whether the event happened?"), None, answers)
 
 
 def _unsure(
@@ -126,32 +174,53 @@ def _unsure(
         return _from_shares(shares, totals, proposal)
     sizes = [one for one in counts if not one.is_yes_no]
     if answers and not totals and not any(one.says_events for one in sizes):
-        return _answer(answers, proposal, is_named=False)
+        return _answer(answers, columns, proposal, may_choose=False)
     if len(counts) < 2 or not sizes:
-        return _answer(answers, proposal, is_named=False) if answers else None
+        return _answer(answers, columns, proposal, may_choose=False) if answers else None
     question = (
         "Which columns count the events and the trials? The trials can be a sum, a + b, but not a length of "
         "time. Two arms side by side need model: meta."
     )
     if answers:
-        question += " If each row is one person, name the yes or no column and delete | trials()."
+        question += IF_PEOPLE
     named = [one for one in sizes if one.says_events]
-    if len(named) == 1 and not answers:
-        events, sizes = named[0].term, [one for one in sizes if one not in named]
+    if len(named) == 1 and not answers and not named[0].may_be_share:
+        events, others = named[0].term, [one.term for one in sizes if one not in named]
+        trials = [*others, *(f"{events} + {term}" for term in others if not others[1:])]
     else:
-        events = proposal.ask([one.term for one in counts], question)
-    return Response(events, proposal.ask([one.term for one in sizes], question), counts)
+        events, trials = proposal.ask([one.term for one in counts], question), [one.term for one in sizes]
+    return Response(events, proposal.ask(trials, question), counts)
 
 
 def _from_shares(shares: list[Profile], totals: list[Profile], proposal: Proposal) -> Response:
     total = proposal.one_of([one.term for one in totals], "Which column counts the trials?")
-    rebuilt = []
-    for one in shares:
-        is_proportion = np.nanmax(one.values) <= 1 and "%" not in one.name
-        rebuilt.append(f"round({one.term} * {totals[0].term}{'' if is_proportion else ' / 100'})")
+    usable = [one for one in shares if not np.isnan(one.column.rough_numbers).all()]
+    rebuilt = [
+        f"round({one.term} * {whole.term}{f' / {base}' if base > 1 else ''})"
+        for one in usable
+        for whole in totals
+        for base in _bases(one)
+    ]
     question = (
         "No column is named as a count of events, but there is a percentage or rate in "
-        f"{listed(one.name for one in shares)}. Should counts be rebuilt from a percentage? They are then "
+        f"{listed(one.name for one in shares)}. Should counts be rebuilt from it? They are then "
         "only as exact as it was rounded."
     )
+    if not usable:
+        question = (
+            f"Which column counts the events? The cells of {listed(one.name for one in shares)} seem to "
+            "start with a percentage. Put the counts in a column of their own."
+        )
     return Response(proposal.ask(rebuilt, question), total, [*shares, *totals])
+
+
+def _bases(share: Profile) -> list[int]:
+    """What a rate is out of: as its name says, or else each usual base that its values allow."""
+    name = share.name.casefold().replace("_", " ")
+    if per := re.search(r"(?:per|/) ?(\d(?:[,. ]?\d)*) ?(k\b)?", name):
+        return [int(re.sub(r"\D", "", per[1])) * (1000 if per[2] else 1)]
+    for base, said in BASES.items():
+        if re.search(said, name):
+            return [base]
+    largest = np.nanmax(share.values)
+    return [1] if largest <= 1 else [base for base in (100, 1000) if base >= largest] + [100_000]

@@ -82,11 +82,19 @@ class Profile:
         some = self.glimpse
         return self.is_whole and bool(2 * some.column.has_total.sum() > np.sum(~np.isnan(some.values)))
 
+    @property
+    def says_both(self) -> bool:
+        """Whether such cells are headed as events out of a total: Deaths or n/N, and not Deaths (M/F)."""
+        _, stroke, after = self.name.rpartition("/")
+        return words.says(after, f"n {words.TOTAL} {words.SUBJECT}") if stroke else self.says_events
+
     @cached_property
     def is_share(self) -> bool:
         """A percentage or a rate, and not a count with one beside it."""
         column = self.glimpse.column
         has_count = (np.isnan(column.rough_numbers) & ~np.isnan(self.glimpse.values)).any()
+        if re.search(r"(?i)%.*\bn\b", self.name):  # under % (n), the 8 of 8 (12) is no count
+            has_count = has_count and column.where(lambda text: "%" in text or "/" in text).any()
         is_named = self.is_numeric and not has_count and ("%" in self.name or self.says(words.SHARE))
         return is_named or bool(column.where(re.compile(r"[\d., ]+%").fullmatch).mean() > 0.5)
 
@@ -114,6 +122,10 @@ class Profile:
     def is_count(self) -> bool:
         if not self.is_whole or self.is_share or self.is_identifier:
             return False
+        if self.holds_both:  # and neither a blood pressure, 110/70, nor a financial year, 21/22
+            rest = self.column.counted("total").rough_numbers - self.values
+            if np.mean(rest < 0) > 0.5 or (np.all(rest == 1) and not self.says_both):
+                return False
         if self.says_events or self.says_total:
             return not self.says("date age mean median sd se score expected predicted time")
         are_years = not np.any((self.values < 1900) | (self.values > 2100)) and not self.says("n")
@@ -121,11 +133,21 @@ class Profile:
 
     @property
     def says_non_events(self) -> bool:
-        return self.says(words.NON_EVENT) and not re.match(r"(?i)no(\.| of\b|_of_)", self.name)
+        return words.is_non_event(self.name)
 
     @property
     def says_events(self) -> bool:
-        return self.says(words.EVENT) and not self.says_non_events
+        return self.says(words.EVENT) and not self.says_non_events and not self.says(words.EARLIER)
+
+    @property
+    def may_be_share(self) -> bool:
+        """Whole numbers that could as well be percentages: 8 under Mortality, or 8.0 under Response."""
+        is_plural = any(word.endswith("s") for word in words.tokens(self.name))
+        if is_plural or self.says(words.COUNT) or not self.says_events or np.nanmax(self.values) > 100:
+            return False
+        has_decimals = self.column.where(re.compile(r"\d+[.,]\d\d?").fullmatch).any()
+        is_bare = not np.isnan(self.column.rough_numbers).all()
+        return bool(has_decimals or (is_bare and words.says_only(self.name, "mortality")))
 
     @property
     def says_total(self) -> bool:
@@ -137,12 +159,19 @@ class Profile:
             return False
         if self.is_numeric:
             return self.is_whole and self.is_identifier
-        return not self.says(words.MEASUREMENT) and not are_dates(self.column.distinct)
+        return not self.says(f"{words.MEASUREMENT} {words.REMARK}") and not are_dates(self.column.distinct)
 
     def fits_in(self, other: "Profile") -> bool:
         """Whether this could count the events among the other's trials."""
         above, below = np.sum(self.values > other.values), np.sum(self.values < other.values)
         return bool(below > above and above <= max(self.rows > 3, (1 - MOSTLY) * self.rows))
+
+    def doubts(self, total: "Profile") -> list[str]:
+        """What else the events may be, where it is unclear that this column counts them."""
+        # Beside no_patients, the no of no_deaths is a number.
+        if self.says_non_events and not words.tokens(self.name)[:1] == words.tokens(total.name)[:1] == ["no"]:
+            return [f"{total.term} - {self.term}"]
+        return [f"round({self.term} * {total.term} / 100)"] if self.may_be_share else []
 
     def determines(self, other: "Profile") -> bool:
         """Whether each of its values goes with one of the other's."""
@@ -153,6 +182,12 @@ class Profile:
     def sums(self, first: "Profile", second: "Profile") -> bool:
         agree = self.values == first.values + second.values
         return bool(agree.sum() >= 2 and (agree | np.isnan(self.values + first.values + second.values)).all())
+
+
+def opposites(counts: list[Profile]) -> list[tuple[Profile, Profile]]:
+    """The columns of events, each with its column of non-events."""
+    rests = [one for one in counts if one.says(" ".join([words.NEGATION, *words.OPPOSITES.values()]))]
+    return [(yes, no) for yes in counts for no in rests if words.are_opposite(yes.name, no.name)]
 
 
 def profile(table: Table) -> list[Profile]:

@@ -1,14 +1,16 @@
 """The columns of two arms that stand side by side, and which arm is the control."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 from itertools import combinations, product
 
 from ratepool.project import vocabulary as words
 from ratepool.project.proposal import Proposal
-from ratepool.project.roles import Profile
+from ratepool.project.roles import Profile, opposites
 
 CELLS = (["a", "b", "c", "d"], ["ai", "bi", "ci", "di"])  # treated events and non-events, then control
+SIZE = "n number total patient participant"  # these tell no arm from another
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,7 @@ def two_arms(columns: list[Profile], proposal: Proposal) -> list[Profile]:
     else:
         for role, side in (("control", sides[control]), ("treated", sides[1 - control])):
             events, total = (
-                proposal.one_of(names, "Which outcome is to be pooled? Choose the same one in both arms.")
+                proposal.one_of(names, "Which events are to be pooled? Choose alike in both arms.")
                 for names in zip(*side.options, strict=True)
             )
             proposal.keys[role] = {"events": events, "total": total}
@@ -69,62 +71,77 @@ def _two_by_two(columns: list[Profile], proposal: Proposal) -> list[Side]:
 
 
 def _sides(counts: list[Profile]) -> list[Side]:
-    """Arms are found by their totals or, failing those, by their non-events."""
-    if len(both := [one for one in counts if one.holds_both]) > 1:
-        return [Side([(one.name, one.name)], tag, [one]) for one, tag in zip(both, _tags(both), strict=True)]
+    """Arms are found by cells such as 12/150, by their totals, or by their non-events."""
+    both, plain = [one for one in counts if one.holds_both], [one for one in counts if not one.holds_both]
+    sides = _by_cells([one for one in both if one.says_both]) or _by_totals(plain) or _by_non_events(plain)
+    has_counts = any(one.says_events and (one.is_yes_no or any(map(one.fits_in, plain))) for one in plain)
+    # A stroke in the heading that no total follows, as in Sex (M/F), parts two counts.
+    both = [one for one in both if one.says_both or not re.search(r"\b\w/\w\b", one.name)]
+    return sides or ([] if has_counts else _by_cells(both))
+
+
+def _by_cells(both: list[Profile]) -> list[Side]:
+    if len(both) < 2:
+        return []
+    return [Side([(one.name, one.name)], tag, [one]) for one, tag in zip(both, _tags(both), strict=True)]
+
+
+def _by_non_events(counts: list[Profile]) -> list[Side]:
+    if len(pairs := opposites(counts)) < 2:
+        return []
+    tags = _tags([yes for yes, _ in pairs])
+    return [
+        Side([(yes.name, f"{yes.term} + {no.term}")], tag, [yes, no])
+        for (yes, no), tag in zip(pairs, tags, strict=True)
+    ]
+
+
+def _by_totals(counts: list[Profile]) -> list[Side]:
     totals = [one for one in counts if _may_be_arm_size(one) and not one.is_yes_no]
     totals = [
         one
         for one in totals
         if not any(one.sums(*pair) for pair in combinations(totals[:20], 2) if one not in pair)
     ]
-    # In n_control and n_died_control, only the first is a total.
+    # Of n_control and n_stroke_control, or Control N and Control n, only the first is a total.
     totals = [
         one for one in totals if not any(_extends(one, other) and one.fits_in(other) for other in totals)
     ]
-    for anchors, are_totals in ((totals, True), ([one for one in counts if one.says_non_events], False)):
-        if len(anchors) < 2:
-            continue
-        others = [
-            one for one in counts if one not in anchors and (one.says_events or not one.says_non_events)
-        ]
-        tags = _tags(anchors)
-        found = [
-            [
-                one
-                for one in others
-                if not Counter(tag) - Counter(words.tokens(one.name))
-                and (not are_totals or one.fits_in(anchor))
-            ]
-            for anchor, tag in zip(anchors, tags, strict=True)
-        ]
-        if len(anchors) == 2:
-            found = _alike(found, tags)
-        if all(found):
-            return [
-                Side(
-                    [
-                        (one.name, anchor.name if are_totals else f"{one.term} + {anchor.term}")
-                        for one in events
-                    ],
-                    tag,
-                    [anchor, *events],
-                )
-                for anchor, tag, events in zip(anchors, tags, found, strict=True)
-            ]
-    return []
+    if len(totals) < 2:
+        return []
+    tags = [[word for word in tag if not words.is_in(word, SIZE)] for tag in _tags(totals)]
+    if not any(tags):
+        return []
+    rests = [no for _, no in opposites(counts) if no.says_non_events or no.says(words.FAILURE)]
+    others = [one for one in counts if one not in totals and one not in rests]
+    found = [
+        [one for one in others if Counter(tag) <= Counter(words.tokens(one.name)) and one.fits_in(total)]
+        for total, tag in zip(totals, tags, strict=True)
+    ]
+    if len(totals) == 2:
+        found = _alike(found, tags)
+    if not all(found):
+        return []
+    return [
+        Side(
+            [(term, total.name) for one in events for term in (one.name, *one.doubts(total))],
+            tag,
+            [total, *events],
+        )
+        for total, tag, events in zip(totals, tags, found, strict=True)
+    ]
 
 
 def _may_be_arm_size(column: Profile) -> bool:
     said = column.says(f"n {words.TOTAL} {words.SUBJECT}")
-    return said and not column.says_events and not column.says("non not without")
+    return said and not column.says_events and not column.says_non_events
 
 
 def _extends(one: Profile, other: Profile) -> bool:
-    return (
-        Counter(words.tokens(one.name)) > Counter(words.tokens(other.name))
-        and len(words.tokens(other.name)) > 1
-    )
+    own, others = words.tokens(one.name), words.tokens(other.name)
+    # But n_no_warfarin is not a part of n_warfarin.
+    is_negated = words.says_only(" ".join(Counter(own) - Counter(others)), words.NEGATION)
+    return Counter(own) >= Counter(others) and len(others) > 1 and not is_negated
 
 
 def _tags(columns: list[Profile]) -> list[list[str]]:
@@ -134,24 +151,30 @@ def _tags(columns: list[Profile]) -> list[list[str]]:
 
 
 def _alike(found: list[list[Profile]], tags: list[list[str]]) -> list[list[Profile]]:
-    """Of each arm's possible events, those that are named alike but for the arm, and as events if any are."""
+    """Of each arm's possible events, those named alike but for the arm, and dropouts only if alone."""
 
     def rest(column: Profile, tag: list[str]) -> Counter[str]:
         return Counter(words.tokens(column.name)) - Counter(tag)
 
     pairs = [(one, other) for one, other in product(*found) if one is not other]
     pairs = [pair for pair in pairs if rest(pair[0], tags[0]) == rest(pair[1], tags[1])] or pairs
-    pairs = [pair for pair in pairs if not any(one.says("dropout withdrawal missing") for one in pair)]
+    pairs = [
+        pair for pair in pairs if not any(one.says("dropout withdrawal missing lost") for one in pair)
+    ] or pairs
     return [list(dict.fromkeys(pair[at] for pair in pairs)) for at in (0, 1)]
 
 
 def _control(sides: list[Side], columns: list[Profile], proposal: Proposal) -> int | None:
     """The arm that the names, or a column of each arm's treatments, show to be the control."""
     tags = [" ".join(side.tag) for side in sides]
+    shared = set.intersection(*(set(words.tokens(one.name)) for side in sides for one in side.used))
+    # The c of event.c is for control, but not that of Vitamin C.
+    are_initials = all(words.is_in(word, f"{words.EVENT} {words.COUNT}") for word in shared)
     found = {
         at
         for at in (0, 1)
-        if words.is_control(tags[at]) or (tags[at] == "c" and tags[1 - at] in ("t", "e", "i"))
+        if words.is_control(tags[at])
+        or (are_initials and tags[at] == "c" and tags[1 - at] in ("t", "e", "i"))
     }
     for at, side in enumerate(sides):
         for one in columns:

@@ -1,6 +1,7 @@
 """What the words in a column's name say of its use. Words are listed in the singular."""
 
 import re
+from itertools import pairwise
 
 TOTAL = """total denominator denom den population pop size randomised randomized analysed analyzed enrolled
     enrollment enrolment eligible tested examined screened surveyed assessed people children mice played seen
@@ -13,8 +14,20 @@ EVENT = """event death dead died deceased mortality r y success response respond
     positive pos yes ill infection infected readmission readmitted complication relapse relapsed cured
     recovered fall hit won win conversion converted click tumour tumor germinated incidence passed quit
     admit missed observed"""
-NON_EVENT = """failure fail failed non nonevent noncase noevent not no without negative neg survivor survived
-    alive reject rejected lost healthy"""
+FAILURE = "failure fail failed"  # an event by itself, but not beside successes or in heart failure
+NON_EVENT = "nonevent noncase noevent negative neg survivor survived alive healthy"
+NEGATION = "no non not without"
+OPPOSITES = {
+    "death dead died deceased": "alive survivor survived",
+    "success passed cured": FAILURE,
+    "event": "nonevent noevent",
+    "case ill infected": "noncase healthy",
+    "positive pos": "negative neg",
+    "yes": "no",
+    "won win": "lost",
+    "admit": "reject rejected",
+}
+EARLIER = "prior previous past history baseline"
 # Either part, by itself: deaths among cases, but cases in a population.
 COUNT = "n case count number num no nr"
 FILLER = "of the all in at i"
@@ -23,11 +36,14 @@ CONTROL = """control ctrl ctl ctr con cont placebo plac pbo comparator compariso
     standard conventional untreated unexposed unvaccinated vehicle waitlist none no soc tau"""
 ARM_FILLER = "arm group grp care treatment therapy intervention contact as of the"
 TREATED = "treated treatment treat trt intervention exposed vaccinated"
-TREATMENT = f"{TREATED} t arm drug group"
-STUDY = "study studlab trial author slab studyid studyname"
-UNIT = """hospital clinic ward site centre center trust practice provider facility unit icu school surgeon
-    herd farm district county area region state country city location department dept plate experiment block
-    batch study"""
+TREATMENT = f"{TREATED} arm drug regimen therapy medication"
+STUDY = "study studlab trial author slab studyid studyname reference citation paper"
+AREA = "district county area region state country city location"
+UNIT = f"""hospital clinic ward site centre center trust practice provider facility unit icu school surgeon
+    herd farm department dept plate experiment block batch study {AREA}"""
+PERSON = "patient person subject participant mrn"
+OUTCOME = "outcome measure indicator metric endpoint"
+REMARK = "comment note footnote remark description"
 
 IDENTIFIER = "id code identifier index row key mrn ccn zip postcode unnamed obs serial rank"
 SHARE = "percent percentage pct perc proportion prop share rate ratio prevalence per"
@@ -39,7 +55,7 @@ JOINED = re.compile(r"([tc])(pos|neg)|(event|death|total)s?([etc])")
 
 
 def tokens(name: str) -> list[str]:
-    folded = name.casefold()
+    folded = name.casefold().removesuffix("[]")  # as BUGS heads a column
     if ABBREVIATED.fullmatch(folded):
         return list(folded)
     if joined := JOINED.fullmatch(folded):
@@ -58,6 +74,27 @@ def says(name: str, vocabulary: str) -> bool:
 
 def says_only(name: str, vocabulary: str, filler: str = FILLER) -> bool:
     return says(name, vocabulary) and all(is_in(word, f"{vocabulary} {filler}") for word in tokens(name))
+
+
+def is_non_event(name: str) -> bool:
+    """Survivors and No events are. No. events, Non-fatal MI and Deaths on no treatment are not."""
+    found = tokens(re.sub(r"(?i)\bno\.", "number ", name))
+    is_negated = any(is_in(first, NEGATION) and is_in(then, EVENT) for first, then in pairwise(found))
+    return is_negated or says(name, NON_EVENT) or (found[-1:] == ["no"] and says(name, EVENT))
+
+
+def are_opposite(yes: str, no: str) -> bool:
+    """Whether the second name counts those that the first leaves out, as Alive or Not dead does for Dead."""
+    own, other = _lacking(yes, no), _lacking(no, yes)
+    if not own:
+        return says_only(other, NEGATION) and (is_non_event(no) or not says(yes, EVENT))
+    return any(says_only(own, event) and says_only(other, rest) for event, rest in OPPOSITES.items())
+
+
+def _lacking(name: str, other: str) -> str:
+    """The words of a name that the other lacks, in the singular or the plural."""
+    known = " ".join(f"{word} {word}s" for word in tokens(other))
+    return " ".join(word for word in tokens(name) if not is_in(word, f"{known} {FILLER} with n number"))
 
 
 def is_total(name: str) -> bool:
