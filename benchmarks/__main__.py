@@ -35,7 +35,9 @@ def main() -> None:
     try:
         for case in load_cases(options.config, options.output / "simulated", options.cases, options.draws):
             for name in options.tools:
-                if case.settings.model not in TOOLS[name].models:
+                if case.settings.model not in TOOLS[name].models or not (
+                    case.suits_peers or name == "ratepool"
+                ):
                     continue
                 log = options.output / "logs" / f"{case.settings.name}.{name}.log"
                 with tempfile.TemporaryDirectory() as folder:

@@ -11,9 +11,10 @@ import pandas as pd
 
 from benchmarks.simulated import write_simulated
 from ratepool.config import load_config
-from ratepool.designs.meta.trials import ARMS, Trials
-from ratepool.designs.rates.counts import Counts
+from ratepool.designs.meta.trials import ARMS
 from ratepool.kinds import KINDS
+from ratepool.model.glmm import Model
+from ratepool.model.terms import INTERCEPT
 from ratepool.problems import raise_if_any, suggestion
 from ratepool.settings import StanAnalysis
 
@@ -21,7 +22,14 @@ from ratepool.settings import StanAnalysis
 @dataclass(frozen=True)
 class Case:
     settings: StanAnalysis
-    model_input: Counts | Trials
+    model_input: Model
+
+    @property
+    def suits_peers(self) -> bool:
+        """Their workers take binomial models with random intercepts, and the two-arm model."""
+        model = self.model_input
+        intercepts = all(term.effects == [INTERCEPT] for term in model.groupings)
+        return self.settings.model == "meta" or (model.family.name == "binomial" and intercepts)
 
     def write(self, folder: Path) -> None:
         """Write data.csv and model.json for the peers, and case.pickle for ratepool.
@@ -29,7 +37,10 @@ class Case:
         The peers get the design matrix as plain columns x1, x2, ... and the groupings as g1, g2, ...
         """
         given = self.model_input
-        table, responses, parameters = _meta(given) if isinstance(given, Trials) else _rates(given)
+        (folder / "case.pickle").write_bytes(pickle.dumps((self.settings, given, cores())))
+        if not self.suits_peers:
+            return
+        table, responses, parameters = _meta(given) if self.settings.model == "meta" else _rates(given)
         for parameter, prior in zip(parameters, given.priors.values(), strict=True):
             parameter |= {"prior": str(prior), "family": prior.family, "arguments": prior.arguments}
         sampler = self.settings.sampler
@@ -37,7 +48,6 @@ class Case:
         table.to_csv(folder / "data.csv", index=False)
         model = {"responses": responses, "parameters": parameters, **run}
         (folder / "model.json").write_text(json.dumps(model))
-        (folder / "case.pickle").write_bytes(pickle.dumps((self.settings, given, cores())))
 
 
 def cores() -> int:
@@ -64,25 +74,25 @@ def load_cases(config: Path, simulated: Path, names: list[str] | None, draws: in
 Description = tuple[pd.DataFrame, list[str], list[dict[str, Any]]]
 
 
-def _rates(counts: Counts) -> Description:
+def _rates(counts: Model) -> Description:
     columns = {"y": counts.events.astype(int)}
     if (counts.trials != 1).any():  # otherwise the peers use their faster Bernoulli family
         columns["ny"] = counts.trials.astype(int)
     if counts.offset.any():
         columns["shift"] = counts.offset
     groups = {f"g{number}": grouping.index for number, grouping in enumerate(counts.groupings, 1)}
-    predictors = _predictors(counts.design[:, int(counts.has_intercept) :])
-    parameters = _coefficients(predictors, counts.has_intercept, "y")
+    predictors = _predictors(counts.design[:, len(counts.intercepts) :])
+    parameters = _coefficients(predictors, bool(counts.intercepts), "y")
     parameters += [{"class": "sd", "column": group, "response": "y"} for group in groups]
     return pd.DataFrame(columns | predictors | groups), ["y"], parameters
 
 
-def _meta(trials: Trials) -> Description:
-    predictors = _predictors(trials.design[:, 1:])
-    table = pd.DataFrame(predictors | {"g1": range(len(trials.studies))})
+def _meta(model: Model) -> Description:
+    predictors = _predictors(model.design[::2, 1 : model.intercepts[1]])
+    table = pd.DataFrame(predictors | {"g1": range(len(model.events) // 2)})
     for position, arm in enumerate(ARMS):
-        table[arm] = trials.events[:, position].astype(int)
-        table[f"n{arm}"] = trials.totals[:, position].astype(int)
+        table[arm] = model.events[position::2].astype(int)
+        table[f"n{arm}"] = model.trials[position::2].astype(int)
     parameters = [parameter for arm in ARMS for parameter in _coefficients(predictors, True, arm)]
     parameters += [{"class": "sd", "column": "g1", "response": arm} for arm in ARMS]
     return table, list(ARMS), [*parameters, {"class": "cor", "column": "g1", "response": ""}]

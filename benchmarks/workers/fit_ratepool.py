@@ -5,17 +5,16 @@ import pickle
 import shutil
 import time
 import uuid
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from protocol import serve
 
+from ratepool.engine.sampling import sample
 from ratepool.fitting import posterior, toolchain
 from ratepool.kinds import KINDS
 
 settings, model_input, cores = pickle.loads(Path("case.pickle").read_bytes())
-sample = import_module(f"ratepool.{settings.model}.fitting.sample").sample
 
 
 def fit(seed: int) -> tuple[float, list[Any]]:

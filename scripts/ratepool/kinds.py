@@ -37,7 +37,7 @@ class Kind:
 
 
 KINDS = {
-    "rates": Kind("designs.rates", "designs.rates.fitting", ("rates", "rates_integrated", "rates_tabulated")),
-    "meta": Kind("designs.meta", "designs.meta.fitting", ("meta",)),
+    "rates": Kind("designs.rates", "engine", ("glmm", "glmm_integrated")),
+    "meta": Kind("designs.meta", "engine", ("glmm",)),
     "metropolis": Kind("metropolis", "metropolis.fitting"),
 }

@@ -13,18 +13,23 @@ ARGUMENTS = {
     "student_t": ("df", "mean", "scale"),
     "cauchy": ("mean", "scale"),
     "exponential": ("rate",),
+    "gamma": ("shape", "rate"),
+    "inv_gamma": ("shape", "scale"),
     "lkj": ("eta",),
     "uniform": ("lower", "upper"),
 }
-POSITIVE = {"scale", "df", "rate", "eta"}
+POSITIVE = {"scale", "df", "rate", "eta", "shape"}
 
-# The families that each class of parameter takes. On an SD they are truncated at zero.
+# The families that each class of parameter takes. On an SD, shape or phi they are truncated at zero.
 FAMILIES = {
     "Intercept": ("flat", "normal", "student_t", "cauchy"),
     "b": ("flat", "normal", "student_t", "cauchy"),
     "sd": ("normal", "student_t", "cauchy", "exponential"),
     "cor": ("lkj",),
+    "shape": ("inv_gamma", "gamma", "exponential", "normal", "student_t", "cauchy"),
+    "phi": ("gamma", "inv_gamma", "exponential", "normal", "student_t", "cauchy"),
 }
+POSITIVE_CLASSES = ("sd", "shape", "phi")
 
 
 @dataclass(frozen=True)
@@ -42,6 +47,8 @@ BRMS_DEFAULTS = {
     "b": Prior("flat"),
     "sd": Prior("student_t", (3, 0, 2.5)),
     "cor": Prior("lkj", (1,)),
+    "shape": Prior("inv_gamma", (0.4, 0.3)),
+    "phi": Prior("gamma", (0.01, 0.01)),
 }
 
 
@@ -68,9 +75,11 @@ def parse_prior(text: str) -> Prior:
     return Prior(family, tuple(values.values()))
 
 
-def choose_priors(given: Mapping[str, str], classes: Mapping[str, str], prior_only: bool) -> dict[str, Prior]:
-    """A prior for each parameter in `classes` (name to class): its own, its class's, or brms's default."""
-    known = [*FAMILIES, *classes]
+def choose_priors(
+    given: Mapping[str, str], classes: Mapping[str, str], prior_only: bool, defaults: Mapping[str, Prior]
+) -> dict[str, Prior]:
+    """A prior for each parameter in `classes` (name to class): its own, its class's, or the default."""
+    known = ["Intercept", "b", "sd", "cor", *classes]
     problems = [
         f"priors: '{key}' is not a class or a parameter of this model. {suggestion(key, known)}"
         for key in given
@@ -79,7 +88,7 @@ def choose_priors(given: Mapping[str, str], classes: Mapping[str, str], prior_on
     chosen = {}
     for name, kind in classes.items():
         key = name if name in given else kind
-        chosen[name] = prior = parse_prior(given[key]) if key in given else BRMS_DEFAULTS[kind]
+        chosen[name] = prior = parse_prior(given[key]) if key in given else defaults[kind]
         if prior.family not in FAMILIES[kind]:
             problems.append(f"priors: '{key}' takes {' or '.join(FAMILIES[kind])}, not {prior}.")
         elif prior_only and prior.family == "flat":

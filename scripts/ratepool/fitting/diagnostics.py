@@ -1,9 +1,9 @@
 """The verdict on a fit: can its draws be trusted, and if not, what would help?"""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,6 @@ from scipy.special import chdtri
 from ratepool.arrays import Floats
 from ratepool.fitting.convergence import convergence
 from ratepool.fitting.posterior import parameters, with_effects
-from ratepool.settings import Sampler
 
 Level = Literal["pass", "caution", "fail"]
 Remedy = Literal["smaller steps", "deeper trees", "more draws"]
@@ -24,34 +23,52 @@ MOST_DIVERGENT = 0.005  # as a share of draws
 FALSE_ALARM = 0.001  # the chance that one of any number of well-mixed quantities is flagged
 
 
+REMEDIES: dict[str, Remedy] = {
+    "divergences": "smaller steps",
+    "tree_depth": "deeper trees",
+    "energy": "more draws",
+    "mixing": "more draws",
+}
+
+
 @dataclass(frozen=True)
 class Finding:
+    """Facts alone. The report words them, so that rewording refits nothing."""
+
     level: Level
-    cause: str
-    remedy: Remedy
+    kind: str
+    figures: dict[str, Any]
+
+    def record(self) -> dict[str, Any]:
+        """For the list of attempts, which names no group since groups may be people."""
+        is_group = self.figures.get("quantity") == "group effect"
+        return {"kind": self.kind, **self.figures, **({"name": None} if is_group else {})}
 
 
 @dataclass(frozen=True)
 class Diagnosis:
-    level: Level
-    cause: str
-    advice: str  # the config line most likely to help
+    findings: list[Finding]  # the gravest first
     table: pd.DataFrame  # name, kind, draws, rhat, ess_bulk, ess_tail, level
     sampler: dict[str, float]  # divergences, max_treedepth_hits, ebfmi
-    remedies: frozenset[Remedy]
+
+    @property
+    def level(self) -> Level:
+        return self.findings[0].level if self.findings else "pass"
+
+    @property
+    def remedies(self) -> list[Remedy]:
+        return list(dict.fromkeys(REMEDIES[finding.kind] for finding in self.findings))
 
 
-def diagnose(
-    tree: xr.DataTree, derived: Mapping[str, Floats] | None = None, *, names_groups: bool = True
-) -> Diagnosis:
+def diagnose(tree: xr.DataTree, derived: Mapping[str, Floats] | None = None) -> Diagnosis:
     """Judge the sampler's behaviour and every parameter, group effect and `derived` quantity."""
     settings = json.loads(tree.attrs["attempts"])[-1]
     tables = [_judge(list(named := parameters(tree)), "parameter", np.stack(list(named.values()), axis=-1))]
     if "r" in (posterior := with_effects(tree)):
         effects = posterior["r"]
-        labels = pd.MultiIndex.from_product([effects[name].values for name in effects.dims[2:]])
-        draws = effects.to_numpy().reshape(*effects.shape[:2], -1)
-        tables.append(_judge([f"r_{','.join(label)}" for label in labels], "group effect", draws))
+        tables.append(
+            _judge([f"r_{unit}" for unit in effects["unit"].values], "group effect", effects.values)
+        )
     for shape in dict.fromkeys(draws.shape for draws in (derived or {}).values()):
         alike = {name: draws for name, draws in (derived or {}).items() if draws.shape == shape}
         tables.append(_judge(list(alike), "estimate", np.stack(list(alike.values()), axis=-1)))
@@ -64,20 +81,8 @@ def diagnose(
         "max_treedepth_hits": int((stats["tree_depth"] >= settings["max_treedepth"]).sum()),
         "ebfmi": float(((np.diff(energy) ** 2).mean(axis=1) / energy.var(axis=1, ddof=1)).min()),
     }
-    findings = [*_sampler_findings(sampler, energy.size), *_mixing_findings(table, names_groups)]
-    if not findings:
-        cause = "The chains agree, with no divergences and enough independent draws."
-        return Diagnosis("pass", cause, "", table, sampler, frozenset())
-    findings.sort(key=lambda finding: -LEVELS.index(finding.level))
-    more_draws = min(Sampler.most_draws // len(energy), max(2500, 4 * settings["draws"]))
-    advice = {
-        "smaller steps": f"sampler: {{adapt_delta: {smaller_steps(settings['adapt_delta'])}}}",
-        "deeper trees": f"sampler: {{max_treedepth: {min(20, settings['max_treedepth'] + 2)}}}",
-        "more draws": f"sampler: {{draws: {more_draws}}}",
-    }
-    cause = " ".join(finding.cause for finding in findings)
-    remedies = frozenset(finding.remedy for finding in findings)
-    return Diagnosis(findings[0].level, cause, advice[findings[0].remedy], table, sampler, remedies)
+    findings = [*_sampler_findings(sampler, energy.size), *_mixing_findings(table)]
+    return Diagnosis(sorted(findings, key=lambda finding: -LEVELS.index(finding.level)), table, sampler)
 
 
 def smaller_steps(adapt_delta: float) -> float:
@@ -108,31 +113,22 @@ def _judge(names: list[str], kind: str, draws: Floats) -> pd.DataFrame:
     return pd.DataFrame({"name": names, "kind": kind, "draws": size, **columns})
 
 
-def _sampler_findings(sampler: Mapping[str, float], draws: int) -> list[Finding]:
-    findings = []
+def _sampler_findings(sampler: Mapping[str, float], draws: int) -> Iterator[Finding]:
     if count := sampler["divergences"]:
-        cause = f"{count:,} of {draws:,} draws diverged: the sampler could not follow part of the posterior."
-        findings.append(
-            Finding("fail" if count > MOST_DIVERGENT * draws else "caution", cause, "smaller steps")
-        )
+        level: Level = "fail" if count > MOST_DIVERGENT * draws else "caution"
+        yield Finding(level, "divergences", {"count": count, "draws": draws})
     if (count := sampler["max_treedepth_hits"]) > 0.01 * draws:
-        cause = f"The sampler cut {count:,} of {draws:,} paths short, so it explored slowly."
-        findings.append(Finding("caution", cause, "deeper trees"))
+        yield Finding("caution", "tree_depth", {"count": count, "draws": draws})
     if sampler["ebfmi"] < 0.3:
-        cause = f"A chain reached the posterior's tails too slowly (E-BFMI {sampler['ebfmi']:.2f})."
-        findings.append(Finding("caution", cause, "more draws"))
-    return findings
+        yield Finding("caution", "energy", {"ebfmi": sampler["ebfmi"]})
 
 
-def _mixing_findings(table: pd.DataFrame, names_groups: bool) -> list[Finding]:
+def _mixing_findings(table: pd.DataFrame) -> list[Finding]:
+    """The worst quantity of the gravest level."""
     for level in LEVELS[:0:-1]:
         if len(flagged := table[table["level"] == level]):
             worst = flagged.sort_values("ess_bulk", na_position="first", kind="stable").iloc[0]
-            trouble = "The chains disagree" if worst.rhat >= 1.01 else "There are too few independent draws"
-            others = f" and {len(flagged) - 1:,} more" if len(flagged) > 1 else ""
-            figures = (
-                f"R-hat {worst.rhat:.3f}, bulk ESS {worst.ess_bulk:,.0f}, tail ESS {worst.ess_tail:,.0f}"
-            )
-            name = worst["name"] if names_groups or worst.kind != "group effect" else "a group effect"
-            return [Finding(level, f"{trouble} for {name} ({figures}){others}.", "more draws")]
+            figures = {key: float(worst[key]) for key in ("rhat", "ess_bulk", "ess_tail")}
+            about = {"name": worst["name"], "quantity": worst["kind"], "others": len(flagged) - 1}
+            return [Finding(level, "mixing", about | figures)]
     return []

@@ -23,7 +23,8 @@ from ratepool.settings import Sampler
 
 log = logging.getLogger("ratepool")
 
-Variables = Callable[[str], Floats]  # a Stan variable's draws (chain, draw, ...), by name
+Variables = Mapping[str, Floats]  # each Stan variable's draws (chain, draw, ...)
+WANTED = ("b", "sd", "cor", "shape", "r")  # the rest are coordinates
 SAMPLE_STATS = {
     "diverging": ("divergent__", bool),
     "tree_depth": ("treedepth__", np.int8),
@@ -78,16 +79,16 @@ class Effort:
                 tree = _sample(model, data, label, terms, attempt, self.threads)
             tree.attrs["attempts"] = json.dumps(self.attempts)
 
-            diagnosis = diagnose(tree, names_groups=False)  # which may be people, and this is logged
+            diagnosis = diagnose(tree)
             ess = diagnosis.table.query("kind == 'parameter'")[["ess_bulk", "ess_tail"]].to_numpy().min()
-            scant = f"The lowest effective sample size was {ess:,.0f}." if ess < ample else ""
-            attempt["trouble"] = scant if diagnosis.level == "pass" else diagnosis.cause
+            scant = [{"kind": "scant", "ess": ess}] if ess < ample else []
+            attempt["trouble"] = [finding.record() for finding in diagnosis.findings] or scant
             if not (attempt["trouble"] and retries):
                 attempts = json.dumps(self.attempts)
                 tree.attrs = {"attempts": attempts, "fit_seconds": self.seconds, "verdict": diagnosis.level}
                 return tree
             del tree  # before the next one takes its memory
-            log.info("Sampling again. %s", attempt["trouble"])
+            log.info("Sampling again, with %s.", " and ".join(sorted(diagnosis.remedies)) or "more draws")
             sampler, retries, metric = _more_careful(sampler, diagnosis, bool(scant)), retries - 1, "diag_e"
 
 
@@ -134,28 +135,26 @@ def _sample(
             show_console=True,
             refresh=refresh,
         )
-        values = _read_draws(fit, threads)
-    tree = label(lambda name: fit.metadata.stan_vars[name].extract_reshape(values))
+        values = _read_draws(fit, threads, [*WANTED, *(column for column, _ in SAMPLE_STATS.values())])
+    tree = label({name: values[name] for name in WANTED})
     stats = {
-        name: (SAMPLE, values[..., fit.column_names.index(column)].astype(kind))
-        for name, (column, kind) in SAMPLE_STATS.items()
+        name: (SAMPLE, values[column][..., 0].astype(kind)) for name, (column, kind) in SAMPLE_STATS.items()
     }
     tree["sample_stats"] = xr.Dataset(stats, tree["log_prior"].dataset.coords)
     return tree
 
 
-def _read_draws(fit: cmdstanpy.CmdStanMCMC, threads: int) -> Floats:
-    """Chain x draw x column, several times faster than `fit.draws()`. The coordinates z are left as zero."""
-    wanted = [at for at, name in enumerate(fit.column_names) if not name.startswith("z")]
-    values = np.zeros((fit.chains, len(fit.column_names), fit.num_draws_sampling))
+def _read_draws(fit: cmdstanpy.CmdStanMCMC, threads: int, names: list[str]) -> dict[str, Floats]:
+    """These scalars and vectors as chain x draw x element, several times faster than `fit.draws()`."""
+    owners = np.array([column.partition("[")[0] for column in fit.column_names])
+    wanted = np.flatnonzero(np.isin(owners, names))
 
-    def read(chain: int) -> None:
-        table = pd.read_csv(fit.csv_files[chain], comment="#", usecols=wanted, dtype=float)
-        values[chain, wanted] = table.to_numpy().T
+    def read(file: str) -> Floats:
+        return pd.read_csv(file, comment="#", usecols=wanted, dtype=float).to_numpy()
 
     with ThreadPoolExecutor(threads) as pool:
-        list(pool.map(read, range(fit.chains)))
-    return values.swapaxes(1, 2)
+        values = np.stack(list(pool.map(read, fit.csv_files)))
+    return {name: values[..., owners[wanted] == name] for name in names}
 
 
 class _Progress(io.StringIO):

@@ -1,15 +1,12 @@
 """The layout of posterior.nc: building it from draws, and getting at them again."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import xarray as xr
 
 from ratepool.arrays import Floats
-from ratepool.fitting.densities import log_density
-from ratepool.priors import Prior
 
 SAMPLE = ("chain", "draw")
+VARIABLES = ("b", "sd", "cor", "shape", "phi")
 MOST_EFFECTS_IN_FULL = 400
 
 
@@ -20,22 +17,15 @@ def effect_stride(effects: int, chains: int, draws: int) -> int:
     return max(1, round(chains * draws / min(2500, max(400, 20_000_000 // effects))))
 
 
-def assemble(
-    posterior: xr.Dataset, effects: xr.DataArray | None, priors: Sequence[Prior], uncentre: Floats
-) -> xr.DataTree:
-    """A tree from the draws of the centred model, and its group effects at `effect_stride`."""
+def assemble(posterior: xr.Dataset, effects: xr.DataArray | None, log_prior: Floats) -> xr.DataTree:
+    """A tree from the parameters' draws, and the group effects at `effect_stride`."""
     coords = {name: np.arange(posterior.sizes[name]) for name in SAMPLE}
-    log_prior = sum(
-        log_density(prior, draws, lower=0 if name.startswith("sd_") else -np.inf)
-        for prior, (name, draws) in zip(priors, _by_brms_name(posterior).items(), strict=True)
-    )
-    b = posterior["b"].copy(data=posterior["b"].to_numpy() @ uncentre.T)
     groups = {
-        "posterior": posterior.assign(b=b).assign_coords(coords),
+        "posterior": posterior.assign_coords(coords),
         "log_prior": xr.Dataset({"lprior": (SAMPLE, log_prior)}, coords),
     }
     if effects is not None:
-        stride = effect_stride(effects[0, 0].size, *b.shape[:2])
+        stride = effect_stride(effects[0, 0].size, *log_prior.shape)
         effects = effects.assign_coords(chain=coords["chain"], draw=coords["draw"][::stride])
         if stride == 1:
             groups["posterior"]["r"] = effects
@@ -45,18 +35,13 @@ def assemble(
 
 
 def parameters(tree: xr.DataTree) -> dict[str, Floats]:
-    """The draws (chain, draw) of each coefficient, SD and correlation, by its brms name."""
-    return _by_brms_name(tree["posterior"].dataset)
-
-
-def _by_brms_name(posterior: xr.Dataset) -> dict[str, Floats]:
-    named: dict[str, Floats] = {}
-    for variable in ("b", "sd", "cor"):
+    """The draws (chain, draw) of each parameter but the group effects, by its brms name."""
+    posterior, named = tree["posterior"].dataset, dict[str, Floats]()
+    for variable in VARIABLES:
         if variable in posterior and (draws := posterior[variable].to_numpy()).size:
-            names = np.atleast_1d(
-                posterior[variable].attrs["brms_names"]
-            ).tolist()  # netCDF unwraps a list of one
-            named.update(zip(names, np.moveaxis(draws.reshape(*draws.shape[:2], -1), -1, 0), strict=True))
+            names = np.atleast_1d(posterior[variable].attrs["brms_names"])  # netCDF unwraps a list of one
+            columns = np.moveaxis(draws.reshape(*draws.shape[:2], -1), -1, 0)
+            named.update(zip(names.tolist(), columns, strict=True))
     return named
 
 

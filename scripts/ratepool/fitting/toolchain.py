@@ -29,7 +29,8 @@ CXX_FLAGS += " -msse4.2" * (platform.machine() == "x86_64")  # a faster exp; AVX
 SKIP_HEADERS = " ".join(
     f"-DSTAN_MATH_{mode}_{part}_HPP" for mode in ("PRIM", "REV") for part in ("PROB", "FUNCTOR")
 )
-NEEDS_HEADERS = r"~|_(lu?p[dm]f|l?c?cdf|rng)\b|\b(ode|dae|solve|integrate|reduce|map|laplace)_"
+DISTRIBUTION = r"~\s*(\w+)\(|(\w+)_(?:lu?p[dm]f|l?c?cdf|rng)\("
+SOLVER = r"\b(ode|dae|solve|integrate|reduce|map|laplace)_"
 COMPILER_BYTES = 2_500_000_000  # the memory that one compile may take
 
 
@@ -81,6 +82,13 @@ def sources(program: str, stan_dir: Path = STAN_DIR) -> dict[str, str]:
     return texts
 
 
+def needs_headers(text: str) -> bool:
+    """Whether a program calls one of Stan's solvers, or a distribution that it does not define."""
+    code = re.sub(r"//.*", "", text)
+    used = {"".join(names) for names in re.findall(DISTRIBUTION, code)}
+    return bool(used - set(re.findall(r"\breal (\w+)_lpdf\(", code)) or re.search(SOLVER, code))
+
+
 def _cached_path(program: str, stan_dir: Path) -> Path:
     # CmdStan's folder counts because the executable finds its shared libraries there.
     recipe = [sources(program, stan_dir), STANC_FLAGS, CXX_FLAGS, cmdstan.version(), str(cmdstan.home())]
@@ -96,9 +104,10 @@ def _compile(program: str, stan_dir: Path, target: Path) -> None:
     with tempfile.TemporaryDirectory(prefix="ratepool-") as scratch:
         built, texts = Path(scratch, program), sources(program, stan_dir)
         for name, text in texts.items():
+            Path(scratch, name).parent.mkdir(exist_ok=True)
             Path(scratch, name).write_text(text, encoding="utf-8")
         stanc = f"STANCFLAGS={STANC_FLAGS} --include-paths={scratch} --filename-in-msg={program}.stan"
-        plain = cmdstan.version() == cmdstan.VERSION and not re.search(NEEDS_HEADERS, "".join(texts.values()))
+        plain = cmdstan.version() == cmdstan.VERSION and not needs_headers("".join(texts.values()))
         compiler = f"CXXFLAGS_PROGRAM={CXX_FLAGS} {SKIP_HEADERS * plain}"
         result = subprocess.run(
             [*make, "--silent", "PRECOMPILED_HEADERS=false", compiler, stanc, built],

@@ -1,6 +1,7 @@
 """Predictors to a design matrix, with the columns, order and names of R's model.matrix()."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from itertools import product
 from typing import NamedTuple
@@ -11,7 +12,7 @@ import pandas as pd
 from ratepool.arrays import Floats, Integers
 from ratepool.formula import time
 from ratepool.formula.functions import FACTORS, Evaluator, is_logical
-from ratepool.formula.parse import MAX_COEFFICIENTS, RESERVED_INTERCEPT, Terms
+from ratepool.formula.parse import MAX_COEFFICIENTS, MAX_EFFECTS, RESERVED_INTERCEPT, Terms
 from ratepool.formula.syntax import Node, number_text
 from ratepool.problems import InputError, raise_if_any, suggestion
 
@@ -24,6 +25,14 @@ class Part(NamedTuple):
     variable: Node
     level: str | None = None
     reference: str | None = None  # None where every level has its own column
+
+
+class Effects(NamedTuple):
+    """What varies between one grouping's levels."""
+
+    parts: list[tuple[Part, ...]]
+    names: list[str]  # as brms gives them
+    blocks: list[int]  # effects with the same number are correlated
 
 
 def subject(variable: Node) -> Node:
@@ -59,9 +68,10 @@ class Encoder:
             if (levels := self._learn(variable, predictors)) is not None
         }
         self.offset(predictors)  # fixes any centre or scale inside the offsets
-        self.parts = self._lay_out(len(predictors))
+        self.parts = self._lay_out(terms, len(predictors))
         self.coefficients = _made_unique([self._name(parts) for parts in self.parts])
         self.labels = self.worded({}, {})
+        self.effects = [self._effects(columns, len(predictors)) for columns in terms.groupings]
         self.reference_levels = {
             plain_name(part.variable): part.reference
             for parts in self.parts
@@ -69,8 +79,10 @@ class Encoder:
             if part.reference is not None
         }
 
-    def worded(self, columns: Mapping[str, str], levels: Mapping[str, Mapping[str, str]]) -> list[str]:
-        """A label for each coefficient, using the given words for columns and their levels."""
+    def worded(
+        self, columns: Mapping[str, str], levels: Mapping[str, Mapping[str, str]], of: Effects | None = None
+    ) -> list[str]:
+        """A label for each coefficient or effect, using the given words for columns and their levels."""
 
         def word(part: Part) -> str:
             name = plain_name(part.variable)
@@ -79,7 +91,8 @@ class Encoder:
             called = self.with_unit(name, columns.get(name, name))
             return f"{called}: {compared}" if shown else called
 
-        return _made_unique([" × ".join(map(word, parts)) or "Intercept" for parts in self.parts], " ({})", 2)
+        labels = [" × ".join(map(word, parts)) or "Intercept" for parts in (of or self).parts]
+        return _made_unique(labels, " ({})", 2)
 
     def with_unit(self, column: str, word: str) -> str:
         """The word for a column, and its unit if it holds dates."""
@@ -100,8 +113,14 @@ class Encoder:
             return time.as_date(self.first_years[column], value)
         return f"{value:.{digits}g}"
 
-    def matrix(self, predictors: pd.DataFrame) -> Floats:
-        """Rows x coefficients, not centred. A missing value gives NaN, and an unknown level an InputError."""
+    def matrix(self, predictors: pd.DataFrame, of: Effects | None = None) -> Floats:
+        """Rows x coefficients or effects, not centred.
+
+        A missing value gives NaN, and an unknown level an InputError.
+        """
+        columns = (of or self).parts
+        if columns == [()]:
+            return np.ones((len(predictors), 1))
         codes, problems = {}, []
         for variable, levels in self.levels.items():
             codes[variable], unknown = self.codes(variable, predictors)
@@ -115,8 +134,8 @@ class Encoder:
             for variable in self.terms.variables
             if variable not in codes
         }
-        design = np.empty((len(predictors), len(self.parts)))
-        for index, parts in enumerate(self.parts):
+        design = np.empty((len(predictors), len(columns)))
+        for index, parts in enumerate(columns):
             column = np.ones(len(predictors))
             with np.errstate(all="ignore"):  # callers report what is not finite, with its row
                 for variable, level, _ in parts:
@@ -146,9 +165,29 @@ class Encoder:
         distinct = np.unique(values[np.isfinite(values)])[: MAX_COEFFICIENTS + 2]  # enough to be refused
         return list(dict.fromkeys(map(number_text, distinct + 0.0)))
 
-    def _lay_out(self, rows: int) -> list[tuple[Part, ...]]:
+    def _effects(self, columns: tuple[str, ...], rows: int) -> Effects:
+        """From every bracket on a grouping, with any intercept first."""
+        found: list[tuple[tuple[Part, ...], int]] = []
+        for bracket in (each for each in self.terms.varying if each.columns == columns):
+            layout, start = self._lay_out(bracket.effects, rows), len(found)
+            found += [(parts, start if bracket.correlated else start + at) for at, parts in enumerate(layout)]
+        found.sort(key=lambda each: bool(each[0]))
+        grouping, names = ":".join(columns), [self._name(parts) for parts, _ in found]
+        if twice := [name for name, count in Counter(names).items() if count > 1]:
+            raise InputError(
+                f"formula: '{grouping}' has the effect '{twice[0]}' twice. (1 | a/b) includes (1 | a), and "
+                "(x | g) has an intercept unless it is written (0 + x | g)."
+            )
+        if len(names) > MAX_EFFECTS:
+            raise InputError(
+                f"formula: '{grouping}' has {len(names)} effects, and the limit is {MAX_EFFECTS}. For a factor "
+                f"with many levels, add an intercept for each pair, as in (1 | {grouping}:factor)."
+            )
+        return Effects([parts for parts, _ in found], names, [block for _, block in found])
+
+    def _lay_out(self, terms: Terms, rows: int) -> list[tuple[Part, ...]]:
         """Each column's parts. Within a term, the first variable's levels change fastest."""
-        blocks = list(self._blocks())
+        blocks = list(self._blocks(terms))
         count = sum(math.prod(map(len, block)) for block in blocks)
         if count > MAX_COEFFICIENTS:
             widest = max(self.levels, key=lambda variable: len(self.levels[variable]), default=None)
@@ -166,21 +205,21 @@ class Encoder:
             )
         return [parts[::-1] for block in blocks for parts in product(*reversed(block))]
 
-    def _blocks(self) -> Iterator[list[list[Part]]]:
+    def _blocks(self, terms: Terms) -> Iterator[list[list[Part]]]:
         """For each term, the choice of parts for each of its variables.
 
         A factor drops its first level where the rest of its term lies within an earlier term. Without an
         intercept, the first factor of all keeps every level.
         """
-        has_constant = self.has_intercept or self.terms.has_plain_intercept
+        has_constant = terms.has_intercept or terms.has_plain_intercept
         earlier: list[set[Node]] = [set()]
-        if self.has_intercept:
+        if terms.has_intercept:
             yield []
-        for term in self.terms.fixed:
+        for term in terms.fixed:
             block = []
             for variable in term:
                 levels, rest = self.levels.get(variable), set(term) - {variable}
-                if variable == RESERVED_INTERCEPT and self.terms.has_plain_intercept:
+                if variable == RESERVED_INTERCEPT and terms.has_plain_intercept:
                     continue
                 if levels is None:
                     block.append([Part(variable)])

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ratepool.arrays import Floats, Integers
-from ratepool.formula.separation import TOLERANCE, Mask, separating_direction, triangle
+from ratepool.arrays import Floats, Integers, Mask
+from ratepool.formula.separation import TOLERANCE, separating_direction, triangle
 
 COLLINEAR = 1e-7  # the share of a column that must be its own, as in R's lm()
 MOST_NAMED = 12

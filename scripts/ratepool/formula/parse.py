@@ -9,9 +9,19 @@ from ratepool.problems import InputError, raise_if_any
 
 MAX_COEFFICIENTS = 500
 MAX_GROUPINGS = 20
+MAX_EFFECTS = 10  # of one grouping
 RESERVED_INTERCEPT = column_node("Intercept")
 
 Term = tuple[Node, ...]  # the variables that interact
+
+
+@dataclass(frozen=True)
+class Varying:
+    """One bracket's effects on one grouping, as in (1 + x | g)."""
+
+    columns: tuple[str, ...]  # that make up the groups
+    effects: "Terms"
+    correlated: bool
 
 
 @dataclass(frozen=True)
@@ -21,7 +31,11 @@ class Terms:
     has_intercept: bool
     fixed: tuple[Term, ...]  # in the order of the design's columns
     offsets: tuple[Node, ...]
-    groupings: tuple[tuple[str, ...], ...]  # the columns that make up each random intercept's groups
+    varying: tuple[Varying, ...]
+
+    @property
+    def groupings(self) -> list[tuple[str, ...]]:
+        return list(dict.fromkeys(each.columns for each in self.varying))
 
     @property
     def has_plain_intercept(self) -> bool:
@@ -30,12 +44,13 @@ class Terms:
 
     @property
     def variables(self) -> list[Node]:
-        found = dict.fromkeys(variable for term in self.fixed for variable in term)
-        return [node for node in found if not (self.has_plain_intercept and node == RESERVED_INTERCEPT)]
+        found = [variable for term in self.fixed for variable in term]
+        own = [node for node in found if not (self.has_plain_intercept and node == RESERVED_INTERCEPT)]
+        return list(dict.fromkeys(own + [node for each in self.varying for node in each.effects.variables]))
 
     @property
     def predictors(self) -> list[str]:
-        """The columns behind the fixed terms and offsets."""
+        """The columns behind the fixed terms, slopes and offsets."""
         return _distinct(name for node in (*self.variables, *self.offsets) for name in node.columns())
 
     @property
@@ -46,8 +61,9 @@ class Terms:
 @dataclass(frozen=True)
 class Formula:
     events: Node
-    trials: Node | None  # None for one yes or no per row
+    trials: Node | None  # or the exposure; None if there is neither
     terms: Terms
+    is_rate: bool = False  # the response has rate() in place of trials()
 
     @property
     def count_columns(self) -> list[str]:
@@ -67,8 +83,9 @@ def parse_formula(text: str) -> Formula:
             raise InputError(f"'{text}' needs a response and a ~, as in events | trials(n) ~ x + (1 | group)")
         response, right = tree.arguments
         expansion = _Expansion()
-        events, trials = _response(response, expansion.problems)
-        return Formula(events, trials, expansion.terms(right))
+        events, size = _response(response, expansion.problems)
+        terms = expansion.terms(right)
+        return Formula(events, size and size.arguments[0], terms, bool(size and size.calls("rate")))
     except InputError as error:
         raise InputError(*(f"formula: {problem}" for problem in error.problems)) from None
 
@@ -86,6 +103,7 @@ def _distinct(names: Iterable[str]) -> list[str]:
 
 
 def _response(node: Node, problems: list[str]) -> tuple[Node, Node | None]:
+    """The events, and the call of trials() or rate()."""
     events, trials = node, None
     if node.calls("|"):
         events, additions = node.arguments
@@ -94,21 +112,25 @@ def _response(node: Node, problems: list[str]) -> tuple[Node, Node | None]:
             addition = pending.pop()
             if addition.calls("+"):
                 pending += reversed(addition.arguments)
-            elif addition.calls("trials") and len(addition.arguments) == 1 and trials is None:
-                trials = addition.arguments[0]
+            elif addition.calls("trials", "rate") and len(addition.arguments) == 1 and trials is None:
+                trials = addition
             else:
-                problems.append(f"'{addition.text}' is not supported. The response takes one trials(n).")
+                problems.append(
+                    f"'{addition.text}' is not supported. The response takes one trials(n) or rate(time)."
+                )
     if events.calls("cbind") and len(events.arguments) == 2:
         yes, no = (argument.text for argument in events.arguments)
         problems.append(f"'{events.text}' is not supported. Write {yes} | trials({yes} + {no})")
     elif events.calls("/"):
         yes, total = (argument.text for argument in events.arguments)
-        problems.append(f"'{events.text}' is a proportion. Write {yes} | trials({total})")
+        problems.append(
+            f"'{events.text}' is a proportion. Write {yes} | trials({total}), or rate({total}) for time"
+        )
     elif not events.columns():
         problems.append(f"the response '{events.text}' names no column.")
     else:
         problems += refusals(events)
-    problems += refusals(trials) if trials else []
+    problems += refusals(trials.arguments[0]) if trials else []
     return events, trials
 
 
@@ -122,7 +144,7 @@ class _Expansion:
 
     def terms(self, tree: Node) -> Terms:
         expanded = sorted(self.expand(tree, adding=True), key=len)
-        fixed, offsets, groupings = [], [], []
+        fixed, offsets, varying = [], [], []
         for members in expanded:
             term = sorted(members, key=self.variables.__getitem__)
             special = next((node for node in term if node.calls("offset", "|", "||")), None)
@@ -133,16 +155,16 @@ class _Expansion:
             elif special.calls("offset"):
                 offsets.append(special)
             else:
-                groupings += self.groupings(special)
-        self.check_groupings(groupings)
+                varying += self.varying(special)
+        self.check_groupings([each.columns for each in varying])
         # brms hands R the sorted terms afresh, so main effects set the order within an interaction.
         order = list(dict.fromkeys(variable for term in fixed for variable in term))
         self.problems += [problem for node in order + offsets for problem in refusals(node, is_term=True)]
-        if not (fixed or self.has_intercept or self.problems):
+        if not (fixed or self.has_intercept or varying or self.problems):
             self.problems.append("there is neither an intercept nor a predictor. Keep at least one.")
         raise_if_any(self.problems)
         ordered = tuple(tuple(sorted(term, key=order.index)) for term in fixed)
-        return Terms(self.has_intercept, ordered, tuple(offsets), tuple(groupings))
+        return Terms(self.has_intercept, ordered, tuple(offsets), tuple(varying))
 
     def expand(self, node: Node, adding: bool) -> list[frozenset[Node]]:
         node = node.unwrapped()
@@ -196,15 +218,28 @@ class _Expansion:
                 raise InputError(f"it has more than {MAX_COEFFICIENTS} terms, the limit on coefficients.")
         return list(distinct)
 
-    def groupings(self, bar: Node) -> list[tuple[str, ...]]:
-        effect, groups = bar.arguments
-        if effect.unwrapped().text != "1":
-            what = "links effects by an ID" if effect.calls("|") else "is a random slope"
+    def varying(self, bar: Node) -> list[Varying]:
+        left, groups = bar.arguments
+        if any(
+            node.calls("|", "||", "offset") for node in left.walk() if node is left or node.calls("offset")
+        ):
+            what = "links effects by an ID" if left.calls("|", "||") else "has an offset"
             self.problems.append(
-                f"'({bar.text})' {what}, which is not supported. "
-                f"Only intercepts vary by group, each in its own brackets: (1 | {groups.text})"
+                f"'({bar.text})' {what}, which is not supported. Write (1 + x | {groups.text})"
             )
             return []
+        try:
+            effects = _Expansion().terms(left)
+        except InputError as error:
+            self.problems += [f"in '({bar.text})', {problem}" for problem in error.problems]
+            return []
+        if effects.varying:
+            self.problems.append(
+                f"'({bar.text})' has one bracket inside another. For nesting, write (1 | a/b)."
+            )
+        return [Varying(columns, effects, bar.calls("|")) for columns in self.groupings(groups)]
+
+    def groupings(self, groups: Node) -> list[tuple[str, ...]]:
         if groups.calls("gr") and len(groups.arguments) == 1:
             groups = groups.arguments[0]
         if not all(node.kind == "name" or node.calls(":", "/", "+", "(") for node in groups.walk()):
@@ -217,11 +252,12 @@ class _Expansion:
         return [tuple(name for name in columns if column_node(name) in term) for term in expanded]
 
     def check_groupings(self, groupings: list[tuple[str, ...]]) -> None:
-        if len(groupings) > MAX_GROUPINGS:
-            self.problems.append(f"it has {len(groupings)} groupings, and the limit is {MAX_GROUPINGS}.")
+        distinct = list(dict.fromkeys(groupings))
+        if len(distinct) > MAX_GROUPINGS:
+            self.problems.append(f"it has {len(distinct)} groupings, and the limit is {MAX_GROUPINGS}.")
         seen = set()
-        for grouping in groupings:
+        for grouping in distinct:
             name = ":".join(grouping)
             if name in seen or frozenset(grouping) in seen:
-                self.problems.append(f"'{name}' has two random intercepts. (1 | a/b) includes (1 | a).")
+                self.problems.append(f"'{name}' is a grouping twice, under two spellings. Keep one.")
             seen |= {name, frozenset(grouping)}

@@ -1,14 +1,11 @@
-"""Finds directions in the coefficients along which a binomial likelihood never falls."""
+"""Finds directions in the coefficients along which a likelihood of counts never falls."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ratepool.arrays import Floats
 
 TOLERANCE = 1e-8  # for columns of unit spread
 CHUNK = 20_000
-
-Mask = NDArray[np.bool_]
 
 
 def triangle(matrix: Floats) -> Floats:
@@ -17,6 +14,15 @@ def triangle(matrix: Floats) -> Floats:
     for start in range(0, len(matrix), CHUNK):
         result = np.asarray(np.linalg.qr(np.vstack([result, matrix[start : start + CHUNK]]), mode="r"))
     return result
+
+
+def has_finite_estimates(design: Floats, side: Floats) -> bool:
+    """Whether the columns are independent and none separates. `side` is as below."""
+    if len(design) < design.shape[1] or not design.any(axis=0).all():
+        return False
+    scaled = design / np.sqrt((design**2).mean(axis=0))
+    strengths = np.linalg.svd(triangle(scaled), compute_uv=False)
+    return strengths[-1] > 10 * TOLERANCE * strengths[0] and separating_direction(scaled, side) is None
 
 
 def separating_direction(design: Floats, side: Floats) -> Floats | None:

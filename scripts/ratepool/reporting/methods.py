@@ -8,13 +8,21 @@ from importlib.metadata import version
 import xarray as xr
 
 from ratepool.fitting import cmdstan
-from ratepool.priors import Prior
+from ratepool.model.glmm import Model
+from ratepool.priors import POSITIVE_CLASSES
 from ratepool.reporting import numbers
+from ratepool.reporting.checks import Nouns
 from ratepool.reporting.report import Section
 from ratepool.settings import StanAnalysis
 
-INTERCEPTS = ("b_Intercept", "b_control_Intercept", "b_treated_Intercept")
-CLASSES = {"Intercept": "intercept", "b": "coefficient", "sd": "standard deviation", "cor": "correlation"}
+CLASSES = {
+    "Intercept": "intercept",
+    "b": "coefficient",
+    "sd": "standard deviation",
+    "cor": "correlation",
+    "shape": "shape",
+    "phi": "precision phi",
+}
 LIBRARIES = {"CmdStanPy": "cmdstanpy", "NumPy": "numpy", "SciPy": "scipy"}
 SAMPLING_REFERENCES = [
     "Carpenter B, Gelman A, Hoffman MD, et al. (2017). Stan: a probabilistic programming language. "
@@ -34,24 +42,25 @@ CHECKING_REFERENCES = [
 
 
 def methods_section(
-    model: str,
+    description: str,
     tree: xr.DataTree,
-    priors: Mapping[str, Prior],
+    model: Model,
     labels: Mapping[str, str],
     settings: StanAnalysis,
+    nouns: Nouns,
     references: Sequence[str] = (),
 ) -> Section:
-    """`model` is the kind's own sentences, and `references` the full citations that they need."""
+    """`description` is the design's own sentences, and `references` the full citations that they need."""
     software = numbers.listed(f"{name} {version(package)}" for name, package in LIBRARIES.items())
     sentences = [
-        model,
-        _priors(priors, labels, settings),
+        description,
+        _priors(model, labels, settings),
         _sampler(tree, settings),
         f"Estimates are medians with equal-tailed {numbers.level(settings.interval)} credible intervals, "
         "unless marked otherwise.",
         "The counts were ignored, so all estimates describe the priors."
         if settings.prior_only
-        else _checks(tree),
+        else _checks(tree, nouns),
         f"The analysis used ratepool {version('ratepool')} with CmdStan {cmdstan.version()}, "
         f"Python {platform.python_version()}, {software}.",
     ]
@@ -59,11 +68,11 @@ def methods_section(
     return Section("Methods", [" ".join(sentences), *sorted(cited, key=str.casefold)])
 
 
-def _priors(priors: Mapping[str, Prior], labels: Mapping[str, str], settings: StanAnalysis) -> str:
+def _priors(model: Model, labels: Mapping[str, str], settings: StanAnalysis) -> str:
     """A phrase for each class of parameter, and for each parameter that the config singles out."""
-    classes: dict[str, list[str]] = {}
-    for name in priors:
-        classes.setdefault("Intercept" if name in INTERCEPTS else name.partition("_")[0], []).append(name)
+    priors, classes = model.priors, dict[str, list[str]]()
+    for name, kind in model.classes.items():
+        classes.setdefault(kind, []).append(name)
     phrases = []
     for kind, names in classes.items():
         subjects = {f"“{labels.get(name, name)}”": priors[name] for name in names if name in settings.priors}
@@ -72,7 +81,7 @@ def _priors(priors: Mapping[str, Prior], labels: Mapping[str, str], settings: St
                 rest[0]
             ]
         for subject, prior in subjects.items():
-            truncated = kind == "sd" and prior.family != "exponential"
+            truncated = kind in POSITIVE_CLASSES and prior.family in ("normal", "student_t", "cauchy")
             phrases.append(f"{prior}{' truncated at zero' * truncated} for {subject}")
     centred = " A prior on an intercept applies at the means of the predictors."
     listed = f"The priors, in the notation of brms, were {'; '.join(phrases)}."
@@ -100,12 +109,13 @@ def _sampler(tree: xr.DataTree, settings: StanAnalysis) -> str:
     )
 
 
-def _checks(tree: xr.DataTree) -> str:
-    grouping = tree["leave_one_out"].attrs["grouping"]
-    left_out = "study" if "cor" in tree["posterior"] else f"level of {grouping}" if grouping else "row"
-    new, integrated = (
-        (" with new group effects", ", with its effect integrated out,") if grouping else ("", "")
+def _checks(tree: xr.DataTree, nouns: Nouns) -> str:
+    notes, left_out = tree["leave_one_out"].attrs, nouns.unit
+    new = " with new group effects" if "sd" in tree["posterior"] else ""
+    effects = (
+        "its effect" if notes["integrated"] == notes["grouping"] else f"the effects of {notes['integrated']}"
     )
+    integrated = f", with {effects} integrated out," if notes["integrated"] else ""
     refits = " and refits" * ("leave_one_out_refits" in tree)
     return (
         f"Fit was checked against replicated data{new}, and by leaving out each {left_out} in turn"

@@ -20,7 +20,7 @@ from ratepool.workflow.files import file_hash
 
 LIBRARY = Path(ratepool.__file__).parent
 NO_PART_IN_RESULTS = ("cli.py", "__main__.py", "project", "bundled")
-CODE_SUFFIXES = {".py", ".html", ".css", ".js", ".md"}
+CODE_SUFFIXES = {".py", ".html", ".css", ".js", ".md", ".jinja"}
 FIT_TOOLS = ("numpy", "scipy", "xarray")
 REPORT_TOOLS = ("ratepool", "pandas", "matplotlib", "jinja2", "python-calamine", "chardet")
 

@@ -13,7 +13,7 @@ from statsmodels.stats.contingency_tables import Table2x2
 
 from ratepool.config import load_config
 from ratepool.designs.meta.data import load
-from ratepool.designs.meta.fitting import fit
+from ratepool.engine import fit
 from ratepool.designs.meta.reporting import report
 from ratepool.designs.meta.settings import Settings
 from ratepool.reporting.report import Listing, Plot

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ratepool.designs.rates.fitting import fit
+from ratepool.engine import fit
 from ratepool.designs.rates.reporting import report
 from ratepool.reporting.report import Listing, Plot
 

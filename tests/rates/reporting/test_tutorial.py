@@ -7,7 +7,7 @@ import pytest
 
 from ratepool.config import load_config
 from ratepool.designs.rates.data import load
-from ratepool.designs.rates.fitting import fit
+from ratepool.engine import fit
 from ratepool.designs.rates.reporting import report
 from ratepool.project.propose import propose
 

@@ -8,13 +8,14 @@ import pandas as pd
 from ratepool.arrays import Floats
 from ratepool.designs.meta.layouts import Studies, read_studies
 from ratepool.designs.meta.settings import Settings
-from ratepool.designs.meta.trials import ARMS, Trials, parameter_classes
+from ratepool.designs.meta.trials import ARMS, Trials
 from ratepool.formula import identify
 from ratepool.formula.chosen import at_problems
 from ratepool.formula.design import encode
 from ratepool.formula.encoder import Encoder
 from ratepool.formula.parse import Terms, parse_terms
-from ratepool.priors import Prior, choose_priors
+from ratepool.model.glmm import Model
+from ratepool.priors import Prior
 from ratepool.problems import InputError, raise_if_any
 
 MAX_STUDIES = 5_000
@@ -22,7 +23,8 @@ MAX_STUDIES = 5_000
 
 @dataclass(frozen=True)
 class Data:
-    model_input: Trials
+    model_input: Model
+    trials: Trials
     rows: pd.DataFrame  # the values in use, indexed by study
     notes: list[str]
     predictors: pd.DataFrame
@@ -48,17 +50,18 @@ def load(settings: Settings) -> Data:
         raise InputError(*dict.fromkeys([*problems, *error.problems])) from None
 
     design = encoder.matrix(predictors)
-    priors: dict[str, Prior] = {}
+    trials = Trials(studies.names, studies.events, studies.totals, design, encoder.coefficients)
+    model = trials.model()
     if not problems and all(name in table for name in terms.predictors):  # or the coefficients are unknown
         problems += at_problems(settings.at, encoder, predictors, "moderator")
         try:
-            priors = choose_priors(
-                settings.priors, parameter_classes(encoder.coefficients), settings.prior_only
-            )
+            model = model.with_priors(settings.priors, settings.prior_only)
         except InputError as error:
             problems += error.problems
     if not settings.prior_only:
-        found = _too_little(studies) or _unidentified(studies, design, encoder, predictors, priors, settings)
+        found = _too_little(studies) or _unidentified(
+            studies, design, encoder, predictors, model.priors, settings
+        )
         problems += [f"{table.place}: {problem}" for problem in found]
     raise_if_any(table.problems + problems)
 
@@ -75,16 +78,22 @@ def load(settings: Settings) -> Data:
         notes.append(
             f"These studies have an arm with no participants, and so no comparison: {', '.join(empty)}."
         )
-    trials = Trials(studies.names, studies.events, studies.totals, design, encoder.coefficients, priors)
     return Data(
-        trials, rows, list(dict.fromkeys(notes)), predictors, encoder, studies.arm_names, studies.outcome_name
+        model,
+        trials,
+        rows,
+        list(dict.fromkeys(notes)),
+        predictors,
+        encoder,
+        studies.arm_names,
+        studies.outcome_name,
     )
 
 
 def _moderators(text: str | None) -> Terms:
     terms = parse_terms(text or "1", key="moderators")
     refused = {
-        "a random intercept: each study has its own already": terms.groupings,
+        "a random intercept or slope: each study has its own effects already": terms.groupings,
         "an offset": terms.offsets,
         "0 + or - 1: each arm keeps its intercept": not terms.has_intercept,
     }

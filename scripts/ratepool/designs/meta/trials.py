@@ -1,33 +1,48 @@
-"""The checked input of a meta-analysis."""
+"""The checked input of a meta-analysis, and its model: y | trials(n) ~ 0 + arm + (0 + arm | study)."""
 
 from dataclasses import dataclass
 
+import numpy as np
+import xarray as xr
+
 from ratepool.arrays import Floats
-from ratepool.priors import Prior
+from ratepool.model.glmm import Model, Spread
+from ratepool.model.terms import Grouping, GroupTerm
 
 ARMS = ("control", "treated")
 
 
 @dataclass(frozen=True)
 class Trials:
-    """All that the fit sees, with a row for each study in the file's order."""
+    """A row for each study, in the file's order."""
 
     studies: list[str]
     events: Floats  # studies x arms
     totals: Floats  # studies x arms
     design: Floats  # studies x coefficients, not centred; the first column is the intercept
     coefficients: list[str]
-    priors: dict[str, Prior]  # by parameter name, in the order of `parameter_classes`
+
+    def model(self) -> Model:
+        """With a row for each arm, and every coefficient for the control arms before those for the treated."""
+        study, arm = np.divmod(np.arange(self.events.size), 2)
+        in_arm, studies = np.eye(2)[arm], Grouping("study", self.studies, study)
+        effects = [f"{name}_Intercept" for name in ARMS]
+        return Model(
+            "binomial",
+            self.events.ravel(),
+            self.totals.ravel(),
+            design=np.hstack([self.design[study] * in_arm[:, [at]] for at in range(2)]),
+            coefficients=[f"{name}_{coefficient}" for name in ARMS for coefficient in self.coefficients],
+            intercept_of=[at * len(self.coefficients) for at in range(2) for _ in self.coefficients],
+            offset=np.zeros(len(arm)),
+            groupings=[GroupTerm(studies.name, studies.levels, study, effects, in_arm, [0, 0])],
+            units=studies,
+            compared=arm == 1,  # what makes a study unusual is its effect, not its baseline risk
+            spreads=[Spread("spread_effect", 0, 2 * arm - 1), Spread("spread_control", 0, 1 - arm)],
+        )
 
 
-def parameter_classes(coefficients: list[str]) -> dict[str, str]:
-    """Each parameter's brms name and class: control coefficients, treated ones, SDs, correlation."""
-    return {
-        **{
-            f"b_{arm}_{name}": "b" if column else "Intercept"
-            for arm in ARMS
-            for column, name in enumerate(coefficients)
-        },
-        **{f"sd_study__{arm}_Intercept": "sd" for arm in ARMS},
-        "cor_study__control_Intercept__treated_Intercept": "cor",
-    }
+def by_arm(posterior: xr.Dataset, variable: str) -> Floats:
+    """The draws of b as ... x arm x coefficient, or of r as ... x arm x study."""
+    values = posterior[variable].to_numpy()
+    return values.reshape(*values.shape[:-1], 2, -1)

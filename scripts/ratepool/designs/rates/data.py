@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from ratepool.arrays import Floats
-from ratepool.designs.rates.counts import Counts, Grouping
-from ratepool.designs.rates.groups import naming_column, read_groupings, row_labels
+from ratepool.designs.rates.formula import read_formula
+from ratepool.designs.rates.groups import ROWS, naming_column, read_groupings, read_units, row_labels
 from ratepool.designs.rates.new_rows import NewRows, read_new_rows
 from ratepool.designs.rates.response import read_response
 from ratepool.designs.rates.settings import Settings
@@ -19,8 +19,10 @@ from ratepool.formula.chosen import at_problems, value_problem
 from ratepool.formula.counts import read_count
 from ratepool.formula.design import LARGEST, encode, with_level_na, worded_factors
 from ratepool.formula.encoder import Encoder, plain_name
-from ratepool.formula.parse import Formula, parse_formula
-from ratepool.priors import Prior, choose_priors
+from ratepool.formula.parse import Formula
+from ratepool.model.families import Family
+from ratepool.model.glmm import Model
+from ratepool.model.terms import Grouping, GroupTerm
 from ratepool.problems import Caution, InputError, suggestion
 from ratepool.reading.body import MOST_LISTED
 from ratepool.reading.screening import screen
@@ -30,7 +32,7 @@ from ratepool.settings import Source
 
 @dataclass(frozen=True)
 class Data:
-    model_input: Counts
+    model_input: Model
     rows: pd.DataFrame  # the values in use, indexed by `row_labels`
     notes: list[str]
     predictors: pd.DataFrame
@@ -38,7 +40,7 @@ class Data:
     row_labels: list[str]
     individuals: bool  # if so, `rows` go by their numbers in the file, and nothing published may show one
     events_name: str
-    trials_name: str | None  # None for one yes or no per row
+    trials_name: str | None  # or the exposure's; None if the formula has neither
     new_rows: NewRows | None
 
     @cached_property
@@ -54,41 +56,59 @@ class Data:
 
 
 def load(settings: Settings) -> Data:
-    formula = parse_formula(settings.formula)
+    formula, family = read_formula(settings.formula, settings.family)
     terms = formula.terms
-    table = read_table(settings, formula.columns)
-    individuals = _are_individuals(settings, formula, table)
+    known_units = (None, ROWS, *map(":".join, terms.groupings))
+    unit_columns = [] if settings.leave_out in known_units else [str(settings.leave_out)]
+    columns = list(dict.fromkeys(formula.columns + unit_columns))
+    table = read_table(settings, columns)
+    individuals = _are_individuals(settings, formula, family, table)
     if not individuals:
         table.label_column = naming_column(table, terms, settings.row_label)
-    labels = terms.grouping_columns + worded_factors(settings.factors, formula.columns)
+    labels = terms.grouping_columns + unit_columns + worded_factors(settings.factors, formula.columns)
     named_na = with_level_na(settings.factors, formula.columns)
-    screen(table, formula.columns, counts=formula.count_columns, labels=labels, named_na=named_na)
-    events, trials = read_response(formula, table, settings.factors)
-    groupings = read_groupings(terms, table, trials)
+    counts = formula.count_columns if family.link.bounded or formula.trials else formula.events.columns()
+    screen(table, columns, counts=counts, labels=labels, named_na=named_na)
+    events, trials = read_response(formula, family, table, settings.factors)
+    most = trials if family.link.bounded else np.where(trials == 0, 0, np.inf)  # events that a row could have
+    groupings = read_groupings(terms, table, np.minimum(most, 2))
     _check_reserved_name(formula, table)
     predictors, encoder = encode(terms, table, settings.factors)
     if not all(name in table for name in terms.predictors):
         table.raise_problems()  # the coefficients are not known, and all that follows depends on them
 
     design = encoder.matrix(predictors)
-    priors: dict[str, Prior] = {}
+    model = Model(
+        family.name,
+        events,
+        trials,
+        design,
+        encoder.coefficients,
+        intercept_of=[0 if encoder.has_intercept else -1] * design.shape[1],
+        offset=encoder.offset(predictors),
+        groupings=[
+            GroupTerm(it.name, it.levels, it.index, own.names, encoder.matrix(predictors, own), own.blocks)
+            for it, own in zip(groupings, encoder.effects, strict=True)
+        ],
+        units=read_units(settings.leave_out, table, groupings),
+        scales_shape=formula.is_rate and family.parameter is not None,
+    )
     new_rows = None
     with _gathering(table):
-        priors = _choose_priors(settings, encoder, groupings)
+        model = _with_priors(model, settings)
     if not settings.prior_only:
-        table.problems += _unidentified(settings, encoder, predictors, design, events, trials, table)
+        table.problems += _unidentified(settings, encoder, predictors, design, events, most, table)
     table.problems += at_problems(settings.at, encoder, predictors, "predictor in the formula")
     table.problems += _misnamed(settings, encoder, groupings)
     if settings.predict:
         shared = settings.model_dump(include={"missing", "decimal", "encoding", "dates", "suppressed"})
         source = Source(data=settings.predict, **shared)
         with _gathering(table):
-            new_rows = read_new_rows(source, formula, encoder, groupings, settings.row_label)
+            new_rows = read_new_rows(source, formula, family, encoder, groupings, settings.row_label)
     elif settings.row_label:
         table.find(settings.row_label)
     table.raise_problems()
 
-    offset = encoder.offset(predictors)
     if individuals:
         rows = predictors.set_axis(table.row_numbers.astype(str))
         rows.attrs["private"] = True
@@ -108,18 +128,17 @@ def load(settings: Settings) -> Data:
         events_name, trials_name = "events", "trials"
     rows[events_name] = events.astype(np.int64)
     if trials_name:
-        rows[trials_name] = trials.astype(np.int64)
-    if not individuals:
+        rows[trials_name] = trials.astype(np.int64) if family.link.bounded else trials
+    if trials_name and not individuals:
         _check_copies(rows, groupings, table)
     notes = table.notes
     if settings.priors:
         notes += identify.notes(design, encoder.coefficients, trials, encoder.has_intercept)
     if empty := np.count_nonzero(trials == 0):
-        notes.append(f"Rows with zero trials ({empty:,}) are kept. They add nothing to the likelihood.")
+        what = "trials" if family.link.bounded else "exposure"
+        notes.append(f"Rows with zero {what} ({empty:,}) are kept. They add nothing to the likelihood.")
     return Data(
-        Counts(
-            events, trials, design, encoder.coefficients, encoder.has_intercept, offset, groupings, priors
-        ),
+        model,
         rows,
         list(dict.fromkeys(notes + (new_rows.notes if new_rows else []))),
         predictors,
@@ -150,9 +169,11 @@ def _check_reserved_name(formula: Formula, table: Table) -> None:
         )
 
 
-def _are_individuals(settings: Settings, formula: Formula, table: Table) -> bool:
+def _are_individuals(settings: Settings, formula: Formula, family: Family, table: Table) -> bool:
     if settings.individuals is not None:
         return settings.individuals
+    if not family.link.bounded:  # such as one death or none, over each person's time at risk
+        return not np.any(read_count(formula.events, table.snapshot()) > 1)
     return formula.trials is None or not np.any(read_count(formula.trials, table.snapshot(), "total") > 1)
 
 
@@ -174,16 +195,12 @@ def _check_copies(rows: pd.DataFrame, groupings: list[Grouping], table: Table) -
         )
 
 
-def _choose_priors(settings: Settings, encoder: Encoder, groupings: list[Grouping]) -> dict[str, Prior]:
-    classes = {f"b_{name}": "b" for name in encoder.coefficients}
-    if encoder.has_intercept:
-        classes["b_Intercept"] = "Intercept"
-    elif "Intercept" in settings.priors:
+def _with_priors(model: Model, settings: Settings) -> Model:
+    if "Intercept" in settings.priors and not model.intercepts:
         raise InputError(
             "priors: with 0 + or - 1 there is no class 'Intercept'. Every coefficient is in 'b'."
         )
-    classes |= {f"sd_{grouping.name}__Intercept": "sd" for grouping in groupings}
-    return choose_priors(settings.priors, classes, settings.prior_only)
+    return model.with_priors(settings.priors, settings.prior_only)
 
 
 def _unidentified(

@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 
 from ratepool.arrays import Floats
-from ratepool.designs.rates.counts import Grouping
 from ratepool.formula.levels import note_doubtful_labels
 from ratepool.formula.parse import Terms
+from ratepool.model.terms import Grouping
 from ratepool.reading.table import Table
 
 MAX_GROUPS = 500_000  # over all groupings
+ROWS = "rows"
 
 
 def group_labels(table: Table, columns: Sequence[str]) -> np.ndarray:
@@ -52,6 +53,19 @@ def read_groupings(terms: Terms, table: Table, trials: Floats) -> list[Grouping]
     if (count := sum(len(grouping.levels) for grouping in groupings)) > MAX_GROUPS:
         table.problems.append(f"{table.place} has {count:,} groups, and the limit is {MAX_GROUPS:,}.")
     return groupings
+
+
+def read_units(name: str | None, table: Table, groupings: Sequence[Grouping]) -> Grouping | None:
+    """What cross-validation leaves out in turn. None stands for the rows."""
+    known = {each.name: Grouping(each.name, each.levels, each.index) for each in groupings}
+    if name is None:
+        return max(known.values(), key=lambda each: len(each.levels), default=None)
+    if name in known or name == ROWS:
+        return known.get(name)
+    index, levels = pd.factorize(table.names(name))
+    if len(levels) == 1 and name in table:
+        table.problems.append(f"leave_out: '{name}' has only one value, so nothing would be left.")
+    return Grouping(name, levels.tolist(), index)
 
 
 def naming_column(table: Table, terms: Terms, row_label: str | None) -> str | None:

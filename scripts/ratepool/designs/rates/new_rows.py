@@ -1,17 +1,19 @@
 """The second file, whose rows get predictions."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from ratepool.arrays import Floats, Integers
-from ratepool.designs.rates.counts import Grouping
 from ratepool.designs.rates.groups import group_labels, naming_column, row_labels
-from ratepool.formula.counts import read_count
+from ratepool.designs.rates.response import read_size
 from ratepool.formula.design import read_like, with_level_na, worded_factors
 from ratepool.formula.encoder import Encoder
 from ratepool.formula.parse import Formula
+from ratepool.model.families import Family
+from ratepool.model.terms import Grouping
 from ratepool.problems import InputError
 from ratepool.reading.screening import screen
 from ratepool.reading.table import read_table
@@ -26,12 +28,17 @@ class NewRows:
     labels: list[str]
     levels: dict[str, list[str]]  # by grouping, each row's group; "" where the file names none
     index: dict[str, Integers]  # by grouping, each row's place among the data's levels; -1 for a new group
-    trials: Floats | None  # None unless the file has their columns
+    trials: Floats | None  # or exposure; None unless the file has their columns
     notes: list[str]
 
 
 def read_new_rows(
-    source: Source, formula: Formula, encoder: Encoder, groupings: list[Grouping], row_label: str | None
+    source: Source,
+    formula: Formula,
+    family: Family,
+    encoder: Encoder,
+    groupings: Sequence[Grouping],
+    row_label: str | None,
 ) -> NewRows:
     terms = formula.terms
     table = read_table(source, formula.columns)
@@ -45,7 +52,7 @@ def read_new_rows(
     worded = worded_factors(encoder.column_levels, terms.predictors)
     screen(table, needed, labels=worded, named_na=with_level_na(encoder.column_levels, worded))
     predictors = read_like(encoder, table)
-    trials = read_count(formula.trials, table, "total") if formula.trials and has_trials else None
+    trials = read_size(formula.trials, family, table) if formula.trials and has_trials else None
     table.raise_problems()
 
     notes = [f"{source.data.name}: {note}" for note in table.notes]

@@ -26,7 +26,13 @@ class Labels(Strict):
 class Settings(StanAnalysis):
     model: Literal["rates"]
     formula: str
-    """As in brms: events | trials(n) ~ x + (1 | group), or y ~ x + (1 | group) for one yes/no per row."""
+    """As in brms: events | trials(n) ~ x + (1 | group), with rate(time) in place of trials(n) for an exposure,
+    or neither for one yes/no or one plain count per row."""
+    family: Literal["binomial", "beta_binomial", "poisson", "negbinomial"] | None = None
+    """The distribution of the counts. Defaults to binomial, or to poisson under rate()."""
+    leave_out: str | None = None
+    """The column whose groups cross-validation leaves out in turn, or rows. Two models can be compared only
+    if this is the same. Defaults to the grouping with most levels."""
     predict: Path | None = None
     """A second file with the same predictors, whose rows get predictions. Its groups may be known or new."""
     row_label: str | None = None

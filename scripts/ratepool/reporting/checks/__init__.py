@@ -8,18 +8,20 @@ import xarray as xr
 
 from ratepool.arrays import Floats
 from ratepool.fitting.diagnostics import diagnose
-from ratepool.priors import Prior
+from ratepool.model.glmm import Model
 from ratepool.reporting.checks.leave_out import leave_out
+from ratepool.reporting.checks.nouns import Nouns
 from ratepool.reporting.checks.part import Part
 from ratepool.reporting.checks.replication import replication
 from ratepool.reporting.checks.sampling import sampling
 from ratepool.reporting.checks.sensitivity import power_scaling, prior_against_posterior
 from ratepool.reporting.checks.tracked import Tracked
+from ratepool.reporting.checks.verdict import verdict
 from ratepool.reporting.checks.withheld import Withheld
 from ratepool.reporting.report import Report, Section, Verdict
 from ratepool.settings import StanAnalysis
 
-__all__ = ["Review", "Tracked", "Withheld", "failed_report", "review"]
+__all__ = ["Nouns", "Review", "Tracked", "Withheld", "failed_report", "review"]
 
 PRIOR_ONLY = "This run ignored the counts (prior_only). Its estimates show what the priors alone imply."
 
@@ -35,11 +37,11 @@ class Review:
 
 def review(
     tree: xr.DataTree,
-    priors: Mapping[str, Prior],
+    model: Model,
     labels: Mapping[str, str],
     headlines: Mapping[str, Tracked],
     settings: StanAnalysis,
-    unit_word: str,
+    nouns: Nouns,
     derived: Mapping[str, Floats] | None = None,
     row_labels: Sequence[str] | None = None,
     withheld: Withheld | None = None,
@@ -53,27 +55,28 @@ def review(
     tree = withheld.unnamed(tree)
     diagnosis = diagnose(tree, {**(derived or {}), **{name: each.draws for name, each in headlines.items()}})
     labels = {**{name: each.label for name, each in headlines.items()}, **labels}
-    parts = {"Can the draws be trusted?": [sampling(tree, diagnosis, labels, withheld.parameters)]}
+    judged = verdict(tree, diagnosis)
+    parts = {"Can the draws be trusted?": [sampling(tree, diagnosis, judged, labels, withheld.parameters)]}
     scaling, caveats = Part(), []
     if diagnosis.level != "fail":
-        densities = prior_against_posterior(tree, priors, labels, settings.prior_only)
+        densities = prior_against_posterior(tree, model, labels, settings.prior_only)
         if settings.prior_only:
             caveats = [PRIOR_ONLY]
             skipped = Part(blocks=[f"{PRIOR_ONLY} There is no fit to the data to check."])
             parts["The priors alone"] = [skipped, densities]
         else:
             replicated, scaling = (
-                replication(tree, withheld),
+                replication(tree, model, nouns, withheld),
                 power_scaling(tree, headlines, settings.interval),
             )
             caveats = list(replicated.warnings.values())
-            left_out = leave_out(tree, headlines, settings.interval, unit_word, row_labels, withheld)
+            left_out = leave_out(tree, headlines, settings.interval, nouns, row_labels, withheld)
             parts |= {
                 "Does the model fit?": [replicated, left_out],
                 "Do the priors matter?": [scaling, densities],
             }
     return Review(
-        Verdict(diagnosis.level, diagnosis.cause, diagnosis.advice),
+        judged,
         {name: table for some in parts.values() for part in some for name, table in part.tables.items()},
         [Section(title, [block for part in some for block in part.blocks]) for title, some in parts.items()],
         scaling.warnings,

@@ -6,10 +6,11 @@ from functools import partial
 import pandas as pd
 import xarray as xr
 
-from ratepool.fitting.crossvalidation import FEWEST
+from ratepool.engine.crossvalidation import FEWEST
 from ratepool.reporting import numbers
 from ratepool.reporting.checks import figures
 from ratepool.reporting.checks.influence import FALSE_ALARM, estimates_without, unit_table
+from ratepool.reporting.checks.nouns import Nouns
 from ratepool.reporting.checks.part import Part, in_sentence
 from ratepool.reporting.checks.tracked import Tracked
 from ratepool.reporting.checks.withheld import Withheld
@@ -31,13 +32,13 @@ def leave_out(
     tree: xr.DataTree,
     headlines: Mapping[str, Tracked],
     interval: float,
-    unit_word: str,
+    nouns: Nouns,
     row_labels: Sequence[str] | None,
     withheld: Withheld,
 ) -> Part:
     notes = tree["leave_one_out"].attrs
     units, without = unit_table(tree), estimates_without(tree, headlines, interval)
-    word = f"level of {notes['grouping']}" if notes["others"] else unit_word if notes["grouping"] else "row"
+    word = nouns.unit
     if not notes["grouping"]:  # the fit knows rows only by their number
         names = dict(enumerate(row_labels or (), 1)) | {"": ""}
         units["unit"] = [names.get(row, f"row {row}") for row in units["unit"]]
@@ -48,7 +49,7 @@ def leave_out(
     units["named"] = ~units["unit"].isin(secret)
     blocks: list[str | Plot | Listing] = [
         _how(units, word, notes),
-        _outliers(units, word, "cor" in tree["posterior"]),
+        _outliers(units, word, nouns.compared),
     ]
     if len(without) and (unnamed := without["without"].isin(secret)).any():
         blocks.append(_unnamed_influence(without[unnamed], word))
@@ -93,11 +94,12 @@ def _unnamed_influence(without: pd.DataFrame, word: str) -> str:
 
 def _how(units: pd.DataFrame, word: str, notes: Mapping) -> str:
     text = f"Each {word} was left out in turn and predicted from the others"
-    text += ", with its own effect integrated out. " if notes["grouping"] else ". "
+    own = notes["integrated"] == notes["grouping"]
+    effects = "its own effect" if own else f"the effects of {notes['integrated']}"
+    text += f", with {effects} integrated out. " if notes["integrated"] else ". "
     if notes["others"]:
         text += (
-            "This is the grouping with the most levels. The effects of the others "
-            f"({notes['others']}) are learned from the remaining rows, and their levels are not left out. "
+            f"The effects of the other groupings ({notes['others']}) are learned from the remaining rows. "
         )
     weighted, refitted = (units["method"] == "weighted").sum(), units[units["method"] == "refitted"]
     text += f"Reweighting the draws was reliable for {weighted:,} of {len(units):,}. "
@@ -113,8 +115,7 @@ def _how(units: pd.DataFrame, word: str, notes: Mapping) -> str:
     return text.rstrip()
 
 
-def _outliers(units: pd.DataFrame, word: str, two_arms: bool) -> str:
-    what = "events in the treated arm, given the control arm," if two_arms else "events"
+def _outliers(units: pd.DataFrame, word: str, what: str) -> str:
     found = [
         f"There were {amount} {what} than the others predict in {_among(odd.sort_values(column))}."
         for side, amount, column in (("high", "more", "p_as_high"), ("low", "fewer", "p_as_low"))

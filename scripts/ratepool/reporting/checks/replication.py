@@ -6,13 +6,21 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from ratepool.model.glmm import Model
 from ratepool.reporting import numbers
 from ratepool.reporting.checks import figures
+from ratepool.reporting.checks.nouns import Nouns
 from ratepool.reporting.checks.part import Part, in_sentence
 from ratepool.reporting.checks.withheld import Withheld
 from ratepool.reporting.report import Listing, Plot
 from ratepool.reporting.summary import quantiles
 
+FAMILY_NAMES = {
+    "binomial": "binomial",
+    "beta_binomial": "beta-binomial",
+    "poisson": "Poisson",
+    "negbinomial": "negative binomial",
+}
 RARE = 0.01  # a check fails if no more than this share of the replicates go as far as the data
 RANGE = 1 - 2 * RARE
 MISFIT = (
@@ -33,15 +41,34 @@ def compared(group: xr.Dataset) -> pd.DataFrame:
     return pd.DataFrame(columns).assign(replicates=len(replicated))
 
 
-def checks_table(tree: xr.DataTree) -> pd.DataFrame:
+def checks_table(tree: xr.DataTree, model: Model, nouns: Nouns) -> pd.DataFrame:
     group = tree["predictive_checks"].to_dataset()
     table = compared(group)
     table.insert(0, "name", group["statistic"].values)
-    table.insert(1, "label", group["label"].values)
+    about = zip(*(group[name].values for name in ("statistic", "kind", "among")), strict=True)
+    table.insert(1, "label", [_label(name, kind, among, model, nouns) for name, kind, among in about])
     rare = max(RARE, 1 / (1 + table["replicates"][0]))  # beyond every replicate is rare, however few they are
     too_low = (table["p_as_low"] <= rare) & (table["name"] != "calibration")  # a small distance is no fault
     table["result"] = np.select([table["p_as_high"] <= rare, too_low], ["too high", "too low"], "fits")
     return table
+
+
+def _label(name: str, kind: str, grouping: str, model: Model, nouns: Nouns) -> str:
+    scale = "log odds" if model.family.link.bounded else "log rate"
+    effect = name.removeprefix(f"spread_between_{grouping}").removeprefix("__")
+    what = f"change in the {scale} with {effect}" if effect else scale
+    among = f"levels of {grouping}" if grouping else nouns.rows
+    where = f" of the same {grouping}" if grouping else ""
+    return (
+        nouns.spreads.get(name)
+        or {
+            "between": f"Spread of the {what} between {among}",
+            "within": f"Spread between {nouns.rows}{where} (in {FAMILY_NAMES[model.family.name]} SDs)",
+            "zeros": f"Number of {among} with no events",
+            "full": f"Number of {among} with only events",
+            "calibration": "Distance of the binned rates from their predictions",
+        }[kind]
+    )
 
 
 def calibration_table(tree: xr.DataTree) -> pd.DataFrame:
@@ -49,8 +76,8 @@ def calibration_table(tree: xr.DataTree) -> pd.DataFrame:
     return pd.concat([group[["rows", "trials"]].to_dataframe().reset_index(), compared(group)], axis=1)
 
 
-def replication(tree: xr.DataTree, withheld: Withheld) -> Part:
-    checks, bins = checks_table(tree), calibration_table(tree)
+def replication(tree: xr.DataTree, model: Model, nouns: Nouns, withheld: Withheld) -> Part:
+    checks, bins = checks_table(tree, model, nouns), calibration_table(tree)
     tables = {"calibration": bins}
     if withheld.bins or bins["rows"].min() < withheld.fewest:
         tables, bins = {}, bins[:0]
@@ -65,10 +92,9 @@ def replication(tree: xr.DataTree, withheld: Withheld) -> Part:
         f"{', each with new group effects' * grouped}. "
     )
     if faults:
-        cause = "moderator" if "cor" in tree["posterior"] else "predictor, interaction or grouping"
         opening += (
             f"The model does not reproduce the data in full: {numbers.listed(faults)}. Usual causes are "
-            f"a missing {cause}, a few odd rows, or a prior at odds with the data."
+            f"a missing {nouns.omission}, a few odd rows, or a prior at odds with the data."
         )
     else:
         opening += "The real data look like them in each respect below."

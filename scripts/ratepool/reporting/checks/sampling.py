@@ -1,6 +1,5 @@
 """The verdict on the sampler, with the figures and attempts behind it."""
 
-import json
 from collections.abc import Collection, Mapping
 from functools import partial
 
@@ -13,14 +12,15 @@ from ratepool.fitting.posterior import parameters
 from ratepool.reporting import numbers
 from ratepool.reporting.checks import figures
 from ratepool.reporting.checks.part import Part
-from ratepool.reporting.report import Listing, Plot
+from ratepool.reporting.checks.verdict import attempts as worded_attempts
+from ratepool.reporting.report import Listing, Plot, Verdict
 
 MOST_LISTED = 10
 MOST_TRACED = 4
 TRACE_LENGTH = 500
 
 
-def diagnostics_table(diagnosis: Diagnosis, labels: Mapping[str, str]) -> pd.DataFrame:
+def diagnostics_table(diagnosis: Diagnosis, verdict: Verdict, labels: Mapping[str, str]) -> pd.DataFrame:
     """The fit as a whole, with the worst figures among its parameters, and then each quantity."""
     each = diagnosis.table.rename(columns={"level": "verdict"})
     each["label"] = each["name"].map(dict(labels)).fillna(each["name"])
@@ -30,8 +30,8 @@ def diagnostics_table(diagnosis: Diagnosis, labels: Mapping[str, str]) -> pd.Dat
         "label": "The fit as a whole",
         "kind": "fit",
         "verdict": diagnosis.level,
-        "cause": diagnosis.cause,
-        "advice": diagnosis.advice,
+        "cause": verdict.cause,
+        "advice": verdict.advice,
         "draws": own["draws"].max(),
         "rhat": own["rhat"].max(),
         **own[["ess_bulk", "ess_tail"]].min().to_dict(),
@@ -42,10 +42,14 @@ def diagnostics_table(diagnosis: Diagnosis, labels: Mapping[str, str]) -> pd.Dat
 
 
 def sampling(
-    tree: xr.DataTree, diagnosis: Diagnosis, labels: Mapping[str, str], untraced: Collection[str] = ()
+    tree: xr.DataTree,
+    diagnosis: Diagnosis,
+    verdict: Verdict,
+    labels: Mapping[str, str],
+    untraced: Collection[str],
 ) -> Part:
-    table = diagnostics_table(diagnosis, labels)
-    attempts = pd.DataFrame(json.loads(tree.attrs["attempts"]))
+    table = diagnostics_table(diagnosis, verdict, labels)
+    attempts = pd.DataFrame(worded_attempts(tree))
     attempts.insert(0, "attempt", attempts.index + 1)
     tables = {"diagnostics": table, "attempts": attempts}
     blocks: list[str | Plot | Listing] = [_summary(table, attempts)]

@@ -9,10 +9,11 @@ import xarray as xr
 from scipy.special import ndtri, rel_entr
 
 from ratepool.arrays import Floats
-from ratepool.fitting.densities import log_density
 from ratepool.fitting.importance import effective_k, pareto_limit, smoothed_weights
 from ratepool.fitting.posterior import flat, parameters
-from ratepool.priors import Prior
+from ratepool.model.densities import log_density
+from ratepool.model.glmm import Model
+from ratepool.priors import POSITIVE_CLASSES
 from ratepool.reporting import numbers
 from ratepool.reporting.checks import figures
 from ratepool.reporting.checks.part import Part, in_sentence
@@ -120,18 +121,18 @@ def power_scaling(tree: xr.DataTree, headlines: Mapping[str, Tracked], interval:
     return Part({"prior_sensitivity": table}, [text, listing], warnings)
 
 
-def density_table(tree: xr.DataTree, priors: Mapping[str, Prior], labels: Mapping[str, str]) -> pd.DataFrame:
-    """Binned prior and posterior densities of each SD and correlation, and the area that they share."""
-    tables = []
+def density_table(tree: xr.DataTree, model: Model, labels: Mapping[str, str]) -> pd.DataFrame:
+    """Binned prior and posterior densities of all but the coefficients, and the area that they share."""
+    tables, priors, classes = [], model.marginal_priors(), model.classes
     for name, draws in parameters(tree).items():
-        if name.startswith("b_"):
+        if classes[name] in ("Intercept", "b"):
             continue
-        is_sd = name.startswith("sd_")
+        is_positive = classes[name] in POSITIVE_CLASSES
         low, high = np.quantile(draws, [0.01, 0.99])
-        limits = (max(0, 2 * low - high), high + (high - low) / 3) if is_sd else (-1, 1)
+        limits = (max(0, 2 * low - high), high + (high - low) / 3) if is_positive else (-1, 1)
         table = histogram(draws, 40, limits).rename(columns={"density": "posterior"})
         middle = ((table["left"] + table["right"]) / 2).to_numpy()
-        table["prior"] = np.exp(log_density(priors[name], middle, 0 if is_sd else -np.inf))
+        table["prior"] = np.exp(log_density(priors[name], middle, 0 if is_positive else -np.inf))
         table["overlap"] = table[["prior", "posterior"]].min(axis=1) @ (table["right"] - table["left"])
         table.insert(0, "name", name)
         table.insert(1, "label", labels.get(name, name))
@@ -140,9 +141,9 @@ def density_table(tree: xr.DataTree, priors: Mapping[str, Prior], labels: Mappin
 
 
 def prior_against_posterior(
-    tree: xr.DataTree, priors: Mapping[str, Prior], labels: Mapping[str, str], prior_only: bool
+    tree: xr.DataTree, model: Model, labels: Mapping[str, str], prior_only: bool
 ) -> Part:
-    table = density_table(tree, priors, labels)
+    table = density_table(tree, model, labels)
     if table.empty:
         return Part()
     overlaps = table.drop_duplicates("name")

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,7 @@ import xarray as xr
 
 from ratepool.arrays import Floats
 from ratepool.reporting import numbers
+from ratepool.reporting.estimand import Estimand
 from ratepool.reporting.summary import mcse_quantile
 
 
@@ -20,6 +21,11 @@ class Tracked:
     null: float | None = None  # the value that means no effect
     of: Callable[[xr.Dataset], Floats] | None = None  # its draws from any posterior's b, sd and cor
     scale: Literal["plain", "ratio", "rate"] = "plain"  # a ratio gets a log axis, a rate is a percentage
+
+    @classmethod
+    def of_estimand(cls, estimand: Estimand, draws: Floats, *, left_out: bool = False) -> Self:
+        """With `left_out`, it is also estimated without each unit in turn."""
+        return cls(estimand.label, draws, estimand.null, estimand.of if left_out else None, estimand.scale)
 
     def worded(self, row: Mapping[str, float] | pd.Series) -> str:
         return numbers.estimate(row, as_percent=self.scale == "rate")

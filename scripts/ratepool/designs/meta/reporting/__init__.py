@@ -19,18 +19,26 @@ from ratepool.designs.meta.reporting.pattern_sections import moderator_section, 
 from ratepool.designs.meta.reporting.population import Population, ratio
 from ratepool.designs.meta.reporting.results import Results, compute
 from ratepool.designs.meta.settings import Settings
-from ratepool.reporting.checks import Tracked, failed_report, review
+from ratepool.reporting.checks import Nouns, Tracked, failed_report, review
 from ratepool.reporting.methods import methods_section
 from ratepool.reporting.report import Report
 
 MOST_TRACKED_TERMS = 8
+NOUNS = Nouns(
+    unit="study",
+    rows="arms",
+    omission="moderator",
+    compared="events in the treated arm, given the control arm,",
+    spreads={
+        "spread_effect": "Spread of the log odds ratio between studies",
+        "spread_control": "Spread of the control arms' log odds",
+    },
+)
 
 
 def report(data: Data, tree: xr.DataTree, settings: Settings) -> Report:
-    results, priors = compute(data, tree, settings), data.model_input.priors
-    checked = review(
-        tree, priors, results.labels, _tracked(results), settings, "study", derived=results.draws
-    )
+    results, model = compute(data, tree, settings), data.model_input
+    checked = review(tree, model, results.labels, _tracked(results), settings, NOUNS, derived=results.draws)
     if checked.verdict.level == "fail":
         return failed_report(checked)
 
@@ -46,8 +54,8 @@ def report(data: Data, tree: xr.DataTree, settings: Settings) -> Report:
             answer.conclusions(results),
         )
         sections = [forest_section(results), *sections, comparison_section(results), pattern_section(results)]
-    model, references = description(results, data.outcome_name)
-    methods = methods_section(model, tree, priors, results.labels, settings, references)
+    described, references = description(results, data.outcome_name)
+    methods = methods_section(described, tree, model, results.labels, settings, NOUNS, references)
     sections += [parameter_section(results), *checked.sections, methods]
     tables = results.tables | checked.tables
     return Report(checked.verdict, tables, opening, sections, answer.headlines(results), conclusions)

@@ -9,6 +9,7 @@ from scipy.optimize import brentq
 from scipy.special import ndtr, ndtri
 
 from ratepool.arrays import Floats
+from ratepool.designs.meta.trials import by_arm
 
 
 @dataclass(frozen=True)
@@ -23,8 +24,10 @@ class Population:
 
     @classmethod
     def at(cls, posterior: xr.Dataset, design_row: Floats) -> Self:
-        means, sds = posterior["b"].to_numpy() @ design_row, posterior["sd"].to_numpy()
-        return cls(means[..., 0], means[..., 1], sds[..., 0], sds[..., 1], posterior["cor"].to_numpy())
+        means, sds = by_arm(posterior, "b") @ design_row, posterior["sd"].to_numpy()
+        return cls(
+            means[..., 0], means[..., 1], sds[..., 0], sds[..., 1], posterior["cor"].to_numpy()[..., 0]
+        )
 
     @property
     def effect(self) -> Floats:

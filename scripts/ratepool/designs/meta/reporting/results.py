@@ -16,7 +16,7 @@ from ratepool.designs.meta.reporting.new_trial import predict
 from ratepool.designs.meta.reporting.population import Population, ratio
 from ratepool.designs.meta.reporting.words import Words, capitalised
 from ratepool.designs.meta.settings import Settings
-from ratepool.designs.meta.trials import parameter_classes
+from ratepool.designs.meta.trials import by_arm
 from ratepool.fitting.posterior import parameters, with_effects
 from ratepool.reporting import numbers
 from ratepool.reporting.summary import summarise
@@ -42,7 +42,7 @@ class Results:
 
 
 def compute(data: Data, tree: xr.DataTree, settings: Settings) -> Results:
-    trials, posterior, interval = data.model_input, tree["posterior"].to_dataset(), settings.interval
+    trials, posterior, interval = data.trials, tree["posterior"].to_dataset(), settings.interval
     moderators = Moderators(
         data.predictors, data.encoder, stated_values(data.predictors, data.encoder, settings.at)
     )
@@ -60,7 +60,7 @@ def compute(data: Data, tree: xr.DataTree, settings: Settings) -> Results:
         "p_fewer_events_treated": trial.fewer,
     }
     labels = _parameter_labels(data, words) | _estimate_labels(words, baseline, size)
-    b = posterior["b"].to_numpy()
+    b = by_arm(posterior, "b")
     for column, name in enumerate(trials.coefficients[1:], 1):
         draws[f"ratio_of_odds_ratios_{name}"] = ratio(b[..., 1, column] - b[..., 0, column])
         labels[f"ratio_of_odds_ratios_{name}"] = f"Ratio of odds ratios, {data.encoder.labels[column]}"
@@ -95,7 +95,7 @@ def _evidence(
     data: Data, tree: xr.DataTree, population: Population, so_far: Results
 ) -> dict[str, pd.DataFrame]:
     """The tables that set the model beside the counts."""
-    trials, interval, pooled = data.model_input, so_far.interval, so_far.estimate("odds_ratio")
+    trials, interval, pooled = data.trials, so_far.interval, so_far.estimate("odds_ratio")
     cells = classical.Cells.of(trials.events, trials.totals)
     design = trials.design - np.append(0, so_far.moderators.design()[0, 1:])
     each = studies.study_table(trials, with_effects(tree), interval)
@@ -147,7 +147,7 @@ def _parameter_labels(data: Data, words: Words) -> dict[str, str]:
         *(f"{arm}: SD between studies" for arm in arms),
         "Correlation between the arms",
     ]
-    return dict(zip(parameter_classes(data.model_input.coefficients), labels, strict=True))
+    return dict(zip(data.model_input.priors, labels, strict=True))
 
 
 def _estimate_labels(words: Words, baseline: float, size: int) -> dict[str, str]:

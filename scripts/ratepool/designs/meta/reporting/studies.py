@@ -8,7 +8,7 @@ from scipy.special import expit, logit, ndtri
 from ratepool.arrays import Floats
 from ratepool.designs.meta.reporting.classical import Cells
 from ratepool.designs.meta.reporting.population import Population, ratio
-from ratepool.designs.meta.trials import ARMS, Trials
+from ratepool.designs.meta.trials import ARMS, Trials, by_arm
 from ratepool.reporting.summary import quantiles
 
 BATCHES = 20
@@ -40,7 +40,7 @@ def study_table(trials: Trials, posterior: xr.Dataset, interval: float) -> pd.Da
 
 
 def _modelled(design: Floats, posterior: xr.Dataset, interval: float) -> pd.DataFrame:
-    b, r = (np.concatenate(posterior[name].to_numpy()) for name in ("b", "r"))
+    b, r = np.concatenate(by_arm(posterior, "b")), np.concatenate(by_arm(posterior, "r")).swapaxes(1, 2)
     expected = np.einsum("dc,sc->ds", b[:, 1] - b[:, 0], design)
     shrunken = ratio(expected + r[..., 1] - r[..., 0])
     # The spread of a quantile over consecutive batches of draws gives its Monte Carlo error.

@@ -14,7 +14,7 @@ from ratepool.designs.rates.reporting.results import Results, estimate_tables, u
 from ratepool.designs.rates.reporting.sections import answer, groups, methods, predictors, typical
 from ratepool.designs.rates.reporting.words import Words
 from ratepool.designs.rates.settings import Settings
-from ratepool.reporting.checks import Tracked, Withheld, failed_report, review
+from ratepool.reporting.checks import Nouns, Tracked, Withheld, failed_report, review
 from ratepool.reporting.methods import methods_section
 from ratepool.reporting.report import Report
 
@@ -24,7 +24,7 @@ MOST_HEADLINES = 12
 def report(data: Data, tree: xr.DataTree, settings: Settings) -> Report:
     model, words = Model.of(data, tree), Words.of(data, settings)
     choices = choose(data, settings, model.privacy)
-    priors, interval = model.counts.priors, settings.interval
+    interval = settings.interval
     parameters = estimates.parameters(model, words)
     derived = (
         estimates.rates(model, choices.at, choices.main, words)
@@ -34,10 +34,10 @@ def report(data: Data, tree: xr.DataTree, settings: Settings) -> Report:
     compared = compare(model, choices, words, interval)
     labels = {name: quantity.label for name, quantity in (parameters | derived).items()}
     tracked = _tracked(model, choices, derived)
-    unit = "row" if choices.main is None else words.unit(model.counts.groupings[choices.main].name)
+    nouns = Nouns(words.unit(model.counts.units.name)) if model.counts.units else Nouns()
     draws = {name: quantity.draws for name, quantity in derived.items()} | compared.draws
     withheld = _withheld(model, choices)
-    checked = review(tree, priors, labels, tracked, settings, unit, draws, data.row_labels, withheld)
+    checked = review(tree, model.counts, labels, tracked, settings, nouns, draws, data.row_labels, withheld)
     if checked.verdict.level == "fail":
         return failed_report(checked)
 
@@ -59,7 +59,9 @@ def report(data: Data, tree: xr.DataTree, settings: Settings) -> Report:
         *methods.privacy(results),
         *methods.parameters(results),
         *checked.sections,
-        methods_section(methods.model(results), tree, priors, labels, settings, methods.references(results)),
+        methods_section(
+            methods.model(results), tree, model.counts, labels, settings, nouns, methods.references(results)
+        ),
     ]
     return Report(
         checked.verdict,

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ratepool.designs.rates.counts import Grouping
 from ratepool.designs.rates.data import Data
 from ratepool.designs.rates.reporting.model import Case, Value, encoded
 from ratepool.designs.rates.reporting.privacy import Privacy, blurred
 from ratepool.designs.rates.settings import Settings
+from ratepool.model.terms import Grouping
 from ratepool.problems import InputError
 
 MOST_PANELS = 6

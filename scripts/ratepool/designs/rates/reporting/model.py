@@ -9,10 +9,10 @@ import pandas as pd
 import xarray as xr
 
 from ratepool.arrays import Floats
-from ratepool.designs.rates.counts import Counts
 from ratepool.designs.rates.data import Data
 from ratepool.designs.rates.reporting.privacy import Privacy
 from ratepool.fitting.posterior import flat, thin, with_effects
+from ratepool.model import glmm
 
 Value = str | float  # a factor's level or a number
 Case = Mapping[str, Value]  # a value for each predictor
@@ -52,7 +52,7 @@ class Model:
         return cls(data, tree, Privacy.of(data), b, sd)
 
     @property
-    def counts(self) -> Counts:
+    def counts(self) -> glmm.Model:
         return self.data.model_input
 
     @property
@@ -62,7 +62,7 @@ class Model:
 
     def first_unit(self, grouping: int) -> int:
         """Where a grouping's levels start among the effects."""
-        return sum(len(earlier.levels) for earlier in self.counts.groupings[:grouping])
+        return sum(earlier.size for earlier in self.counts.groupings[:grouping])
 
     def encoded(self, cases: Sequence[Case]) -> tuple[Floats, Floats]:
         return encoded(self.data, cases)

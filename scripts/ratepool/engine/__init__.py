@@ -1,0 +1,30 @@
+"""Fits any Model: one pilot, one sampler, one cross-validation and one set of predictive checks."""
+
+import numpy as np
+import xarray as xr
+
+from ratepool.engine.chunks import affordable
+from ratepool.engine.crossvalidation import cross_validate
+from ratepool.engine.predictive import predictive_groups
+from ratepool.engine.sampling import sample
+from ratepool.model.glmm import Model
+from ratepool.settings import StanAnalysis
+
+
+def fit(model: Model, settings: StanAnalysis, threads: int) -> xr.DataTree:
+    """Draws from the posterior, and the checks that need more than those draws."""
+    assert settings.seed is not None
+    if settings.prior_only:
+        return sample(model.without(model.used), settings.sampler, settings.seed, threads)
+    tree = sample(model, settings.sampler, settings.seed, threads)
+    if tree.attrs["verdict"] != "fail":
+        add_checks(tree, model, settings, threads)
+    return tree
+
+
+def add_checks(tree: xr.DataTree, model: Model, settings: StanAnalysis, threads: int) -> None:
+    parameters = tree["posterior"].to_dataset().drop_dims("unit", errors="ignore")
+    rng = np.random.default_rng(settings.seed)
+    groups = predictive_groups(model, affordable(parameters, len(model.events)), rng)
+    for name, group in (groups | cross_validate(model, tree, settings, threads)).items():
+        tree[name] = group

@@ -1,0 +1,128 @@
+"""A normal posterior of the coefficients and effects, as a chain of blocks.
+
+Given the blocks before it, and with those after it integrated out, a block's terms are nearly independent
+along its axes. The terms are the coefficients, then each grouping's effects.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from scipy import sparse
+
+from ratepool.arrays import Floats, Integers
+from ratepool.model import small
+
+DRAWS = 4
+MOST_ROTATED = 600  # levels; the axes of a larger block are its levels themselves
+Matrix: TypeAlias = Floats | sparse.csr_array
+
+
+class Place(NamedTuple):
+    grouping: int | None  # None for the coefficients
+    terms: Integers  # effect x level
+
+
+@dataclass(frozen=True)
+class Block:
+    grouping: int | None
+    terms: Integers
+    axes: Matrix
+    weight: Floats  # the likelihood's precision along each axis: effect x effect x axis
+    pull: Floats  # its precision times its mean
+    shift: Matrix  # axes x all terms: how the earlier terms lessen the pull
+    variance: Matrix  # along the axes, with the prior
+    root: Floats  # of that, like `weight`
+
+    def pull_given(self, terms: Floats) -> Floats:
+        """`terms` may have a leading axis."""
+        return self.pull - (self.shift @ terms.T).T
+
+
+def eliminate(
+    hessian: Matrix, score: Floats, order: list[Place], factors: list[Floats], near: Floats
+) -> list[Block]:
+    """The blocks, found from last to first. What their axes leave out is taken as it is at `near`."""
+    like = sparse.csr_array if sparse.issparse(hessian) else _dense
+    earlier, blocks = np.ones(len(score)), []
+    for at, (grouping, places) in reversed(list(enumerate(order))):
+        terms = places.ravel()
+        earlier[terms] = 0
+        band = hessian[terms]
+        own = band[:, terms]
+        if grouping is None:
+            axes, weight = like(_whitening(_dense(own))), np.ones((1, 1, len(terms)))
+            pull, root = axes.T @ score[terms], weight
+        else:
+            axes, weight = _principal_axes(own, np.linalg.norm(factors[grouping], axis=1))
+            axes = like(axes)
+            along = (axes.T @ near[terms]).reshape(places.shape)
+            pull = axes.T @ (score[terms] - own @ near[terms]) + small.apply(weight, along).ravel()
+            root = conditional_root(weight, factors[grouping])
+        variance = small.product(root, small.transposed(root))
+        shift, spread = like((axes.T @ band) * earlier), _spread_out(variance, sparse.issparse(hessian))
+        blocks.append(Block(grouping, terms, axes, weight, pull, shift, spread, root))
+        if at:
+            hessian, score = like(hessian - shift.T @ (spread @ shift)), score - shift.T @ (spread @ pull)
+    return blocks[::-1]
+
+
+def mean_and_draws(blocks: list[Block], size: int) -> tuple[Floats, Floats]:
+    """The terms' mean, and a few draws in opposite pairs. They have the same noise every time."""
+    noise = np.random.default_rng(0).choice([-1.0, 1.0], (DRAWS // 2, size))
+    noise, terms = np.vstack([np.zeros(size), noise, -noise]), np.zeros((1 + DRAWS, size))
+    for block in blocks:
+        standard = noise[:, block.terms].reshape(len(noise), len(block.root), -1)
+        own = np.einsum("ijk,djk->ikd", block.root, standard).reshape(-1, len(noise))
+        terms[:, block.terms] = (block.axes @ (block.variance @ block.pull_given(terms).T + own)).T
+    return terms[0], terms[1:]
+
+
+def conditional_root(weight: Floats, factor: Floats) -> Floats:
+    """A root of the variance of effects whose prior has this Cholesky factor, given these precisions."""
+    factor = factor[..., None]
+    return small.product(factor, small.inverse_transposed(precision_factor(weight, factor)))
+
+
+def precision_factor(weight: Floats, factor: Floats) -> Floats:
+    """The Cholesky factor of the precision of g, where the effects are factor times g."""
+    gained = small.product(small.transposed(factor), small.product(weight, factor))
+    return small.cholesky(gained + small.identity(len(factor), gained.ndim - 2), floor=1)
+
+
+def _dense(matrix: Matrix) -> Floats:
+    return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
+
+
+def _spread_out(matrices: Floats, as_sparse: bool) -> Matrix:
+    """One matrix over a block's terms, from a small one for each axis."""
+    places = np.arange(matrices[0].size).reshape(matrices.shape[1:])
+    rows, columns = (each.ravel() for each in np.broadcast_arrays(places[:, None], places))
+    if as_sparse:
+        return sparse.csr_array((matrices.ravel(), (rows, columns)))
+    whole = np.zeros((places.size, places.size))
+    whole[rows, columns] = matrices.ravel()
+    return whole
+
+
+def _whitening(precision: Floats) -> Floats:
+    scale = np.abs(np.diag(precision)) ** -0.5
+    strength, axes = np.linalg.eigh(precision * scale * scale[:, None])
+    return scale[:, None] * axes / np.sqrt(strength.clip(1e-16))
+
+
+def _principal_axes(precision: Matrix, sd: Floats) -> tuple[Matrix, Floats]:
+    """One rotation of the levels for all the effects, since that leaves their prior as it is."""
+    width, size = len(sd), precision.shape[0] // len(sd)
+    parts = [[precision[i * size :][:size, j * size :][:, :size] for j in range(width)] for i in range(width)]
+    weight = np.array([[part.diagonal() for part in row] for row in parts])
+    overlap = np.array([abs(parts[i][i]).sum(axis=1) - abs(weight[i, i]) for i in range(width)])
+    if size > MOST_ROTATED or not overlap.any():
+        # Adding the overlap between levels keeps what remains, once they are integrated out, positive.
+        identity = sparse.eye_array(width * size, format="csr")
+        return identity, weight + small.identity(width, 1) * overlap
+    blocks = _dense(precision).reshape(width, size, width, size)
+    axes = np.linalg.eigh(np.einsum("i,iaib->ab", sd**2, blocks))[1]
+    weight = np.einsum("ak,iajk->ijk", axes, blocks @ axes)
+    weight[range(width), range(width)] = weight[range(width), range(width)].clip(0)
+    return np.kron(np.eye(width), axes), weight

@@ -1,0 +1,110 @@
+"""The SDs, correlations and family's parameter, as the pilot sees them: normal on unbounded scales."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from ratepool.arrays import Floats
+from ratepool.engine.blocks import precision_factor
+from ratepool.engine.moments import refine_moments, standard_points
+from ratepool.model import small
+from ratepool.model.densities import log_density
+from ratepool.model.glmm import Model
+from ratepool.model.terms import GroupTerm
+from ratepool.priors import Prior
+
+WORK = 1_000_000  # points times levels or rows, beyond which some of those stand for all
+
+
+@dataclass(frozen=True)
+class Guess:
+    centre: Floats
+    scale: Floats  # a Cholesky factor
+
+    def is_near(self, other: "Guess") -> bool:
+        change = np.column_stack([self.centre - other.centre, self.scale - other.scale])
+        return bool(np.abs(np.linalg.solve(self.scale, change)).max() < 0.15)
+
+
+@dataclass(frozen=True)
+class Covariance(Guess):
+    """A grouping's SDs are unit * sinh(x), linear below the unit and log above. Correlations are tanh(x)."""
+
+    term: GroupTerm
+    unit: Floats  # about the smallest SD that the data tell from zero
+    priors: list[Prior]  # on the SDs and the partial correlations
+
+    @classmethod
+    def first_guess(cls, model: Model, term: GroupTerm, weight: Floats) -> Self:
+        """`weight` is the likelihood's precision for each level's effects."""
+        reach = np.sqrt((term.design**2).sum(axis=0) / max(len(term.design), 1))
+        reach = np.where(reach > 0, reach, 1)  # the size of each effect's predictor
+        unit = 1 / np.sqrt(reach**2 + np.quantile(np.einsum("iij->ij", weight), 0.75, axis=1))
+        centre = np.append(np.arcsinh(0.5 / reach / unit), np.zeros(len(term.pairs)))
+        priors = [model.priors[name] for name in term.sd_names] + partial_priors(model, term)
+        return cls(centre, np.diag(np.maximum(centre / 3, 1)), term, unit, priors)
+
+    def sd(self, z: Floats | float = 0.0) -> Floats:
+        """Each SD at so many of its own SDs from its centre."""
+        x = self.centre + z * np.linalg.norm(self.scale, axis=1)
+        return self.unit * np.sinh(x[..., : self.term.width])
+
+    @property
+    def factor(self) -> Floats:
+        return self.term.factor_from_partial(self.sd(), np.tanh(self.centre[self.term.width :]))
+
+    def refined(self, weight: Floats, pull: Floats) -> Self:
+        """Given each axis's likelihood as a normal, with its effects integrated out.
+
+        `pull` is draws x effect x axis, and the log likelihood is averaged over those draws.
+        """
+        width, step = self.term.width, _step(pull[:, 0].size, len(self.centre))
+        weight, pull = weight[:, :, None, ::step], pull.swapaxes(0, 1)[:, :, None, ::step]
+
+        def log_posterior(x: Floats) -> Floats:
+            sd, partial = self.unit * np.sinh(x[:, :width]), np.tanh(x[:, width:])
+            factor = self.term.factor_from_partial(sd, partial)[..., None]
+            root = precision_factor(weight, factor)
+            explained = small.solve(root[:, :, None], small.apply(small.transposed(factor), pull)) ** 2 / 2
+            explained = explained.sum(axis=0).mean(axis=0)
+            explained -= explained[0]  # before the sum, so that huge counts leave it some digits
+            likelihood = step * (explained - small.log_determinant(root)).sum(axis=1)
+            prior = sum(map(log_density, self.priors, np.hstack([sd, partial]).T))
+            jacobian = np.log(np.cosh(x[:, :width])).sum(axis=1) + np.log1p(-(partial**2)).sum(axis=1)
+            return np.where((sd >= 0).all(axis=1), likelihood + prior + jacobian, -np.inf)
+
+        centre, scale = refine_moments(log_posterior, self.centre, self.scale)
+        return replace(self, centre=centre, scale=scale)
+
+
+@dataclass(frozen=True)
+class Dispersion(Guess):
+    """The log of the family's parameter."""
+
+    def values(self, model: Model) -> Floats:
+        return model.dispersion({str(model.family.parameter): np.exp(self.centre[0])})
+
+    def refined(self, model: Model, eta: Floats, shares: Floats) -> Self:
+        """Given the rows' linear predictors at some nodes, which have these shares."""
+        step = _step(10 * eta.size, 1)
+        rows, eta = model.take(np.arange(0, eta.shape[1], step)), eta[:, None, ::step]
+        name = str(model.family.parameter)
+
+        def log_posterior(x: Floats) -> Floats:
+            k = rows.dispersion({name: np.exp(x[:, 0])})
+            kernel = shares @ rows.family.log_kernel(rows.events, rows.trials, eta, k).sum(axis=-1)
+            constant = rows.family.log_constant(rows.events, rows.trials, k).sum(axis=-1)
+            return step * (kernel + constant) + log_density(model.priors[name], np.exp(x[:, 0])) + x[:, 0]
+
+        return type(self)(*refine_moments(log_posterior, self.centre, self.scale))
+
+
+def partial_priors(model: Model, term: GroupTerm) -> list[Prior]:
+    """Under an LKJ prior the partial correlations are independent, each like a lone correlation."""
+    shapes = [model.priors[name].arguments[0] for name in term.cor_names] + term.lkj_excess(partial=True)
+    return [Prior("lkj", (shape,)) for shape in shapes]
+
+
+def _step(count: int, dimensions: int) -> int:
+    return max(1, count * len(standard_points(dimensions)) // WORK)

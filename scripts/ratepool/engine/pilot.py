@@ -1,0 +1,144 @@
+"""The pilot fit: a normal approximation that scales the sampler's coordinates. A poor one costs time alone."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from ratepool.arrays import Floats, Integers
+from ratepool.engine.blocks import Block, Matrix, Place, conditional_root, eliminate, mean_and_draws
+from ratepool.engine.hyper import Covariance, Dispersion, Guess
+from ratepool.engine.rows import group_sums
+from ratepool.model.densities import as_normals
+from ratepool.model.glmm import Model
+from ratepool.model.terms import GroupTerm
+
+FEW_LEVELS = 30  # so few effects set the coefficients' width through their SD, and so come before them
+MOST_DENSE = 200  # terms
+ROUNDS = 30
+NODES, SHARES = np.array([-np.sqrt(3), 0, np.sqrt(3)]), np.array([1, 4, 1]) / 6  # Gauss-Hermite
+
+
+@dataclass(frozen=True)
+class Pilot:
+    terms: Floats  # the coefficients, then each grouping's effects
+    blocks: list[Block]  # in the order of sampling
+    covariances: list[Covariance]
+    dispersion: Dispersion | None
+
+
+def fit_pilot(model: Model) -> Pilot:
+    """Iteratively reweighted least squares, with the other parameters at their approximate means."""
+    family, width, design = model.family, len(model.coefficients), _whole_design(model)
+    dispersion = Dispersion(np.array([2.0]), np.array([[1.5]])) if family.parameter else None
+    eta = family.link.observed(model.events, model.trials)
+    response, weight = _working_response(model, eta + 0 * NODES[:, None], dispersion)
+    covariances = [Covariance.first_guess(model, it, _level_weights(it, weight)) for it in model.groupings]
+    terms, ridge = np.zeros(design.shape[1]), _ridge(model.design)
+    for _ in range(ROUNDS):
+        location, precision = as_normals(model.priors_on("b"), terms[:width])
+        hessian = design.T @ (design * weight[:, None]) + _diagonal(precision + ridge, design)
+        score = design.T @ (weight * (response - model.offset))
+        score[:width] += precision * location
+        level_weights = [_level_weights(term, weight) for term in model.groupings]
+        factors = [each.factor for each in covariances]
+        blocks = eliminate(hessian, score, _order(width, covariances, level_weights), factors, terms)
+        terms, draws = mean_and_draws(blocks, len(terms))
+
+        last: list[Guess | None] = [*covariances, dispersion]
+        covariances = [_refined(each, at, blocks, draws) for at, each in enumerate(covariances)]
+        step = model.offset + design @ terms - eta
+        eta = eta + np.sign(step) * np.log1p(np.abs(step))  # short enough for the curvature to hold
+        variance = sum(map(_effect_variance, model.groupings, level_weights, factors), np.zeros_like(eta))
+        nodes = eta + np.sqrt(variance.clip(0, 9)) * NODES[:, None]
+        dispersion = dispersion and dispersion.refined(model, nodes, SHARES)
+        settled = (
+            new.is_near(old) for new, old in zip([*covariances, dispersion], last, strict=True) if new and old
+        )
+        if weight @ step**2 <= 1e-3 * len(step) and all(settled):
+            break
+        response, weight = _working_response(model, nodes, dispersion)
+    return Pilot(terms, blocks, covariances, dispersion)
+
+
+def effects_design(model: Model) -> sparse.csr_array:
+    """Rows x effects."""
+    rows = len(model.events)
+    parts = [sparse.csr_array((rows, 0))]
+    for term in model.groupings:
+        columns = term.index[:, None] + len(term.levels) * np.arange(term.width)
+        entries = term.design.ravel(), columns.ravel(), term.width * np.arange(rows + 1)
+        parts.append(sparse.csr_array(entries, shape=(rows, term.size)))
+    whole = sparse.hstack(parts, format="csr")
+    whole.eliminate_zeros()
+    return whole
+
+
+def _whole_design(model: Model) -> Matrix:
+    effects = effects_design(model)
+    if (effects.shape[1] <= MOST_DENSE and len(model.events) <= 2 * MOST_DENSE) or not model.groupings:
+        return np.hstack([model.design, effects.toarray()])
+    return sparse.hstack([sparse.csr_array(model.design), effects], format="csr")
+
+
+def _diagonal(first: Floats, like: Matrix) -> Matrix:
+    values = np.pad(first, (0, like.shape[1] - len(first)))
+    return sparse.diags_array(values, format="csr") if sparse.issparse(like) else np.diag(values)
+
+
+def _ridge(design: Floats) -> Floats:
+    """Precisions too weak to matter, which keep the equations solvable under flat priors."""
+    return 1e-6 * (design**2).sum(axis=0) / max(1, len(design)) + 1e-300
+
+
+def _working_response(model: Model, nodes: Floats, dispersion: Dispersion | None) -> tuple[Floats, Floats]:
+    """The normal (mean, precision) most like each row's likelihood, over these values of its predictor."""
+    k = dispersion.values(model) if dispersion else np.ones(1)
+    at = nodes.clip(-30, 30) if model.family.link.bounded else nodes
+    score, weight = (
+        SHARES @ each for each in model.family.score_and_weight(model.events, model.trials, at, k)
+    )
+    return SHARES @ nodes + np.divide(score, weight, out=np.zeros_like(score), where=weight > 0), weight
+
+
+def _level_weights(term: GroupTerm, weight: Floats) -> Floats:
+    """The likelihood's precision for each level's effects: effect x effect x level."""
+    return 1.0 * group_sums(term.design.T[:, None] * term.design.T * weight, term.index, len(term.levels))
+
+
+def _effect_variance(term: GroupTerm, level_weights: Floats, factor: Floats) -> Floats:
+    root = conditional_root(level_weights, factor)[:, :, term.index]
+    return (np.einsum("ri,ijr->jr", term.design, root) ** 2).sum(axis=0)
+
+
+def _order(width: int, covariances: list[Covariance], level_weights: list[Floats]) -> list[Place]:
+    """Small groupings and dominant levels, then the coefficients, then the rest from the smallest up."""
+    before, after, start = [], [], width
+    for at, (covariance, weight) in enumerate(zip(covariances, level_weights, strict=True)):
+        terms = start + np.arange(covariance.term.size).reshape(covariance.term.width, -1)
+        first = _dominant(weight[0, 0], max(covariance.sd(-3)[0], 0))
+        before += [Place(at, terms[:, first])] if len(first) else []
+        after += [Place(at, np.delete(terms, first, axis=1))] if len(first) < terms.shape[1] else []
+        start += terms.size
+    coefficients = [Place(None, np.arange(width)[None])] if width else []
+    before, after = (sorted(places, key=lambda place: place.terms.size) for places in (before, after))
+    return before + coefficients + after
+
+
+def _dominant(weight: Floats, lowest_sd: float) -> Integers:
+    """All of a few levels. Of many, a few that would each outweigh the rest if the SD were at its lowest."""
+    if len(weight) <= FEW_LEVELS:
+        return np.arange(len(weight))
+    heaviest = np.argsort(-weight, kind="stable")
+    share = (weight / (1 + lowest_sd**2 * weight))[heaviest]
+    rest = np.cumsum(share[::-1])[::-1][1 : FEW_LEVELS + 1]
+    return np.sort(heaviest[: np.flatnonzero(share[:FEW_LEVELS] > rest).max(initial=-1) + 1])
+
+
+def _refined(covariance: Covariance, grouping: int, blocks: list[Block], draws: Floats) -> Covariance:
+    """Averaged over draws of the earlier terms, unless there are none."""
+    draws = draws[:1] if all(block.grouping != grouping for block in blocks[1:]) else draws
+    own = [block for block in blocks if block.grouping == grouping]
+    weight = np.concatenate([block.weight for block in own], axis=-1)
+    pull = np.dstack([block.pull_given(draws).reshape(len(draws), len(weight), -1) for block in own])
+    return covariance.refined(weight, pull).refined(weight, pull)

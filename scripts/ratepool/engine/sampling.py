@@ -1,0 +1,118 @@
+"""From a model to labelled draws."""
+
+from functools import partial
+
+import numpy as np
+import xarray as xr
+
+from ratepool.arrays import Floats
+from ratepool.engine import integrated
+from ratepool.engine.pilot import Pilot, fit_pilot
+from ratepool.engine.rows import merged
+from ratepool.engine.stan_data import effect_places, sampled_data
+from ratepool.fitting.nuts import Effort, Variables
+from ratepool.fitting.posterior import SAMPLE, assemble, effect_stride, flat
+from ratepool.fitting.toolchain import compiled
+from ratepool.model.densities import log_density
+from ratepool.model.glmm import Model
+from ratepool.model.terms import INTERCEPT
+from ratepool.priors import POSITIVE_CLASSES
+from ratepool.settings import Sampler
+
+
+def sample(model: Model, sampler: Sampler, seed: int, threads: int) -> xr.DataTree:
+    """Integrates the group effects out where that is quicker and proves accurate, and else samples them."""
+    effort = Effort(sampler, seed, threads)
+    with effort.timed():
+        rows, uncentre = sampler_rows(model)
+        pilot = fit_pilot(rows)
+    if integrated.can_integrate(rows, pilot) and (tree := _integrate(rows, uncentre, pilot, effort)):
+        return tree
+    with effort.timed():
+        data = sampled_data(rows, pilot)
+    return effort.sample(compiled("glmm"), data, partial(_label_sampled, rows, uncentre), len(pilot.terms))
+
+
+def sampler_rows(model: Model) -> tuple[Model, Floats]:
+    """The model centred and merged, and the matrix that takes its coefficients to the model's."""
+    centred, uncentre = model.centred()
+    return merged(centred)[0], uncentre
+
+
+def _integrate(rows: Model, uncentre: Floats, pilot: Pilot, effort: Effort) -> xr.DataTree | None:
+    """The fit by the quickest rule that is accurate both before sampling and at its own draws."""
+    rng = np.random.default_rng(effort.seed)
+    label = partial(_label_integrated, rows, uncentre, rng, effort.threads)
+    with effort.timed():
+        integral = integrated.integral(rows, pilot)
+        b, sd = integral.pilot_draws(rng)
+    for rule in integral.affordable_rules():
+        with effort.timed():
+            if not integral.is_accurate(rule, b, sd):
+                continue
+            data = integral.stan_data(rule)
+        tree = effort.sample(compiled("glmm_integrated"), data, label, len(rows.coefficients))
+        with effort.timed():
+            b, sd = (flat(tree["posterior"].dataset[name]) for name in ("b", "sd"))
+            points = rng.integers(len(sd), size=integrated.POINTS)
+            b, sd = b[points] @ np.linalg.inv(uncentre).T, sd[points, 0]
+            accurate = integral.is_accurate(rule, b, sd)
+        if accurate:
+            tree.attrs |= {"fit_seconds": effort.seconds, "quadrature_nodes": rule.nodes}
+            return tree
+        effort.attempts[-1]["trouble"] = [{"kind": "quadrature", "nodes": rule.nodes}]
+    return None
+
+
+def _label_integrated(
+    rows: Model, uncentre: Floats, rng: np.random.Generator, threads: int, variables: Variables
+) -> xr.DataTree:
+    b, sd, size = variables["b"], variables["sd"], rows.groupings[0].size
+    stride = effect_stride(size, *sd.shape[:2])
+    effects = integrated.draw_effects(
+        rows, np.concatenate(b[:, ::stride]), sd[:, ::stride].ravel(), rng, threads
+    )
+    return _label(rows, uncentre, {"b": b, "sd": sd, "cor": sd[..., :0]}, effects.reshape(len(sd), -1, size))
+
+
+def _label_sampled(rows: Model, uncentre: Floats, variables: Variables) -> xr.DataTree:
+    draws, places = {name: variables[name] for name in ("b", "sd", "cor")}, effect_places(rows)
+    if rows.family.parameter:
+        draws[rows.family.parameter] = variables["shape"]
+    stride = effect_stride(len(places), *draws["b"].shape[:2])
+    return _label(rows, uncentre, draws, variables["r"][:, ::stride][..., places])
+
+
+def _label(model: Model, uncentre: Floats, draws: dict[str, Floats], effects: Floats) -> xr.DataTree:
+    """`draws` are Stan's: of the centred coefficients, and of partial correlations."""
+    terms, names = model.groupings, model.names
+    log_prior = _log_prior(model, draws)
+    variables: dict[str, tuple[tuple[str, ...], Floats]] = {
+        "b": ((*SAMPLE, "coefficient"), draws["b"] @ uncentre.T)
+    }
+    coords = {"coefficient": np.array(model.coefficients, dtype=str)}
+    labelled = None
+    if terms:
+        variables["sd"] = ((*SAMPLE, "grouping"), draws["sd"])
+        coords["grouping"] = np.array([name[3:].removesuffix(f"__{INTERCEPT}") for name in names["sd"]])
+        units = np.array([name for term in terms for name in term.effect_names], dtype=object)
+        labelled = xr.DataArray(effects, {"unit": units}, (*SAMPLE, "unit"))
+    if names["cor"]:
+        parts = zip(terms, model.by_grouping("cor", draws["cor"]), strict=True)
+        variables["cor"] = (
+            (*SAMPLE, "pair"),
+            np.concatenate([it.correlations(part) for it, part in parts], -1),
+        )
+        coords["pair"] = np.array([name.removeprefix("cor_") for name in names["cor"]])
+    if own := model.family.parameter:
+        variables[own] = (SAMPLE, draws[own][..., 0])
+    named = {name: (*variable, {"brms_names": names[name]}) for name, variable in variables.items()}
+    return assemble(xr.Dataset(named, coords), labelled, log_prior)
+
+
+def _log_prior(model: Model, draws: dict[str, Floats]) -> Floats:
+    total = np.zeros(draws["b"].shape[:2])
+    for variable, values in draws.items():
+        for at, prior in enumerate(model.priors_on(variable)):
+            total += log_density(prior, values[..., at], 0 if variable in POSITIVE_CLASSES else -np.inf)
+    return total

@@ -1,0 +1,124 @@
+"""A model's likelihood unit by unit, for predicting each unit from the others.
+
+Of the groupings whose levels each lie within one unit, that with most has its effects integrated out. The
+others keep their sampled effects.
+"""
+
+from typing import Self
+
+import numpy as np
+import xarray as xr
+
+from ratepool.arrays import Floats, Integers
+from ratepool.engine.groups import Groups
+from ratepool.engine.pilot import effects_design
+from ratepool.engine.rows import group_sums, merged
+from ratepool.engine.tails import tails
+from ratepool.fitting.posterior import with_effects
+from ratepool.formula.separation import has_finite_estimates
+from ratepool.model.glmm import Draws, Model
+
+NODES = (1, 15, 9, 5, 3, 3)  # along each effect, by their number. Any more effects stay sampled
+
+
+class Units:
+    """Units with no rows in the likelihood take no part, and the rest are numbered from zero."""
+
+    def __init__(self, model: Model, integrated: int | None = None) -> None:
+        self.model, used = model, model.used
+        self.index = np.arange(len(used)) if model.units is None else model.units.index
+        self.present = np.unique(self.index[used])
+        self.integrated = self._finest_nested() if integrated is None else integrated
+        compared = np.ones(len(used)) if model.compared is None else 1.0 * model.compared
+        self.rows, pattern = merged(model, self.index, compared)
+        first = np.flatnonzero(used)[np.unique(pattern, return_index=True)[1]]
+        self.cells, self.compared = len(first), compared[first]
+        self.row_unit = np.searchsorted(self.present, self.index[first])
+
+        terms = self.rows.groupings
+        self.term = terms[self.integrated] if self.integrated >= 0 else None
+        _, leaders, self.group = np.unique(
+            self.term.index if self.term else self.row_unit, return_index=True, return_inverse=True
+        )
+        self.group_unit = self.row_unit[leaders]
+        self.others = [term.name for term in terms if term is not self.term]
+        sampled = np.repeat([term is not self.term for term in terms], [term.size for term in terms])
+        self.sampled_design = (effects_design(self.rows) * sampled).tocsr() if self.others else None
+        self.lost_by_merging = self._lost_by_merging(pattern) if self.cells < len(pattern) else 0.0
+
+    @property
+    def labels(self) -> xr.DataArray:
+        """Along a dimension of their own. The attrs say what they are, and which effects stay sampled."""
+        units = self.model.units
+        names = self.present + 1 if units is None else np.array(units.levels)[self.present]
+        attrs = {
+            "grouping": units.name if units else "",
+            "integrated": self.term.name if self.term else "",
+            "others": ", ".join(self.others),
+        }
+        return xr.DataArray(names, {"group" if units else "row": names}, attrs=attrs)
+
+    def posterior(self, tree: xr.DataTree) -> xr.Dataset:
+        """The variables that the methods below need."""
+        if self.others:
+            return with_effects(tree)
+        return tree["posterior"].to_dataset().drop_dims("unit", errors="ignore")
+
+    def log_marginal(self, draws: Draws) -> Floats:
+        """Each unit's log likelihood: draws x units."""
+        rows, groups = self.rows, self._groups(draws)
+        kernels = groups.integrate(*groups.mode(), NODES[len(groups.loadings)])
+        constants = rows.family.log_constant(rows.events, rows.trials, rows.dispersion(draws))
+        by_unit = group_sums(kernels.reshape(len(draws["b"]), -1), self.group_unit)
+        return by_unit + group_sums(constants, self.row_unit) + self.lost_by_merging
+
+    def tails(self, draws: Draws) -> Floats:
+        """The chances of a total as low, and as high: 2 x draws x units."""
+        count = len(draws["b"])
+        unit = (self.group_unit + len(self.present) * np.arange(count)[:, None]).ravel()
+        return tails(self._groups(draws), unit, np.tile(self.compared, count)).reshape(2, count, -1)
+
+    def alone(self, unit: int) -> Self:
+        return type(self)(self.model.without(self.index != self.present[unit]), self.integrated)
+
+    def without(self, unit: int) -> Model:
+        return self.model.without(self.index == self.present[unit])
+
+    def identified_without(self, unit: int) -> bool:
+        """Whether the other units can estimate every coefficient that has a flat prior."""
+        free = np.array([prior.family == "flat" for prior in self.model.priors_on("b")], dtype=bool)
+        if not free.any():
+            return True
+        free[self.model.intercepts] = True
+        rest = merged(self.without(unit).centred()[0])[0]
+        side = 1.0 * (rest.events == rest.trials) * rest.family.link.bounded - (rest.events == 0)
+        return has_finite_estimates(rest.design[:, free], side)
+
+    def _finest_nested(self) -> int:
+        """-1 if there is none."""
+        used, levels = self.model.used, {-1: 0}
+        for at, term in enumerate(self.model.groupings):
+            unit_of = np.zeros(len(term.levels), np.intp)
+            unit_of[term.index[used]] = self.index[used]
+            if term.width < len(NODES) and np.array_equal(unit_of[term.index[used]], self.index[used]):
+                levels[at] = len(term.levels)
+        return max(levels, key=levels.__getitem__)
+
+    def _groups(self, draws: Draws) -> Groups:
+        rows, fixed = self.rows, self.rows.fixed(draws)
+        if self.sampled_design is not None:
+            fixed += (self.sampled_design @ draws["r"].T).T
+        loadings = np.zeros((0, 1, 1))
+        if self.term:
+            loadings = np.einsum("ri,ijd->jdr", self.term.design, rows.factors(draws)[self.integrated])
+        return Groups.by_draws(
+            rows, self.group, len(self.group_unit), fixed, loadings, rows.dispersion(draws)
+        )
+
+    def _lost_by_merging(self, pattern: Integers) -> Floats:
+        """Merging changes a unit's log likelihood by a constant, so any linear predictor shows it."""
+        rows, family, used, k = self.rows, self.rows.family, self.model.used, np.ones(1)
+        eta = family.link.observed(rows.events, rows.trials)
+        apart = family.log_likelihood(self.model.events[used], self.model.trials[used], eta[pattern], k)
+        together = family.log_likelihood(rows.events, rows.trials, eta, k)
+        return group_sums(group_sums(apart, pattern) - together, self.row_unit)

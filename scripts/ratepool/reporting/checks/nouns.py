@@ -1,0 +1,13 @@
+"""A design's words for the parts of its model that the checks speak of."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Nouns:
+    unit: str = "row"  # what is left out in turn
+    rows: str = "rows"
+    omission: str = "predictor, interaction or grouping"  # what a model that misfits may lack
+    compared: str = "events"  # what an outlier has too many or too few of
+    spreads: Mapping[str, str] = field(default_factory=dict)  # labels for the model's own checks, by name

@@ -1,0 +1,36 @@
+"""The reports' paragraphs, which live in templates: a macro for each, in a `prose` folder beside the code."""
+
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from ratepool.reporting import numbers
+
+
+class Prose:
+    """`Prose(__file__, "answer").opening(...)` calls that macro of prose/answer.jinja, and gives plain text.
+
+    Line breaks and indents in a template are single spaces in the text. Templates can use `numbers`.
+    """
+
+    def __init__(self, beside: str, name: str) -> None:
+        self._folder, self._name = Path(beside).with_name("prose"), f"{name}.jinja"
+
+    def __getattr__(self, macro: str) -> Callable[..., str]:
+        render = getattr(_environment(self._folder).get_template(self._name).module, macro)
+
+        def paragraph(*values: Any, **named: Any) -> str:
+            return " ".join(filter(None, (line.strip(" ") for line in render(*values, **named).split("\n"))))
+
+        return paragraph
+
+
+@cache
+def _environment(folder: Path) -> jinja2.Environment:
+    """Nothing is escaped here, since the page escapes all text."""
+    environment = jinja2.Environment(loader=jinja2.FileSystemLoader(folder), undefined=jinja2.StrictUndefined)
+    environment.globals["numbers"] = numbers
+    return environment

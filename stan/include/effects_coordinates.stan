@@ -1,0 +1,42 @@
+// From z to the correlations, the family's parameter and the group effects.
+vector[C] signed_cor;
+if (C > 0) {
+  vector[S] sign = signed_sd ./ sd;
+  signed_cor = tanh(segment(hyper, S + 1, C));
+  cor = signed_cor .* sign[correlated[1]] .* sign[correlated[2]];
+  jacobian += sum(log(1 - square(signed_cor)));
+}
+if (A > 0) {
+  shape = exp(tail(hyper, 1));
+  jacobian += hyper[S + C + 1];
+}
+if (G > 0) {
+  vector[W * G] noise;
+  if (D == W * G) {
+    noise = z_r;
+  } else {
+    noise = z_r[sampled] .* is_sampled;
+  }
+  matrix[G, T] L = cholesky_factors(signed_sd, signed_cor, sd_of, cor_of);
+  matrix[G, T] F = precision_factors(L, root_weight, W);
+  // A block depends only on those before it, so each pass settles one more.
+  for (pass in 1 : blocks) {
+    vector[W * G] left = pull;
+    if (pass > blocks_before_b) {
+      left -= pull_by_b * b;
+    }
+    if (pass > 1) {
+      left -= csr_matrix_times_vector(W * G, W * G, shift_w, shift_v, shift_u, r);
+    }
+    r = effects_given(left, noise, L, F, W);
+    if (n_axes > 0) {
+      r = csr_matrix_times_vector(W * G, W * G, axes_w, axes_v, axes_u, r);
+    }
+    if (pass == blocks_before_b) {
+      b -= b_by_r * r;
+    }
+  }
+  for (i in 1 : W) {
+    jacobian += 0.5 * sum(log(square(col(L, at(i, i)) ./ col(F, at(i, i)))));
+  }
+}

@@ -1,0 +1,39 @@
+// Each of G groups, over all groupings, has W effects. r holds every group's first, then every second, and so
+// on. Those that a narrower grouping lacks are zero and add nothing to the density, which leaves D to sample.
+int<lower=0> G;
+int<lower=1> W;
+int<lower=0> D;
+array[W * G] int<lower=1, upper=D> sampled;
+vector[W * G] is_sampled;
+int<lower=1> T; // entries in a lower triangle of width W
+array[W, G] int<lower=1, upper=S> sd_of;
+array[T - W] matrix[G, C] cor_of; // for each pair of effects, 1 at the place of its correlation in cor
+int<lower=0> n_Z; // the effects' design matrix, in sparse rows
+vector[n_Z] Z_w;
+array[n_Z] int Z_v;
+array[N + 1] int Z_u;
+
+vector[C] lkj_shape;
+array[6] vector[A] shape_prior;
+int<lower=0> n_anchors;
+vector[n_anchors] anchor; // each row's observed mu, where counts are huge
+vector[N] shape_scale; // the exposure under rate(), and otherwise one
+int<lower=0> n_distinct;
+array[3] vector[n_distinct] distinct; // pairs of a count and its shape_scale, and how many rows have each
+
+// From the pilot fit: blocks of groups, each with its axes, and with the likelihood along those as a normal.
+int<lower=0> blocks;
+int<lower=0, upper=blocks> blocks_before_b;
+array[2, C] int<lower=1, upper=S> correlated; // the SDs on either side of each correlation
+matrix[G, T] root_weight;
+vector[W * G] pull;
+matrix[W * G, P] pull_by_b;
+matrix[P, W * G] b_by_r;
+int<lower=0> n_axes;
+vector[n_axes] axes_w;
+array[n_axes] int axes_v;
+array[W * G + 1] int axes_u;
+int<lower=0> n_shift;
+vector[n_shift] shift_w;
+array[n_shift] int shift_v;
+array[W * G + 1] int shift_u;

@@ -1,0 +1,51 @@
+// Stan's distributions of counts, up to a constant, for counts held as reals. These also vectorise better.
+
+// With family 1, the binomial's normaliser for one trial, given the odds. Otherwise the Poisson's, given the rate.
+vector normaliser(data int family, vector odds) {
+  // With a plain 1, stanc would call log1p, which does not vectorise.
+  if (family == 1) {
+    return log(ones_vector(rows(odds)) + odds);
+  }
+  return odds;
+}
+
+// Huge counts leave no digits for the changes that matter, so those are measured from an `anchor`.
+real binomial_logit_real_lpdf(data vector y, data vector trials, vector mu, data vector anchor) {
+  if (rows(anchor) > 0) {
+    vector[rows(y)] change = mu - anchor;
+    return dot_product(y, change) - dot_product(trials, log1p(inv_logit(anchor) .* expm1(change)));
+  }
+  return dot_product(y, mu) - dot_product(trials, normaliser(1, exp(mu)));
+}
+
+real poisson_log_real_lpdf(data vector y, data vector exposure, vector mu, data vector anchor) {
+  if (rows(anchor) > 0) {
+    vector[rows(y)] change = mu - anchor;
+    return dot_product(y, change) - dot_product(exposure .* exp(anchor), expm1(change));
+  }
+  return dot_product(y, mu) - dot_product(exposure, exp(mu));
+}
+
+// The sum of lgamma(y + a) - lgamma(a), up to a constant. Beyond a billion, Stirling's formula keeps the digits.
+real log_rising(data vector y, vector a) {
+  vector[rows(y)] capped = fmin(y, 1e9);
+  real total = sum(lgamma(capped + a) - lgamma(a));
+  if (max(y) > 1e9) {
+    total += dot_product(a - 1, log((y + 0.5 * a) ./ (capped + 0.5 * a)));
+  }
+  return total;
+}
+
+real beta_binomial_logit_real_lpdf(data vector y, data vector trials, vector mu, real phi) {
+  return log_rising(y, phi * inv_logit(mu)) + log_rising(trials - y, phi * inv_logit(-mu))
+         - log_rising(trials, rep_vector(phi, rows(y)));
+}
+
+real neg_binomial_2_log_real_lpdf(data vector y, data vector exposure, vector mu, real shape, data vector scale,
+                                  data array[] vector distinct) {
+  vector[rows(y)] mean_over_shape = exp(mu) .* (exposure ./ scale) / shape;
+  // The gamma functions do not involve mu. As a beta function they keep their digits at any shape.
+  vector[rows(distinct[1])] each = shape * distinct[2];
+  return -dot_product(distinct[3], lbeta(distinct[1] + 1, each) + log(distinct[1] + each))
+         - dot_product(y, log1p(inv(mean_over_shape))) - shape * dot_product(scale, log1p(mean_over_shape));
+}
