@@ -46,7 +46,7 @@ model {
   b ~ prior(b_prior);
   if (G > 0) {
     sd ~ prior(sd_prior);
-    r ~ group_normal(sd, cor, sd_of, cor_of);
+    r ~ group_normal(cholesky_factors(sd, cor, sd_of, cor_of), in_grouping, groups, W);
   }
   if (C > 0) {
     cor ~ lkj_partial(lkj_shape);

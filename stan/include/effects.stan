@@ -1,18 +1,18 @@
-// Small lower triangular matrices, one for each group: a row for each group, and column at(i, j) for entry (i, j).
+// Small lower triangular matrices, a row for each grouping or group, with entry (i, j) in column at(i, j).
 // stanc would not vectorise an array of them.
 int at(int i, int j) {
   return (i * (i - 1)) %/% 2 + j;
 }
 
-// The Cholesky factor L of the covariance of a group's W effects.
+// For each grouping, the Cholesky factor of the covariance of a group's effects.
 matrix cholesky_factors(vector sd, vector cor, data array[,] int sd_of, data array[] matrix cor_of) {
   int W = size(sd_of);
-  int G = size(sd_of[1]);
-  matrix[G, at(W, W)] L;
+  int K = size(sd_of[1]);
+  matrix[K, at(W, W)] L;
   for (i in 1 : W) {
-    vector[G] rest = sd[sd_of[i]];
+    vector[K] rest = sd[sd_of[i]];
     for (j in 1 : i - 1) {
-      vector[G] partial = cor_of[at(i - 1, j)] * cor;
+      vector[K] partial = cor_of[at(i - 1, j)] * cor;
       L[ : , at(i, j)] = rest .* partial;
       rest = rest .* sqrt(1 - square(partial));
     }
@@ -22,19 +22,17 @@ matrix cholesky_factors(vector sd, vector cor, data array[,] int sd_of, data arr
 }
 
 // Each group's effects are multi_normal_cholesky(0, L), which for one effect is normal(0, sd).
-real group_normal_lpdf(vector r, vector sd, vector cor, data array[,] int sd_of, data array[] matrix cor_of) {
-  int W = size(sd_of);
-  int G = size(sd_of[1]);
-  matrix[G, at(W, W)] L = cholesky_factors(sd, cor, sd_of, cor_of);
+real group_normal_lpdf(vector r, matrix L, data matrix in_grouping, data vector groups, data int W) {
+  int G = rows(in_grouping);
   matrix[G, W - 1] earlier;
   real lp = 0;
   for (i in 1 : W) {
     vector[G] own = segment(r, (i - 1) * G + 1, G);
     for (j in 1 : i - 1) {
-      own -= col(L, at(i, j)) .* col(earlier, j);
+      own -= (in_grouping * col(L, at(i, j))) .* col(earlier, j);
     }
-    own = own ./ col(L, at(i, i));
-    lp -= 0.5 * dot_self(own) + sum(log(col(L, at(i, i))));
+    own = own .* (in_grouping * inv(col(L, at(i, i))));
+    lp -= 0.5 * dot_self(own) + dot_product(groups, log(col(L, at(i, i))));
     if (i < W) {
       earlier[ : , i] = own;
     }
@@ -43,28 +41,34 @@ real group_normal_lpdf(vector r, vector sd, vector cor, data array[,] int sd_of,
 }
 
 // The factor F of the precision of g, where the effects are L g: F'F = I + L'R'R L, with R the root weight.
+// Its diagonal is stored inverted.
 matrix precision_factors(matrix L, data matrix R, data int W) {
   matrix[rows(L), cols(L)] RL;
   matrix[rows(L), cols(L)] F;
   for (back in 0 : W - 1) {
     int i = W - back;
-    for (j in 1 : i) {
-      vector[rows(L)] entry = col(R, at(i, j)) .* col(L, at(j, j));
-      for (k in j + 1 : i) {
-        entry += col(R, at(i, k)) .* col(L, at(k, j));
-      }
-      RL[ : , at(i, j)] = entry;
-    }
     for (down in 0 : i - 1) {
       int j = i - down;
-      vector[rows(L)] entry = col(RL, at(i, i)) .* col(RL, at(i, j));
+      vector[rows(L)] own = col(R, at(i, j)) .* col(L, at(j, j));
+      for (k in j + 1 : i) {
+        own += col(R, at(i, k)) .* col(L, at(k, j));
+      }
+      if (i > 1) {
+        RL[ : , at(i, j)] = own;
+      }
+      vector[rows(L)] entry;
+      if (j == i) {
+        entry = square(own);
+      } else {
+        entry = col(RL, at(i, i)) .* own;
+      }
       for (k in i + 1 : W) {
         entry += col(RL, at(k, i)) .* col(RL, at(k, j)) - col(F, at(k, i)) .* col(F, at(k, j));
       }
       if (j == i) {
-        F[ : , at(i, i)] = sqrt(1 + entry);
+        F[ : , at(i, i)] = inv(sqrt(1 + entry));
       } else {
-        F[ : , at(i, j)] = entry ./ col(F, at(i, i));
+        F[ : , at(i, j)] = entry .* col(F, at(i, i));
       }
     }
   }
@@ -74,27 +78,38 @@ matrix precision_factors(matrix L, data matrix R, data int W) {
 // The effects L g, with g its conditional mean plus F \ noise.
 vector effects_given(vector pull, vector noise, matrix L, matrix F, data int W) {
   int G = rows(L);
-  matrix[G, W] g;
-  matrix[G, W] r;
+  matrix[G, W - 1] later;
+  matrix[G, max(W - 2, 0)] g;
+  vector[G] first;
   for (back in 0 : W - 1) {
     int i = W - back;
-    vector[G] rest = col(L, at(i, i)) .* segment(pull, (i - 1) * G + 1, G);
+    first = col(L, at(i, i)) .* segment(pull, (i - 1) * G + 1, G);
     for (k in i + 1 : W) {
-      rest += col(L, at(k, i)) .* segment(pull, (k - 1) * G + 1, G) - col(F, at(k, i)) .* col(g, k);
+      first += col(L, at(k, i)) .* segment(pull, (k - 1) * G + 1, G) - col(F, at(k, i)) .* col(later, k - 1);
     }
-    g[ : , i] = rest ./ col(F, at(i, i));
+    first = first .* col(F, at(i, i));
+    if (i > 1) {
+      later[ : , i - 1] = first;
+    }
   }
-  for (i in 1 : W) {
-    vector[G] rest = col(g, i) + segment(noise, (i - 1) * G + 1, G);
-    for (j in 1 : i - 1) {
-      rest -= col(F, at(i, j)) .* col(g, j);
-    }
-    g[ : , i] = rest ./ col(F, at(i, i));
-    vector[G] effect = col(L, at(i, i)) .* col(g, i);
-    for (j in 1 : i - 1) {
-      effect += col(L, at(i, j)) .* col(g, j);
-    }
-    r[ : , i] = effect;
+  first = (first + head(noise, G)) .* col(F, 1);
+  if (W == 1) {
+    return col(L, 1) .* first;
   }
-  return to_vector(r);
+  vector[W * G] r;
+  r[1 : G] = col(L, 1) .* first;
+  for (i in 2 : W) {
+    vector[G] own = col(later, i - 1) + segment(noise, (i - 1) * G + 1, G) - col(F, at(i, 1)) .* first;
+    vector[G] effect = col(L, at(i, 1)) .* first;
+    for (j in 2 : i - 1) {
+      own -= col(F, at(i, j)) .* col(g, j - 1);
+      effect += col(L, at(i, j)) .* col(g, j - 1);
+    }
+    own = own .* col(F, at(i, i));
+    r[(i - 1) * G + 1 : i * G] = effect + col(L, at(i, i)) .* own;
+    if (i < W) {
+      g[ : , i - 1] = own;
+    }
+  }
+  return r;
 }

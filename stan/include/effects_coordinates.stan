@@ -17,7 +17,8 @@ if (G > 0) {
   } else {
     noise = z_r[sampled] .* is_sampled;
   }
-  matrix[G, T] L = cholesky_factors(signed_sd, signed_cor, sd_of, cor_of);
+  matrix[K, T] by_grouping = cholesky_factors(signed_sd, signed_cor, sd_of, cor_of);
+  matrix[G, T] L = in_grouping * by_grouping;
   matrix[G, T] F = precision_factors(L, root_weight, W);
   // A block depends only on those before it, so each pass settles one more.
   for (pass in 1 : blocks) {
@@ -36,7 +37,12 @@ if (G > 0) {
       b -= b_by_r * r;
     }
   }
+  vector[G] narrowing = col(F, 1);
   for (i in 1 : W) {
-    jacobian += 0.5 * sum(log(square(col(L, at(i, i)) ./ col(F, at(i, i)))));
+    jacobian += dot_product(groups, log(abs(col(by_grouping, at(i, i)))));
+    if (i > 1) {
+      narrowing = narrowing .* col(F, at(i, i));
+    }
   }
+  jacobian += sum(log(narrowing));
 }

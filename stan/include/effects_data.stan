@@ -1,13 +1,16 @@
-// Each of G groups, over all groupings, has W effects. r holds every group's first, then every second, and so
+// Each of G groups, over K groupings, has W effects. r holds every group's first, then every second, and so
 // on. Those that a narrower grouping lacks are zero and add nothing to the density, which leaves D to sample.
+int<lower=0> K;
 int<lower=0> G;
 int<lower=1> W;
 int<lower=0> D;
 array[W * G] int<lower=1, upper=D> sampled;
 vector[W * G] is_sampled;
 int<lower=1> T; // entries in a lower triangle of width W
-array[W, G] int<lower=1, upper=S> sd_of;
-array[T - W] matrix[G, C] cor_of; // for each pair of effects, 1 at the place of its correlation in cor
+matrix[G, K] in_grouping;
+vector[K] groups;
+array[W, K] int<lower=1, upper=S> sd_of;
+array[T - W] matrix[K, C] cor_of; // for each pair of effects, 1 at the place of its correlation in cor
 int<lower=0> n_Z; // the effects' design matrix, in sparse rows
 vector[n_Z] Z_w;
 array[n_Z] int Z_v;

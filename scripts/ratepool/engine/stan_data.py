@@ -90,21 +90,23 @@ def _family_data(model: Model) -> dict[str, Any]:
 
 def _effects_data(model: Model) -> dict[str, Any]:
     terms, places = model.groupings, effect_places(model)
-    groups, width = _shape(model)
+    (groups, width), sizes = _shape(model), [len(term.levels) for term in terms]
     sampled, is_sampled = np.ones(width * groups, int), np.zeros(width * groups)
     sampled[places], is_sampled[places] = np.arange(len(places)) + 1, 1
     sds = model.by_grouping("sd", np.arange(len(model.names["sd"])) + 1)
     cors = model.by_grouping("cor", np.arange(len(model.names["cor"])))
-    sd_of, correlated = np.ones((width, groups), int), []
-    cor_of, start = np.zeros((width, width, groups, len(model.names["cor"])), int), 0
-    for term, own_sds, own_cors in zip(terms, sds, cors, strict=True):
-        levels = slice(start, start := start + len(term.levels))
-        sd_of[: term.width, levels] = own_sds[:, None]
+    sd_of, correlated = np.ones((width, len(terms)), int), []
+    cor_of = np.zeros((width, width, len(terms), len(model.names["cor"])), int)
+    for at, (term, own_sds, own_cors) in enumerate(zip(terms, sds, cors, strict=True)):
+        sd_of[: term.width, at] = own_sds
         for (j, i), cor in zip(term.pairs, own_cors, strict=True):
-            cor_of[i, j, levels, cor] = 1
+            cor_of[i, j, at, cor] = 1
             correlated.append(own_sds[[j, i]])
     return {
+        "K": len(terms),
         "G": groups,
+        "in_grouping": np.eye(len(terms), dtype=int).repeat(sizes, axis=0),
+        "groups": sizes,
         "W": width,
         "T": width * (width + 1) // 2,
         "D": len(places),
