@@ -5,7 +5,7 @@ from typing import Any
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
-WORKFLOW = ["Snakefile", "scripts/*.py", "stan/*.stan", "profiles/*/*.yaml"]
+WORKFLOW = ["Snakefile", "scripts/*.py", "stan/**/*.stan", "profiles/*/*.yaml"]
 
 
 class BundleWorkflow(BuildHookInterface):

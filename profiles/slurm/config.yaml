@@ -13,3 +13,4 @@ keep-going: true
 rerun-incomplete: true
 nolock: true
 scheduler: greedy
+rerun-triggers: mtime

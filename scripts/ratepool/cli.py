@@ -98,6 +98,7 @@ def _run(arguments: list[str]) -> NoReturn:
     # Snakemake writes to its own cache before it reads the Snakefile, which checks the project's folders.
     require_writable([user_cache_path("snakemake")], "set XDG_CACHE_HOME to another folder")
     snakefile = str(workflow_root() / "Snakefile")
+    os.environ["PWD"] = str(Path.cwd())  # as a shell would: with --directory, profiles are found from it
     # -P keeps the user's own modules, such as a random.py beside the config, from shadowing others.
     os.execv(sys.executable, [sys.executable, "-P", "-m", "snakemake", "--snakefile", snakefile, *arguments])
 

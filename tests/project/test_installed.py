@@ -67,7 +67,7 @@ def test_the_wheel_holds_the_whole_workflow_and_no_litter(sources):
     names = set(zipfile.ZipFile(sources["wheel"]).namelist())
     library = {path.relative_to(ROOT / "scripts") for path in (ROOT / "scripts/ratepool").rglob("*")}
     templates = {str(path) for path in library if path.parent.name.startswith("template")}
-    workflow = [ROOT / "Snakefile", *ROOT.glob("stan/*.stan"), *ROOT.glob("scripts/*.py")]
+    workflow = [ROOT / "Snakefile", *ROOT.glob("stan/**/*.stan"), *ROOT.glob("scripts/*.py")]
     assert (
         templates and templates | {f"ratepool/bundled/{path.relative_to(ROOT)}" for path in workflow} <= names
     )

@@ -19,6 +19,7 @@ analyses:
   - {name: b, model: pooled, data: b.csv}
 """
 DATA = "unit,events,trials,remark\nOslo,10,100,x\nLima,20,100,y\nPune,30,100,z\n"
+PREPARING = "withdrawing stale results and compiling"
 
 # With a file called "hold" in the project, a fit waits on a child process as it would on a sampler.
 # SIGUSR1 ends that child well.
@@ -66,7 +67,7 @@ class Project:
         return subprocess.Popen(
             [*through, sys.executable, "-m", "snakemake", *snakefile, *arguments],
             cwd=self.folder,
-            env=os.environ | {"PYTHONPATH": str(self.workflow / "scripts")},
+            env=os.environ | {"PYTHONPATH": str(self.workflow / "scripts"), "PWD": str(self.folder)},
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
@@ -87,8 +88,9 @@ class Project:
         return {path.stem for path in self.folder.glob("results/logs/*.log")}
 
     def planned(self, *arguments):
-        """The jobs that Snakemake would do."""
-        return set(re.findall(r"^Job \d+: (.*)", self.run("--dry-run", *arguments), re.MULTILINE))
+        """The jobs that Snakemake would do, beside the one that prepares for them."""
+        jobs = set(re.findall(r"^Job \d+: (.*)", self.run("--dry-run", *arguments), re.MULTILINE))
+        return jobs - {PREPARING}
 
     def result(self, name):
         return (self / "results" / name).read_text()

@@ -58,7 +58,7 @@ def in_mid_fit(project):
 
 
 def assert_nothing_old_remains(project):
-    assert not any(project.folder.glob("results/a/*"))
+    assert not [name for name in project.files() if name.startswith("a/")]
     assert not (project / "results/index.html").exists() or "Not finished: a" in project.result("index.html")
     assert (project / "results/b/report.html").exists()
 
@@ -145,6 +145,27 @@ def test_nothing_that_the_user_wrote_is_lost(project):
     kept = {path.read_bytes() for path in (project / "results").rglob("*") if path.is_file()}
     assert {f"my {name}".encode() for name in mine} <= kept
     assert project.result("a/tables/parameters.csv").startswith("name,")
+
+
+@pytest.mark.parametrize("ending", ["success", "failed report", "ctrl-c", "kill"])
+def test_files_among_the_tables_stay_there_even_if_saved_during_a_run(project, ending):
+    (project / "results/a/tables/before.csv").write_text("before")
+    with in_mid_fit(project) as (run, sampler):
+        (project / "results/a/figures/during.png").write_text("during")
+        if ending == "failed report":
+            project.edit("a.csv", "Lima,29", "Lima,30")
+        if ending in ("ctrl-c", "kill"):
+            os.killpg(run.pid, signal.SIGINT if ending == "ctrl-c" else signal.SIGKILL)
+        else:
+            sampler.send_signal(signal.SIGUSR1)
+        run.communicate()
+    assert (run.returncode == 0) == (ending == "success")
+    for _ in ("as that run left them", "after the next"):
+        assert project.result("a/tables/before.csv") == "before"
+        assert project.result("a/figures/during.png") == "during"
+        project.run()
+    left = list((project / "results").rglob("*"))
+    assert not [path for path in left if path.is_symlink() or path.name.startswith(".")]
 
 
 @pytest.mark.parametrize("how", ["ctrl-c", "crash"])

@@ -17,6 +17,27 @@ def test_restored_results_with_any_timestamps_rerun_nothing(project):
     assert NOTHING in project.run()
 
 
+def test_files_dated_ahead_neither_hide_a_change_nor_fail_its_jobs(project):
+    project.edit("config.yaml", "a.csv", "a.csv, title: A")
+    for path in project.folder.rglob("*"):
+        os.utime(path, (4e9, 4e9))
+    assert project.rerun() == REPORT_OF_A
+
+
+def test_the_same_damage_twice_is_mended_twice(project):
+    for _ in range(2):
+        (project / "results/a/tables/parameters.csv").unlink()
+        assert project.rerun("results/a/report.html") == {"a.report"}
+
+
+def test_a_moved_data_file_is_not_refitted_whatever_its_name(project):
+    project.edit("a.csv", "Lima,20", "Lima,29")
+    project.run()
+    (project / "a.csv").rename(project / "a {2} <new>.csv")
+    project.edit("config.yaml", "a.csv", "'a {2} <new>.csv'")
+    assert project.rerun() == REPORT_OF_A
+
+
 def test_a_run_with_nothing_to_do_never_loads_pandas(project, monkeypatch):
     monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
     imported = project.run()

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from pathlib import Path
 
-from ratepool.workflow.files import RESULTS, SCRATCH
+from ratepool.workflow.files import FOLDERS, RESULTS, SCRATCH
 
 
 def lock_project() -> AbstractContextManager[object]:
@@ -20,7 +20,7 @@ def lock_project() -> AbstractContextManager[object]:
 
 def require_writable_results(names: Iterable[str]) -> None:
     """Checked at the start, so that a run never stops with half of a report withdrawn."""
-    inner = [RESULTS / name / part for name in names for part in ("", "tables", "figures")]
+    inner = [RESULTS / name / part for name in names for part in ("", *FOLDERS)]
     require_writable([RESULTS, RESULTS / "logs", RESULTS / "history", *inner])
 
 

@@ -4,12 +4,11 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from ratepool.workflow.files import PAGES, RESULTS
+from ratepool.workflow.files import FOLDERS, PAGES, RESULTS
 from ratepool.workflow.history import RUNS, SUMMARY, read_runs
-from ratepool.workflow.job import POSTERIOR
+from ratepool.workflow.job import POSTERIOR, Orders
 from ratepool.workflow.kept_rows import kept_files, move_private_rows
 from ratepool.workflow.manifest import MANIFEST, Removal, listed_files, read_manifest, withdraw
-from ratepool.workflow.plan import Plan
 from ratepool.workflow.seal import sealed_key
 from ratepool.workflow.unsealed import has_first_layout
 
@@ -18,12 +17,12 @@ SIGNS_OF_A_REPORT = (*REPORT_FILES, "tables/parameters.csv", "tables/diagnostics
 LOGS = RESULTS / "logs"
 
 
-def clear_stale(plan: Plan) -> None:
+def clear_stale(orders: Orders) -> None:
     move_private_rows(read_runs().summaries)
     _clear(RESULTS)
-    for name in [*sorted(_reported() - set(plan.orders.jobs)), *plan.stale_reports]:
+    for name in [*sorted(_reported() - set(orders.jobs)), *orders.stale_reports]:
         _clear(RESULTS / name)
-    for name in plan.stale_fits:
+    for name in orders.stale_fits:
         _fit(RESULTS / name).carry_out()
 
 
@@ -70,7 +69,7 @@ def _unlisted(folder: Path) -> Removal:
     if folder == RESULTS:
         names = (*PAGES, MANIFEST)
     elif any(os.path.lexists(folder / name) for name in SIGNS_OF_A_REPORT):
-        names = ("tables", "figures", *REPORT_FILES)
+        names = (*FOLDERS, *REPORT_FILES)
     if read_manifest(folder) is None:
         for name in names:
             removal.add(folder / name, is_ours=False)

@@ -4,10 +4,10 @@ import shutil
 from pathlib import Path
 
 from ratepool.problems import InputError
-from ratepool.workflow.files import PAGES, RESULTS
+from ratepool.workflow.files import FOLDERS, PAGES, RESULTS
 from ratepool.workflow.manifest import read_manifest
 
-FOR_READERS = {*PAGES, "report.html", "tables", "figures"}
+FOR_READERS = {*PAGES, "report.html", *FOLDERS}
 
 
 def export(target: Path) -> int:

@@ -10,6 +10,7 @@ from typing import Any
 
 RESULTS = Path("results")
 PAGES = ("index.html", "changes.md")  # at the top of the results
+FOLDERS = ("tables", "figures")  # in each analysis's folder
 SCRATCH = Path(".snakemake/ratepool")  # nothing here outlives a run
 FORMAT_VERSION = 1
 

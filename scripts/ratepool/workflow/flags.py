@@ -1,11 +1,15 @@
 """Snakemake's options: which would do harm or mislead here, and what the others ask for."""
 
 import io
+import os
 import shutil
 import sys
 from argparse import Namespace
+from collections.abc import Mapping, Sequence
 from contextlib import chdir, redirect_stderr
+from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from ratepool.problems import raise_if_any
 
@@ -13,13 +17,12 @@ BY_CONTENT = "Results are stale or current by their content, whatever their date
 SEE_DRY_RUN = "Snakemake's records do not show what is stale here. --dry-run does."
 NO_TEMPORARIES = "Every output is a result that the index or the next run needs."
 NOT_PORTABLE = "The jobs run only within this workflow, with the installed ratepool."
-UNDECLARED = "The rules do not name the data or the tables, so Snakemake would miss them."
 USE_TARGETS = "Use --until, --omit-from or targets such as results/NAME/report.html."
 NO_NOTEBOOKS = "No rule is a notebook."
 REFUSED = {
     "touch": f"{BY_CONTENT} Run without it.",
     "consider_ancient": BY_CONTENT,
-    "no_hooks": "The hooks lock the folder and keep your edits safe.",
+    "trust_io_cache": BY_CONTENT,
     "immediate_submit": "A run must stay to hold the folder's lock and give the verdicts.",
     "allowed_rules": USE_TARGETS,
     "batch": USE_TARGETS,
@@ -30,8 +33,6 @@ REFUSED = {
     "list_changes": SEE_DRY_RUN,
     "list_input_changes": SEE_DRY_RUN,
     "list_params_changes": SEE_DRY_RUN,
-    "list_untracked": UNDECLARED,
-    "archive": f"{UNDECLARED} Copy the project's folder.",
     "containerize": NOT_PORTABLE,
     "export_cwl": NOT_PORTABLE,
     "generate_unit_tests": NOT_PORTABLE,
@@ -43,18 +44,27 @@ NO_JOBS = (
     *("lint", "list_rules", "list_target_rules", "print_compilation", "summary", "detailed_summary"),
     *("dag", "rulegraph", "filegraph", "d3dag", "unlock", "cleanup_metadata", "cleanup_shadow"),
     *("delete_temp_output", "conda_cleanup_envs", "conda_create_envs_only", "list_conda_envs"),
-    "container_cleanup_images",
+    *("container_cleanup_images", "archive", "list_untracked"),
 )
 
 
-def read_flags(cli: ModuleType, started_in: str) -> Namespace:
+def read_flags(cli: ModuleType) -> Namespace:
     """The options as Snakemake read them, with abbreviations and profiles resolved.
 
     A Snakefile is told few of them, so Snakemake's parser reads them again.
     """
-    from_command_line = getattr(sys.modules["__main__"], "main", None) is cli.main
-    with chdir(started_in), redirect_stderr(io.StringIO()):  # it announces the profile
-        return cli.parse_args(sys.argv[1:] if from_command_line else [])[1]
+    arguments = sys.argv[1:] if _is_command_line(cli) else []
+    with chdir(_started_in(cli, arguments)), redirect_stderr(io.StringIO()):  # it announces the profile
+        return cli.parse_args(arguments)[1]
+
+
+def given_config(
+    cli: ModuleType, flags: Namespace, loaded: Sequence[Path], merged: Mapping[str, Any]
+) -> tuple[Sequence[Path], Mapping[str, Any]]:
+    """The files of --configfile and the keys of --config, out of what Snakemake loaded and merged."""
+    if not _is_command_line(cli):
+        return loaded, merged
+    return loaded[: len(flags.configfile or ())], cli.parse_config(flags.config)  # not a `configfile:` line's
 
 
 def refuse_harmful(flags: Namespace) -> None:
@@ -76,6 +86,36 @@ def is_dry(flags: Namespace) -> bool:
     return flags.dryrun or flags.executor == "dryrun"
 
 
+def is_forced(flags: Namespace) -> bool:
+    return bool(flags.force or flags.forceall or flags.forcerun)
+
+
+def forces_fit(flags: Namespace, posterior: Path) -> bool:
+    return flags.forceall or not _forced(flags).isdisjoint({Path("fit"), posterior})
+
+
+def forces_report(flags: Namespace, folder: Path) -> bool:
+    """Whether the report in this folder is forced, or the fit before it."""
+    return flags.forceall or any(
+        name.parent == folder or name in (Path("fit"), Path("report")) for name in _forced(flags)
+    )
+
+
+def has_target_in(flags: Namespace, folder: Path) -> bool:
+    return any(Path(os.path.relpath(file)).parent == folder for file in flags.targets)
+
+
+def is_on_a_node(flags: Namespace) -> bool:
+    """Whether a cluster's node is parsing the Snakefile again, to run the one job that it was sent."""
+    return bool(flags.target_jobs)
+
+
+def local_cores(flags: Namespace) -> int:
+    """The cores that the jobs share. On a cluster they share none."""
+    is_local = flags.executor in (None, "local", "dryrun")
+    return (flags.cores or flags.jobs or 1) if is_local else 1
+
+
 def only_reports(flags: Namespace) -> bool:
     """Whether Snakemake is to make its own report of the results as they are."""
     return bool(flags.report or flags.reporter) and not flags.report_after_run
@@ -83,6 +123,23 @@ def only_reports(flags: Namespace) -> bool:
 
 def runs_jobs(flags: Namespace) -> bool:
     return not (is_dry(flags) or only_reports(flags) or any(getattr(flags, name) for name in NO_JOBS))
+
+
+def _forced(flags: Namespace) -> set[Path]:
+    """The rules and files that are forced by name."""
+    named = [*(flags.forcerun or ()), *(flags.targets if flags.force else ())]
+    return {Path(os.path.relpath(name)) for name in named}
+
+
+def _is_command_line(cli: ModuleType) -> bool:
+    return getattr(sys.modules["__main__"], "main", None) is cli.main
+
+
+def _started_in(cli: ModuleType, arguments: list[str]) -> Path:
+    """Profiles are found from there. Once Snakemake has moved to --directory, only the shell's PWD tells."""
+    shells = Path(os.environ.get("PWD", "."))
+    is_elsewhere = shells.is_dir() and not shells.samefile(".")
+    return shells if is_elsewhere and cli.get_argument_parser().parse_args(arguments).directory else Path()
 
 
 def _typed(name: str) -> str:

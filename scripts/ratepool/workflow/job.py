@@ -1,13 +1,14 @@
 """What the plan hands to the jobs, so that an edit during a run cannot change what they were asked to do."""
 
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 from ratepool.config import Entry
 from ratepool.problems import InputError
 from ratepool.workflow.files import RESULTS, SCRATCH, read_record, write_record
+from ratepool.workflow.inputs import Inputs
 
 ORDERS = SCRATCH / "orders.json"
 POSTERIOR = "posterior.nc"
@@ -27,6 +28,7 @@ class Job:
     chains: int
     draws: int  # over all chains
     saved: dict[str, str]  # the date of each input file, for the index alone
+    inputs: Inputs
 
     @property
     def folder(self) -> Path:
@@ -56,6 +58,13 @@ class Orders:
     jobs: dict[str, Job]  # in the config's order
     compare_with: str | None
     index_key: str
+    stale_fits: list[str]
+    stale_reports: list[str]
+    forced_reports: list[str] = field(default_factory=list)  # to be redone even if current
+
+    @property
+    def due_reports(self) -> set[str]:
+        return {*self.stale_reports, *self.forced_reports}
 
 
 def save_orders(orders: Orders) -> None:
@@ -65,7 +74,10 @@ def save_orders(orders: Orders) -> None:
 def load_orders() -> Orders:
     saved = read_record(ORDERS) or {}
     try:
-        jobs = {name: Job(**job | {"entry": Entry(**job["entry"])}) for name, job in saved["jobs"].items()}
-        return Orders(jobs, saved["compare_with"], saved["index_key"])
+        saved["jobs"] = {
+            name: Job(**job | {"entry": Entry(**job["entry"]), "inputs": Inputs(**job["inputs"])})
+            for name, job in saved["jobs"].items()
+        }
+        return Orders(**saved)
     except (AttributeError, KeyError, TypeError):
         raise InputError(f"{ORDERS} was deleted or damaged during this run. Run again.") from None

@@ -114,11 +114,12 @@ def withdraw(folder: Path) -> None:
             inner.rmdir()
 
 
-def set_aside(path: Path) -> None:
+def set_aside(path: Path, *, beside: Path | None = None) -> None:
     """Rename a file or folder that is in our way and may be the user's."""
     if os.path.lexists(path):
-        names = (path.with_stem(f"{path.stem}.kept-{n}") for n in count(1))
+        place = beside or path
+        names = (place.with_stem(f"{place.stem}.kept-{n}") for n in count(1))
         kept = path.rename(next(name for name in names if not os.path.lexists(name)))
         logging.getLogger("ratepool").warning(
-            f"{path} may not be as ratepool wrote it. It is now {kept.name}."
+            f"{place} may not be as ratepool wrote it. It is now {kept.name}."
         )

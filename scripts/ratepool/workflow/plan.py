@@ -14,6 +14,7 @@ from ratepool.workflow import keys
 from ratepool.workflow.dates import dated
 from ratepool.workflow.files import RESULTS
 from ratepool.workflow.history import read_runs, read_summary
+from ratepool.workflow.inputs import inputs_of
 from ratepool.workflow.job import POSTERIOR, Job, Orders
 from ratepool.workflow.manifest import is_current
 from ratepool.workflow.seal import sealed_key
@@ -24,8 +25,6 @@ T = TypeVar("T")
 @dataclass(frozen=True)
 class Plan:
     orders: Orders
-    stale_fits: list[str]
-    stale_reports: list[str]
     stale_index: bool
     failed: list[str]  # current reports whose verdict is fail
 
@@ -53,9 +52,10 @@ def make_plan(config: Config) -> Plan:
     jobs = {job.name: job for job in _for_each(config, examine)}
     baseline = config.compare_with and read_runs(config.compare_with).current
     index_key = keys.digest([[job.key for job in jobs.values()], baseline])
-    orders = Orders(jobs, str(config.compare_with) if config.compare_with else None, index_key)
+    compare_with = str(config.compare_with) if config.compare_with else None
+    orders = Orders(jobs, compare_with, index_key, stale_fits, stale_reports)
     stale_index = bool(stale_reports) or not (is_current(RESULTS, index_key) and read_runs().current)
-    return Plan(orders, stale_fits, stale_reports, stale_index, failed)
+    return Plan(orders, stale_index, failed)
 
 
 def load_project(path: Path = CONFIG) -> list[tuple[Analysis, Any]]:
@@ -80,7 +80,8 @@ def _job(entry: Entry, settings: Analysis, provenance: dict[str, Any], fit_key: 
     chains, draws = (sampler.chains, sampler.chains * sampler.draws) if sampler else (1, 0)
     files = zip(provenance["data"], keys.input_files(settings), strict=True)
     saved = {listed["file"]: dated(path.stat().st_mtime) for listed, path in files}
-    return Job(settings.name, entry, provenance, keys.digest(provenance), fit_key, rows, chains, draws, saved)
+    key, inputs = keys.digest(provenance), inputs_of(settings)
+    return Job(settings.name, entry, provenance, key, fit_key, rows, chains, draws, saved, inputs)
 
 
 def _for_each(config: Config, work: Callable[[Entry, Analysis], T]) -> list[T]:

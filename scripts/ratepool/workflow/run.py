@@ -1,153 +1,172 @@
-"""What the Snakefile asks of one run. This is the only module that sees Snakemake's `workflow` object."""
+"""What the Snakefile asks of one run."""
 
+import atexit
 import os
 import sys
 from argparse import Namespace
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import chdir, contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NoReturn
 
 from ratepool.config import CONFIG, read_config
-from ratepool.fitting import machine, toolchain
-from ratepool.kinds import KINDS
+from ratepool.fitting import machine
 from ratepool.problems import InputError, suggestion
 from ratepool.workflow.access import lock_project, require_writable, require_writable_results
-from ratepool.workflow.clearing import clear_all, clear_stale
+from ratepool.workflow.clearing import clear_all
 from ratepool.workflow.dates import mark_index_out_of_date
 from ratepool.workflow.files import RESULTS, SCRATCH
-from ratepool.workflow.flags import is_dry, only_reports, read_flags, refuse_harmful, runs_jobs
+from ratepool.workflow.flags import (
+    forces_fit,
+    forces_report,
+    given_config,
+    has_target_in,
+    is_dry,
+    is_forced,
+    is_on_a_node,
+    local_cores,
+    only_reports,
+    read_flags,
+    refuse_harmful,
+    runs_jobs,
+)
 from ratepool.workflow.history import Summary, read_summary
-from ratepool.workflow.job import POSTERIOR, load_orders, save_orders
+from ratepool.workflow.inputs import nameable
+from ratepool.workflow.job import Job, load_orders, save_orders
 from ratepool.workflow.manifest import MANIFEST, read_manifest
 from ratepool.workflow.plan import Plan, make_plan
+from ratepool.workflow.shelter import release_all, shelter_in_case
+from ratepool.workflow.trigger import set_trigger
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130  # exit statuses
-RULES = ("fit", "report", "index")
 MOST_DRAWING_THREADS = 4
 SMALL_FIT = 100  # rows
 
 
 class Run:
-    def __init__(self, workflow: Any, ancient: Callable[[list[str]], list[str]], cli: ModuleType) -> None:
-        self._workflow, self._ancient = workflow, ancient
+    def __init__(self, cli: ModuleType, configfiles: Sequence[Path], config: Mapping[str, Any]) -> None:
+        """`cli` is Snakemake's command line. The others are what it made of --configfile and --config."""
+        self.has_work, self.config_files = False, list[str]()
         with _exit_on_problems(BAD_INPUT):
-            if workflow.is_main_process:
-                self._plan = _plan_for(read_flags(cli, workflow.rundir), workflow.config_settings)
-            else:  # a cluster node parses the Snakefile again, to run the one job that it was sent
-                self._plan = Plan(load_orders(), [], [], False, [])
-        self.jobs = self._plan.orders.jobs
+            self._flags = flags = read_flags(cli)
+            if is_on_a_node(flags):
+                self._orders = replace(load_orders(), stale_fits=[], stale_reports=[])
+            else:
+                self._start(*given_config(cli, flags, configfiles, config))
+        self.names = list(self._orders.jobs)
+        inputs = [job.inputs for job in self._orders.jobs.values()]
+        self.data_files = sorted({file for each in inputs for file in (*each.data, *each.others)})
+        self.stan_files = sorted({file for each in inputs for file in each.stan})
 
-    def inputs(self, rule: str, patterns: list[str]) -> Callable[[Any], list[str]]:
-        """An input function that makes a job run if its output is stale, and keeps timestamps out of it.
+    def job(self, wildcards: Any) -> Job:
+        if (name := wildcards.name) not in self._orders.jobs:
+            print(f"The config has no analysis '{name}'. {suggestion(name, self.names)}", file=sys.stderr)
+            sys.exit(BAD_INPUT)
+        return self._orders.jobs[name]
 
-        Snakemake's own triggers miss changes and see false ones. Its `forcerun` setting is made only after
-        parsing, and would turn each stale output into a target.
-        """
+    def needs_fit(self, wildcards: Any) -> bool:
+        job = self.job(wildcards)
+        return job.name in self._orders.stale_fits or forces_fit(self._flags, job.posterior)
 
-        def files_for(wildcards: Any) -> list[str]:
-            dag, name = self._workflow.dag, wildcards.get("name")
-            if name is not None and name not in self.jobs:
-                print(f"The config has no analysis '{name}'. {suggestion(name, self.jobs)}", file=sys.stderr)
-                sys.exit(BAD_INPUT)
-            files = [pattern.format(name=name) for pattern in patterns]
-            if not (self._follows_forced(rule, name) or self._is_stale(rule, name)):
-                return self._ancient(files)
-            outputs = self._workflow.get_rule(rule).output
-            dag.forcefiles.update(output.apply_wildcards(wildcards) for output in outputs)
-            return files  # not ancient, or Snakemake skips the job whenever the one before it runs
-
-        return files_for
+    def needs_report(self, wildcards: Any) -> bool:
+        return wildcards.name in self._orders.due_reports
 
     def fit_threads(self, wildcards: Any) -> int:
         """A core for each chain, but a small fit is mostly serial work and leaves cores to the others."""
-        job = self.jobs[wildcards.name]
-        return job.chains if job.rows > SMALL_FIT else min(job.chains, self._share(self._plan.stale_fits))
+        job = self.job(wildcards)
+        return job.chains if job.rows > SMALL_FIT else min(job.chains, self._share(self._orders.stale_fits))
 
     def drawing_threads(self, _wildcards: Any) -> int:
-        return min(MOST_DRAWING_THREADS, self._share(self._plan.stale_reports))
-
-    def _share(self, names: list[str]) -> int:
-        """The cores for each of these jobs, if they all ran at once."""
-        cores = self._workflow.cores if self._workflow.local_exec else 1
-        return max(1, cores // max(1, len(names)))
-
-    def start(self) -> None:
-        """Lock the project, withdraw whatever is stale, and get the Stan programs ready."""
-        with _exit_on_problems(FAILED):
-            self._lock = lock_project()
-            clear_stale(self._plan)
-            save_orders(self._plan.orders)
-            models = [self.jobs[name].entry.typed["model"] for name in self._plan.stale_fits]
-            toolchain.prepare(program for model in models for program in KINDS[model].programs[:1])
+        return min(MOST_DRAWING_THREADS, self._share(self._orders.stale_reports))
 
     def finish(self) -> None:
         """Give the verdicts, and fail if any is a failure. A run cut short gets an index that says so."""
         with _exit_on_problems(FAILED):
+            release_all()
             if not (RESULTS / "index.html").exists():
                 from ratepool.workflow.index import write_index
 
-                write_index(self._plan.orders)
-        summaries = {name: read_summary(job.folder, job.key) for name, job in self.jobs.items()}
+                write_index(self._orders)
+        summaries = {name: read_summary(job.folder, job.key) for name, job in self._orders.jobs.items()}
         lines = [_verdict_lines(name, summary) for name, summary in summaries.items()]
         print("", *lines, f"\nOpen {RESULTS / 'index.html'}", sep="\n", file=sys.stderr)
         if any(summary and summary["verdict"]["level"] == "fail" for summary in summaries.values()):
             sys.exit(FAILED)
 
-    def _follows_forced(self, rule: str, name: str | None) -> bool:
-        if any(forced.name in RULES[: RULES.index(rule)] for forced in self._workflow.dag.forcerules):
-            return True
-        forced = {Path(os.path.relpath(file)) for file in self._workflow.dag_settings.forcerun}
-        return bool(forced) if name is None else RESULTS / name / POSTERIOR in forced
+    def _start(self, configfiles: Sequence[Path], overrides: Mapping[str, Any]) -> None:
+        flags = self._flags
+        machine.require_unix()
+        refuse_harmful(flags)
+        require_writable([SCRATCH.parent, *SCRATCH.parent.glob("*/")])  # written to even in a dry run
+        if runs_jobs(flags):
+            self._lock = lock_project()
+            release_all()  # after a run that was killed
+        if flags.delete_all_output:
+            _delete_all_output(dry_run=is_dry(flags))
+        files = _config_files(configfiles, flags)
+        plan = _plan_for(flags, files, overrides)
+        # A failed verdict always leaves work, so that every later run ends in the failure too.
+        self.has_work = plan.stale_index or bool(plan.failed) or is_forced(flags)
+        forced = [
+            name
+            for name, job in plan.orders.jobs.items()
+            if forces_report(flags, job.folder) or (name in plan.failed and has_target_in(flags, job.folder))
+        ]
+        self._orders, self.config_files = replace(plan.orders, forced_reports=forced), nameable(files)
+        if self.has_work and (runs_jobs(flags) or is_dry(flags)):
+            require_writable_results(sorted(self._orders.due_reports))
+        set_trigger()
+        if runs_jobs(flags):
+            save_orders(self._orders)
+            atexit.register(self._at_exit, Path.cwd())
+            for name in self._orders.jobs.keys() - self._orders.due_reports:
+                shelter_in_case(RESULTS / name)
 
-    def _is_stale(self, rule: str, name: str | None) -> bool:
-        """A failed verdict always leaves a job to do, so that every later run ends in the failure too."""
-        plan = self._plan
-        if rule == "fit":
-            return name in plan.stale_fits
-        if rule == "report":
-            is_target = str(RESULTS / str(name) / "report.html") in self._workflow.dag.targetfiles
-            return name in plan.stale_reports or (name in plan.failed and is_target)
-        return plan.stale_index or bool(plan.failed)
+    def _at_exit(self, project: Path) -> None:
+        """The hooks are skipped when there is nothing to do, and on request."""
+        with chdir(project):
+            release_all()
+            if self.has_work and self._flags.no_hooks:
+                try:
+                    self.finish()
+                except SystemExit:
+                    sys.stdout.flush()
+                    os._exit(FAILED)  # by now nothing else can set the status
+
+    def _share(self, names: list[str]) -> int:
+        """The cores for each of these jobs, if they all ran at once."""
+        return max(1, local_cores(self._flags) // max(1, len(names)))
 
 
-def _plan_for(flags: Namespace, config_settings: Any) -> Plan:
-    """The plan, unless the flags are refused or leave Snakemake nothing to do."""
-    machine.require_unix()
-    refuse_harmful(flags)
-    if flags.delete_all_output:
-        _delete_all_output(dry_run=is_dry(flags))
+def _plan_for(flags: Namespace, files: list[Path], overrides: Mapping[str, Any]) -> Plan:
+    """The plan, unless the input has mistakes or the flags would pass stale results for current."""
     try:
-        plan = make_plan(read_config(_config_files(config_settings), config_settings.config))
+        if files == [CONFIG] and not CONFIG.exists():
+            raise InputError(f"This folder has no {CONFIG}. `ratepool init .` starts a project here.")
+        plan = make_plan(read_config(files, overrides))
     except InputError:
         if runs_jobs(flags) and (RESULTS / MANIFEST).exists():
-            with suppress(OSError), lock_project():  # the mistakes matter more than a read-only folder
+            with suppress(OSError):  # the mistakes matter more than a read-only folder
                 mark_index_out_of_date()
         raise
     if only_reports(flags) and plan.stale_index:
         raise InputError("--report would show results that are out of date. Add --report-after-run.")
-    require_writable([SCRATCH.parent, *SCRATCH.parent.glob("*/")])  # written to even in a dry run
-    forced = flags.force or flags.forceall or flags.forcerun
-    if (runs_jobs(flags) or is_dry(flags)) and (forced or plan.stale_index or plan.failed):
-        require_writable_results(plan.orders.jobs if forced else plan.stale_reports)
     return plan
 
 
 def _delete_all_output(*, dry_run: bool) -> NoReturn:
-    """Snakemake's own deletion would take the user's edits, and leave the tables and figures."""
+    """Snakemake's own deletion would take the user's files and edits."""
     if not dry_run:
         require_writable_results(folder.name for folder in RESULTS.glob("*") if read_manifest(folder))
-    with nullcontext() if dry_run else lock_project():
-        print(*clear_all(dry_run=dry_run) or ["Nothing to delete."], sep="\n")
+    print(*clear_all(dry_run=dry_run) or ["Nothing to delete."], sep="\n")
     sys.exit(0)
 
 
-def _config_files(settings: Any) -> list[Path]:
-    given = [Path(os.path.relpath(path)) for path in settings.configfiles]
-    if not given and not CONFIG.exists():
-        raise InputError(f"This folder has no {CONFIG}. `ratepool init .` starts a project here.")
-    replaced = given and (settings.replace_workflow_config or CONFIG in given or not CONFIG.exists())
+def _config_files(configfiles: Sequence[Path], flags: Namespace) -> list[Path]:
+    given = [Path(os.path.relpath(path)) for path in configfiles]
+    replaced = given and (flags.replace_workflow_config or CONFIG in given or not CONFIG.exists())
     return given if replaced else [CONFIG, *given]
 
 

@@ -9,13 +9,14 @@ from typing import Any
 from ratepool.kinds import KINDS
 from ratepool.problems import InputError
 from ratepool.settings import Analysis
-from ratepool.workflow.files import FORMAT_VERSION, atomically, write_record
+from ratepool.workflow.files import FOLDERS, FORMAT_VERSION, atomically, write_record
 from ratepool.workflow.history import SUMMARY
 from ratepool.workflow.job import Job
 from ratepool.workflow.kept_rows import save_rows
 from ratepool.workflow.keys import input_hashes
 from ratepool.workflow.manifest import publishing
 from ratepool.workflow.seal import NOTE, seal, sealed_key
+from ratepool.workflow.shelter import shelter
 
 log = logging.getLogger("ratepool")
 
@@ -31,6 +32,7 @@ def fit(job: Job, threads: int) -> None:
 
 
 def report(job: Job, threads: int) -> None:
+    shelter(job.folder)  # Snakemake has just deleted the links
     # Imported here since they are slow, and must follow the job's choice of BLAS threads.
     import xarray
 
@@ -67,6 +69,8 @@ def report(job: Job, threads: int) -> None:
         write_report(made, title, data.notes, folder, threads)
         write_record(folder / "provenance.json", provenance)
         write_record(folder / SUMMARY, summary)
+    for name in FOLDERS:  # Snakemake expects both, though a report may have no figure
+        (job.folder / name).mkdir(exist_ok=True)
 
 
 def _load(job: Job) -> tuple[Analysis, Any]:

@@ -1,0 +1,11 @@
+"""Usage: prepare.py LOG"""
+
+import sys
+
+from ratepool.workflow.job import load_orders
+from ratepool.workflow.preparation import prepare
+from ratepool.workflow.process import job_process
+
+if __name__ == "__main__":
+    with job_process("prepare", sys.argv[1]):
+        prepare(load_orders())
