@@ -20,7 +20,6 @@ rule index:
     default_target: True
     input:
         reports=ancient(expand("results/{name}/report.html", name=run.names)),
-        summaries=ancient(expand("results/{name}/summary.json", name=run.names)),
         prepared=PREPARED,
     output:
         "results/index.html",

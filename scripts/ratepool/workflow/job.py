@@ -1,13 +1,14 @@
 """What the plan hands to the jobs, so that an edit during a run cannot change what they were asked to do."""
 
+import json
 import math
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from ratepool.config import Entry
 from ratepool.problems import InputError
-from ratepool.workflow.files import RESULTS, SCRATCH, read_record, write_record
+from ratepool.workflow.files import RESULTS, SCRATCH
 from ratepool.workflow.inputs import Inputs
 
 ORDERS = SCRATCH / "orders.json"
@@ -68,16 +69,16 @@ class Orders:
 
 
 def save_orders(orders: Orders) -> None:
-    write_record(ORDERS, asdict(orders))
+    ORDERS.write_text(json.dumps(orders, default=vars))
 
 
 def load_orders() -> Orders:
-    saved = read_record(ORDERS) or {}
     try:
+        saved = json.loads(ORDERS.read_text())
         saved["jobs"] = {
             name: Job(**job | {"entry": Entry(**job["entry"]), "inputs": Inputs(**job["inputs"])})
             for name, job in saved["jobs"].items()
         }
         return Orders(**saved)
-    except (AttributeError, KeyError, TypeError):
+    except (AttributeError, KeyError, OSError, TypeError, ValueError):
         raise InputError(f"{ORDERS} was deleted or damaged during this run. Run again.") from None

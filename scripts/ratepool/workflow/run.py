@@ -1,6 +1,7 @@
 """What the Snakefile asks of one run."""
 
 import atexit
+import gc
 import os
 import sys
 from argparse import Namespace
@@ -48,6 +49,7 @@ SMALL_FIT = 100  # rows
 class Run:
     def __init__(self, cli: ModuleType, configfiles: Sequence[Path], config: Mapping[str, Any]) -> None:
         """`cli` is Snakemake's command line. The others are what it made of --configfile and --config."""
+        gc.freeze()  # spares every collection, the exit's included, a walk through all of Snakemake
         self.has_work, self.config_files = False, list[str]()
         with _exit_on_problems(BAD_INPUT):
             self._flags = flags = read_flags(cli)
