@@ -11,6 +11,7 @@ from ratepool.workflow.history import Summary
 from ratepool.workflow.row_changes import row_changes
 
 STANDARD_ERRORS = 3  # two would flag one estimate in twenty when only the seed has changed
+FIRST_RELEASE = {"pooling": "arms"}  # what it did, where it had no setting
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,9 @@ def _compare_one(name: str, before: Summary | None, now: Summary | None, folder:
         return Change(name, inputs=["This analysis did not finish, so it cannot be compared."])
     if before is None:
         return Change(name, inputs=["This analysis is new."])
-    inputs = [*row_changes(before, now, folder), *_setting_changes(before["settings"], now["settings"])]
+    implied = {key: value for key, value in FIRST_RELEASE.items() if key in now["settings"]}
+    inputs = row_changes(before, now, folder)
+    inputs += _setting_changes(implied | before["settings"], now["settings"])
     inputs += _software_changes(before["software"], now["software"])
     moved = before["rows_file"] != now["rows_file"] or before["headlines"] != now["headlines"]
     return Change(name, _flips(before, now), inputs, _moves(before, now) if moved else [])
