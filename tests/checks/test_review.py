@@ -7,10 +7,10 @@ import pytest
 from arviz_stats.base import array_stats
 from scipy import stats
 
-from ratepool.designs.rates.fitting.sample import sample
+from ratepool.engine.sampling import sample
 from ratepool.fitting.posterior import flat
 from ratepool.priors import Prior
-from ratepool.reporting.checks import Tracked, failed_report
+from ratepool.reporting.checks import Nouns, Tracked, failed_report
 from ratepool.reporting.checks.sensitivity import scaling_table
 from ratepool.reporting.methods import methods_section
 from ratepool.reporting.report import Listing, Plot
@@ -65,7 +65,7 @@ def test_prior_only(make, trials):
     assert table["overlap"].min() > 0.9
     sd = table[table["name"] == "sd_study__control_Intercept"]
     np.testing.assert_allclose(sd["prior"], 2 * stats.t.pdf((sd["left"] + sd["right"]) / 2, 3, scale=2.5))
-    methods = methods_section("", analysis.tree, trials.data.priors, {}, analysis.settings).blocks
+    methods = methods_section("", analysis.tree, trials.data, {}, analysis.settings, Nouns()).blocks
     assert "describe the priors" in methods[0] and "power-scaling" not in " ".join(methods)
 
 
@@ -106,18 +106,19 @@ def test_every_listing_has_its_table_and_every_figure_draws(trials):
     figures = {block.name: block.draw() for block in trials.blocks if isinstance(block, Plot)}
     assert list(figures) == ["calibration", "leave_one_out", "prior_posterior"]
     labels = figures["leave_one_out"].axes[0].get_yticklabels()
-    assert [label.get_text() for label in labels] == trials.data.studies
+    assert [label.get_text() for label in labels] == trials.data.units.levels
 
 
 def test_methods_name_the_priors_and_cite_what_they_use(make, hospitals):
     given = {"b_z": "normal(0, 1)", "sd": "exponential(2)"}
-    priors = make.counts([1], 2, {"x": [0], "z": [0]}, {"site": [0]}, given).priors
+    model = make.counts([1], 2, {"x": [0], "z": [0]}, {"site": [0]}, given)
     section = methods_section(
         "A model.",
         hospitals.tree,
-        priors,
+        model,
         {"b_z": "Age"},
         make.settings(priors=given),
+        Nouns(),
         ["Zed A (2000). A title."],
     )
     paragraph, *references = section.blocks

@@ -1,6 +1,7 @@
 """The compile cache, mostly against a stand-in CmdStan whose make records each build."""
 
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -21,6 +22,7 @@ CMDSTAN_VERSION := {version}
 \t@if grep -q broken $<; then echo 'Syntax error' >&2; exit 1; fi
 \t@cat $(dir $<)*.stan > $@
 """
+PROGRAMS = ["glmm", "glmm_integrated"]
 PREPARE = "import sys, pathlib; from ratepool.fitting import toolchain; "
 PREPARE += "toolchain.prepare(['one'], pathlib.Path(sys.argv[1])); "
 
@@ -158,7 +160,7 @@ def test_cmdstan_installs_and_compiles_under_a_path_with_a_space(tmp_path, monke
     assert cmdstan.home().is_relative_to(tmp_path)
 
 
-@pytest.mark.parametrize("program", ["rates", "rates_integrated", "rates_tabulated", "meta"])
+@pytest.mark.parametrize("program", PROGRAMS)
 def test_stanc_keeps_every_vector_in_its_fast_layout(program, tmp_path):
     """One unsupported function, such as append_row, halves the speed of the whole program."""
     cmdstan.install()
@@ -166,4 +168,14 @@ def test_stanc_keeps_every_vector_in_its_fast_layout(program, tmp_path):
     command = [cmdstan.home() / "bin" / "stanc", *flags, "--include-paths=.", f"{program}.stan"]
     layouts = subprocess.check_output(command, cwd=toolchain.STAN_DIR, text=True)
     assert ": SoA" in layouts
-    assert ": AoS" not in layouts
+    slow = re.findall(r"(\w+): AoS", layouts)
+    # The gamma functions' arguments, and the one SD of a program that has only one.
+    small = r"_capped_|_each_" if program == "glmm" else r"hyper$|sd$"
+    assert [name for name in slow if not re.search(small, name)] == []
+
+
+def test_only_stans_own_distributions_need_its_headers():
+    assert not any(toolchain.needs_headers("".join(toolchain.sources(name).values())) for name in PROGRAMS)
+    assert toolchain.needs_headers("x ~ normal(0, 1);") and toolchain.needs_headers(
+        "f(normal_lcdf(x | 0, 1))"
+    )

@@ -5,12 +5,12 @@ import pytest
 from scipy import integrate, stats
 from scipy.special import expit
 
-from ratepool.designs.meta.fitting import sample as meta
-from ratepool.designs.rates.fitting import sample as rates
-from ratepool.designs.rates.fitting.integrated import Rule, integral
-from ratepool.designs.rates.fitting.pilot import fit_pilot
-from ratepool.designs.rates.fitting.rows import merge_rows
+from ratepool.engine.integrated import Rule, integral
+from ratepool.engine.pilot import fit_pilot
+from ratepool.engine.sampling import sampler_rows
+from ratepool.engine.stan_data import effect_places, sampled_data
 from ratepool.fitting.toolchain import compiled
+from ratepool.model.families import FAMILIES
 
 STEP = 1e-6
 
@@ -42,30 +42,107 @@ def assert_same_density(program, data, sizes, natural, log_density, tolerance=1e
     assert np.ptp(gaps) < tolerance
 
 
-def test_rates_with_crossed_groups(make_counts):
-    rng = np.random.default_rng(1)
-    trials = np.array([0, 1, 5, 30, 400, 9000] * 4)
-    events, x, offset = rng.binomial(trials, 0.3), rng.normal(50, 3, 24), rng.normal(size=24) / 10
-    a, b = np.arange(24) % 3, np.arange(24) // 6
-    priors = {"b": "normal(0.1, 0.5)", "sd_g1__Intercept": "exponential(2)"}
-    rows = merge_rows(make_counts(events, trials, [a, b], [x], offset, **priors))
+def assert_same_sampled(model, log_density):
+    """`log_density` takes b, sd, cor, the family's parameter and r, end to end."""
+    rows = sampler_rows(model)[0]
+    data = sampled_data(rows, fit_pilot(rows))
 
     def natural(stan):
-        effects = stan["standard"][:, 2:] * stan["signed_sd"].repeat([3, 4], axis=1)
-        return np.hstack([stan["standard"][:, :2], np.abs(stan["signed_sd"]), effects])
+        cors = zip(rows.groupings, rows.by_grouping("cor", stan.get("cor", stan["b"][:, :0])), strict=True)
+        cors = [term.correlations(partial) for term, partial in cors]
+        own = [stan["shape"]] if data["A"] else []
+        return np.hstack([stan["b"], stan["sd"], *cors, *own, stan["r"][:, effect_places(rows)]])
+
+    sizes = {"z_hyper": data["S"] + data["C"] + data["A"], "z_b": data["P"], "z_r": data["D"]}
+    assert_same_density("glmm", data, sizes, natural, log_density)
+
+
+def in_scipy(family, trials, eta, k=None):
+    if family == "binomial":
+        return stats.binom(trials, expit(eta))
+    if family == "beta_binomial":
+        return stats.betabinom(trials, k * expit(eta), k * expit(-eta))
+    if family == "poisson":
+        return stats.poisson(trials * np.exp(eta))
+    return stats.nbinom(k, k / (k + trials * np.exp(eta)))
+
+
+OWN_PRIORS = {"beta_binomial": stats.gamma(0.01, scale=100), "negbinomial": stats.invgamma(0.4, scale=0.3)}
+
+
+@pytest.mark.parametrize("family", FAMILIES.values(), ids=FAMILIES)
+def test_each_family_in_python(family):
+    events, trials, eta, k = (
+        np.array([0, 3, 9, 700]),
+        np.array([5, 9, 9, 4000]),
+        np.array([-1, 0.2, 1, -2]),
+        2.5,
+    )
+    expected = in_scipy(family.name, trials, eta, k)
+    assert family.log_likelihood(events, trials, eta, k) == pytest.approx(expected.logpmf(events))
+    assert family.variance(trials, family.link.inverse(eta), k) == pytest.approx(expected.var())
+    below, at, above = (
+        in_scipy(family.name, trials, eta + step, k).logpmf(events) for step in (-1e-3, 0, 1e-3)
+    )
+    score, weight = family.score_and_weight(events, trials, eta, k)
+    assert score == pytest.approx((above - below) / 2e-3, rel=1e-4)
+    assert weight == pytest.approx((2 * at - above - below) / 1e-6, rel=1e-3)
+    rates = np.full(50_000, family.link.inverse(0.2))
+    counts, exact = family.simulate(np.random.default_rng(0), 9, rates, k), in_scipy(family.name, 9, 0.2, k)
+    assert (counts[:, None] <= np.arange(9)).mean(axis=0) == pytest.approx(exact.cdf(np.arange(9)), abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("family", "scales_shape"), [*((name, False) for name in FAMILIES), ("negbinomial", True)]
+)
+def test_each_family_with_crossed_groups(make_counts, family, scales_shape):
+    """Each row has a twin with other counts, which only some families may be merged with."""
+    rng = np.random.default_rng(1)
+    trials = np.array([0, 1, 5, 30, 400, 9000] * 8)
+    events = rng.binomial(trials, rng.beta(9, 20, 48))
+    x, offset, row = (
+        np.tile(each, 2) for each in (rng.normal(50, 3, 24), rng.normal(size=24) / 10, np.arange(24))
+    )
+    a, b, used = row % 3, row // 6, trials > 0
+    priors = {"b": "normal(0.1, 0.5)", "sd_g1__Intercept": "exponential(2)"}
+    priors |= dict.fromkeys(["Intercept", "sd"], "student_t(3, 0, 2.5)")
+    model = make_counts(events, trials, [a, b], [x], offset, family, {"scales_shape": scales_shape}, **priors)
 
     def log_density(values):
-        intercept, slope, sd_a, sd_b, u_a, u_b = np.split(values, [1, 2, 3, 4, 7])
-        rate = expit(offset + intercept + slope * (x - x.mean()) + u_a[a] + u_b[b])
-        terms = [stats.binom.logpmf(events, trials, rate), stats.norm.logpdf(slope, 0.1, 0.5)]
+        intercept, slope, sd_a, sd_b, k, u_a, u_b = np.split(values, [1, 2, 3, 4, -7, -4])
+        eta = offset + intercept + slope * (x - x.mean()) + u_a[a] + u_b[b]
+        counts = in_scipy(family, trials[used], eta[used], k * trials[used] if scales_shape else k)
+        terms = [counts.logpmf(events[used]), stats.norm.logpdf(slope, 0.1, 0.5)]
         terms += [stats.t.logpdf([*intercept, *sd_a], 3, 0, 2.5), stats.expon.logpdf(sd_b, scale=0.5)]
-        return np.concatenate(
-            [*terms, stats.norm.logpdf(u_a, 0, sd_a), stats.norm.logpdf(u_b, 0, sd_b)]
-        ).sum()
+        terms += [stats.norm.logpdf(u_a, 0, sd_a), stats.norm.logpdf(u_b, 0, sd_b)]
+        return np.concatenate([*terms, OWN_PRIORS[family].logpdf(k) if len(k) else []]).sum()
 
-    assert_same_density(
-        "rates", rates.stan_data(rows, fit_pilot(rows)), {"z_sd": 2, "z": 9}, natural, log_density
-    )
+    assert_same_sampled(model, log_density)
+
+
+@pytest.mark.parametrize("blocks", [[0, 0, 0], [0, 1, 2], [0, 1, 0]], ids=["correlated", "apart", "mixed"])
+def test_slopes_beside_a_narrower_grouping(make_counts, blocks):
+    rng, row = np.random.default_rng(2), np.arange(36)
+    events, (x, w), a, b = rng.poisson(6, 36), rng.normal(1, 1, (2, 36)), row // 9, row % 2
+    slopes = (a, {"Intercept": 1, "x": x, "w": w}, blocks)
+    priors = {"Intercept": "normal(0, 2)", "sd": "normal(0, 1)", "cor": "lkj(1.5)"}
+    pairs = [(j, i) for i in range(3) for j in range(i) if blocks[i] == blocks[j]]
+
+    def log_density(values):
+        (intercept, slope), sd_b, sd, cor, u_b, u = np.split(values, [2, 3, 6, -14, -12])
+        u, correlation = u.reshape(3, 4).T, np.eye(3)
+        for (j, i), value in zip(pairs, cor, strict=True):
+            correlation[i, j] = correlation[j, i] = value
+        eta = intercept + slope * (x - x.mean()) + u_b[b] + u[a, 0] + u[a, 1] * x + u[a, 2] * w
+        return (
+            stats.poisson.logpmf(events, 2 * np.exp(eta)).sum()
+            + stats.multivariate_normal.logpdf(u, cov=correlation * np.outer(sd, sd)).sum()
+            + stats.norm.logpdf(u_b, 0, sd_b).sum()
+            + stats.norm.logpdf([intercept / 2, *sd_b, *sd]).sum()
+            + 0.5 * np.log(np.linalg.det(correlation))
+        )
+
+    assert_same_sampled(make_counts(events, 2, [b, slopes], [x], family="poisson", **priors), log_density)
 
 
 @pytest.mark.parametrize(
@@ -76,27 +153,30 @@ def test_rates_with_crossed_groups(make_counts):
         (True, range(9), [1, 1, 2, 2, 2]),
     ],
 )
-def test_rates_with_the_effects_integrated_out(make_counts, tabulated, group, copies):
+@pytest.mark.parametrize("family", ["binomial", "poisson"])
+def test_the_effects_integrated_out(make_counts, monkeypatch, family, tabulated, group, copies):
     events, trials = np.array([0, 3, 1, 1, 40, 7, 0, 3, 0]), np.array([4, 9, 6, 6, 300, 8, 4, 9, 0])
+    monkeypatch.setattr("ratepool.engine.pilot.FEW_LEVELS", 0)  # so few would not be integrated
     group, x = np.array(group), np.array([1, 2, 3, 3, 1, 5, 1, 2, 9])
     mean, scale = (0.8, 0.1) if tabulated else (0, 0.5)  # fixed nodes need an SD that is clear of zero
-    rows = merge_rows(make_counts(events, trials, [group], [x], sd=f"normal({mean}, {scale})"))
+    priors = {"Intercept": "student_t(3, 0, 2.5)", "sd": f"normal({mean}, {scale})"}
+    rows = sampler_rows(make_counts(events, trials, [group], [x], family=family, **priors))[0]
     distinct = integral(rows, fit_pilot(rows))
     assert sorted(distinct.copies) == copies
 
     def log_density(values):
         intercept, slope, sd = values
         u = np.linspace(-10, 10, 4001) * sd
-        by_row = stats.binom.pmf(events, trials, expit(intercept + slope * (x - x.mean()) + u[:, None]))
+        by_row = in_scipy(family, trials, intercept + slope * (x - x.mean()) + u[:, None]).pmf(events)
         by_group = [by_row[:, group == each].prod(axis=1) * stats.norm.pdf(u, 0, sd) for each in set(group)]
         prior = stats.t.logpdf(intercept, 3, 0, 2.5) + stats.norm.logpdf(sd, mean, scale)
         return prior + np.log(integrate.trapezoid(by_group, u)).sum()
 
     def natural(stan):
-        return np.hstack([stan["b"], np.abs(stan["signed_sd"])])
+        return np.hstack([stan["b"], stan["sd"]])
 
-    rule = Rule(91, tabulated)
-    assert_same_density(rule.program, distinct.stan_data(rule), {"z_sd": 1, "z": 2}, natural, log_density)
+    data = distinct.stan_data(Rule(91, tabulated))
+    assert_same_density("glmm_integrated", data, {"z_hyper": 1, "z_b": 2}, natural, log_density)
 
 
 def test_meta_with_a_moderator(make_trials):
@@ -111,11 +191,6 @@ def test_meta_with_a_moderator(make_trials):
         "cor": "lkj(2)",
     }
 
-    def natural(stan):
-        (sd_c, sd_t), cor = np.hsplit(stan["sds"], 2), stan["cor"][:, None]
-        u_t = sd_t * (cor * stan["shared"] + np.sqrt(1 - cor**2) * stan["own"])
-        return np.hstack([stan["b_c"], stan["b_t"], sd_c, sd_t, cor, sd_c * stan["shared"], u_t])
-
     def log_density(values):
         b, (sd_c, sd_t, cor), u = values[:4].reshape(2, 2), values[4:7], values[7:].reshape(2, 4).T
         rate = expit(b[:, 0] + np.outer(x - x.mean(), b[:, 1]) + u)
@@ -129,7 +204,4 @@ def test_meta_with_a_moderator(make_trials):
             + stats.beta.logpdf(cor, 2, 2, -1, 2)
         )
 
-    sizes = {"z_hyper": 3, "z_b_c": 2, "z_b_t": 2, "z_c": 4, "z_t": 4}
-    assert_same_density(
-        "meta", meta.stan_data(make_trials(events, totals, [x], **priors)), sizes, natural, log_density
-    )
+    assert_same_sampled(make_trials(events, totals, [x], **priors), log_density)

@@ -3,32 +3,36 @@ import pytest
 from scipy import integrate, stats
 from scipy.special import expit
 
-from ratepool.designs.rates.fitting.integrated import integral
-from ratepool.designs.rates.fitting.pilot import fit_pilot
-from ratepool.designs.rates.fitting.quadrature import Groups, log_marginal
-from ratepool.designs.rates.fitting.rows import merge_rows
+from ratepool.engine.integrated import draw_effects, integral
+from ratepool.engine.pilot import fit_pilot
+from ratepool.engine.sampling import sampler_rows
+from ratepool.engine.units import Units
 from ratepool.fitting.toolchain import compiled
 
 G = np.linspace(-9, 9, 6001)
 
 
-def on_a_grid(events, trials, fixed, sd):
+def on_a_grid(events, trials, fixed, sd, family="binomial"):
     """The joint density of the count and the effect over its SD, along G."""
+    if family == "poisson":
+        return stats.poisson.pmf(events, trials * np.exp(fixed + sd * G)) * stats.norm.pdf(G)
     return stats.binom.pmf(events, trials, expit(fixed + sd * G)) * stats.norm.pdf(G)
 
 
 @pytest.mark.parametrize(
     ("events", "trials", "sd"), [(0, 5, 1.0), (3, 9, 1e-9), (700, 2000, 2.0), (40, 40, 0.5)]
 )
-def test_marginals_and_draws_match_a_grid(events, trials, sd):
-    density, one = on_a_grid(events, trials, -1, sd), np.ones(1)
-    marginal = log_marginal(events * one, trials * one, np.array([0]), -one[None], sd * one)
+@pytest.mark.parametrize("family", ["binomial", "poisson"])
+def test_marginals_and_draws_match_a_grid(make_counts, family, events, trials, sd):
+    density, model = (
+        on_a_grid(events, trials, -1, sd, family),
+        make_counts([events], trials, [[0]], family=family),
+    )
+    marginal = Units(model).log_marginal({"b": np.array([[-1.0]]), "sd": np.array([[sd]])})
     assert marginal.item() == pytest.approx(np.log(integrate.trapezoid(density, G)), abs=1e-5)
 
     many = np.ones(20_000)
-    draws = Groups(events * many, trials * many, -many, np.arange(len(many)), sd * many).draw(
-        np.random.default_rng(0)
-    )
+    draws = draw_effects(model, -many[:, None], sd * many, np.random.default_rng(0), 1).ravel() / sd
     below = integrate.cumulative_trapezoid(density, initial=0)
     assert stats.kstest(np.interp(draws, G, below / below[-1]), "uniform").pvalue > 0.001
 
@@ -39,7 +43,7 @@ def test_the_chosen_rule_errs_far_less_than_monte_carlo(make_counts, groups, tri
     """An error with SD e in the log density moves no mean by more than e posterior SDs."""
     rng = np.random.default_rng(0)
     events = rng.binomial(trials, expit(rng.normal(-1, sd, groups)))
-    rows = merge_rows(make_counts(events, trials, [np.arange(groups)]))
+    rows = sampler_rows(make_counts(events, trials, [np.arange(groups)]))[0]
     distinct = integral(rows, fit_pilot(rows))
     points = distinct.pilot_draws(rng)
     rules = (rule for rule in distinct.affordable_rules() if rule.tabulated == tabulated)
@@ -47,11 +51,16 @@ def test_the_chosen_rule_errs_far_less_than_monte_carlo(make_counts, groups, tri
     data = distinct.stan_data(rule)
     errors = []
     for z, z_sd in rng.normal(size=(10, 2)):
-        b, sigma = data["b_centre"][0] + data["b_scale"][0, 0] * z, distinct.pilot.sd(z_sd).item()
+        b, sigma = (
+            data["b_centre"][0] + data["b_scale"][0, 0] * z,
+            distinct.pilot.covariances[0].sd(z_sd).item(),
+        )
         marginals = integrate.trapezoid(on_a_grid(np.arange(trials + 1)[:, None], trials, b, sigma), G)
         exact = np.log(marginals)[events].sum() + stats.t.logpdf([b, sigma], 3, 0, 2.5).sum()
         in_stan = (
-            compiled(rule.program).log_prob({"z": [z], "z_sd": [z_sd]}, data, sig_figs=17)["lp__"].item()
+            compiled("glmm_integrated")
+            .log_prob({"z_b": [z], "z_hyper": [z_sd]}, data, sig_figs=17)["lp__"]
+            .item()
         )
         errors.append(in_stan - np.log(np.hypot(sigma, data["sd_unit"][0])) - exact)
     assert np.std(errors) < 0.002  # 10,000 independent draws leave 0.01

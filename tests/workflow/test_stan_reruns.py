@@ -88,9 +88,9 @@ def test_an_edit_refits_only_the_model_that_it_changes(project, file, old, new, 
 @pytest.mark.parametrize(
     ("file", "refitted"),
     [
-        ("stan/meta.stan", {"review"}),
-        ("stan/priors.stan", {"falls", "review"}),
-        ("scripts/ratepool/designs/rates/fitting/__init__.py", {"falls"}),
+        ("stan/glmm_integrated.stan", {"falls"}),
+        ("stan/include/priors.stan", {"falls", "review"}),
+        ("scripts/ratepool/engine/pilot.py", {"falls", "review"}),
     ],
 )
 def test_a_program_reruns_the_analyses_that_use_it(project, file, refitted):

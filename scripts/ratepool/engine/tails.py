@@ -58,7 +58,7 @@ def _modified_root(groups: Groups, unit: Integers, compared: Floats) -> Floats:
     def at(shift: Floats, g: Floats) -> _Point:
         eta = groups.fixed + compared * shift[owner] + groups.moved(g)
         rate, (score, weight) = family.link.inverse(eta), groups.score_and_weight(eta)
-        information = groups.trials * family.link.slope(rate) / family.inflation(groups.trials, rate, k)
+        information = family.information(groups.trials, rate, groups.dispersion)
         factor = groups.precision_factor(weight)
         cross = small.solve(factor, groups.total(groups.loadings * (weight * compared)))
         standard = small.solve(factor, groups.total(groups.loadings * score) - g)
@@ -77,7 +77,7 @@ def _modified_root(groups: Groups, unit: Integers, compared: Floats) -> Floats:
             max(np.max(step * slope), np.max(standard**2, initial=0)) < 1e-6,
         )
 
-    k, mode = groups.dispersion, groups.mode()[0]
+    mode = groups.mode()[0]
     null, trials = at(np.zeros(count), mode), over_rows(groups.trials)
     expected = over_rows(groups.trials * family.link.inverse(groups.fixed))
     gap = family.link.observed(over_rows(groups.events), trials) - family.link.observed(expected, trials)

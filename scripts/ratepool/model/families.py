@@ -45,6 +45,10 @@ class Family(ABC):
     def variance(self, n: Floats, rate: Floats, k: Floats) -> Floats:
         return n * self.link.slope(rate) * self.inflation(n, rate, k)
 
+    def information(self, n: Floats, rate: Floats, k: Floats) -> Floats:
+        """The expected weight."""
+        return n * self.link.slope(rate) / self.inflation(n, rate, k)
+
     def log_likelihood(self, y: Floats, n: Floats, eta: Floats, k: Floats) -> Floats:
         return self.log_kernel(y, n, eta, k) + self.log_constant(y, n, k)
 
@@ -119,6 +123,15 @@ class BetaBinomial(Family):
 
     def inflation(self, n: Floats, rate: Floats, k: Floats) -> Floats:
         return (n + k) / (1 + k)
+
+    def information(self, n: Floats, rate: Floats, k: Floats) -> Floats:
+        """Nearly: each outcome's count is taken to be either zero or its mean above zero."""
+        a, b = _beta_shapes(rate, 1 - rate, k)
+        total = 0
+        for own, other in ((a, b), (b, a)):
+            some = -np.expm1(_log_multisets(n, other) - _log_multisets(n, k))
+            total = total + some * (_trigamma(own) - _trigamma(own + n * own / k / np.maximum(some, 1e-300)))
+        return (a * b / k) ** 2 * total
 
 
 class NegativeBinomial(Family):
