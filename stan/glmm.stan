@@ -39,7 +39,7 @@ transformed parameters {
 }
 model {
   vector[N] mu = offsets + X * b;
-  if (G > 0) {
+  if (G > 0 && N > 0) {
     mu += csr_matrix_times_vector(N, W * G, Z_w, Z_v, Z_u, r); // Z * r
   }
 

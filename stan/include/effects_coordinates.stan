@@ -7,8 +7,10 @@ if (C > 0) {
   jacobian += sum(log(1 - square(signed_cor)));
 }
 if (A > 0) {
-  shape = exp(tail(hyper, 1));
-  jacobian += hyper[S + C + 1];
+  // Its inverse is the extra spread, which passes through zero as an SD does.
+  vector[A] log_shape = shape_offset - shape_power * log(abs(sinh(tail(hyper, 1))));
+  shape = exp(log_shape);
+  jacobian += sum(log_shape - log(abs(tanh(tail(hyper, 1)))));
 }
 if (G > 0) {
   vector[W * G] noise;
@@ -19,7 +21,14 @@ if (G > 0) {
   }
   matrix[K, T] by_grouping = cholesky_factors(signed_sd, signed_cor, sd_of, cor_of);
   matrix[G, T] L = in_grouping * by_grouping;
-  matrix[G, T] F = precision_factors(L, root_weight, W);
+  matrix[G, T] F;
+  vector[A * G] trust; // The more extra spread, the less the counts say of an effect.
+  if (A > 0) {
+    trust = inflation_at_pilot ./ (1 + crowding * inv(shape));
+    F = precision_factors(diag_pre_multiply(sqrt(trust), L), root_weight, W);
+  } else {
+    F = precision_factors(L, root_weight, W);
+  }
   // A block depends only on those before it, so each pass settles one more.
   for (pass in 1 : blocks) {
     vector[W * G] left = pull;
@@ -28,6 +37,9 @@ if (G > 0) {
     }
     if (pass > 1) {
       left -= csr_matrix_times_vector(W * G, W * G, shift_w, shift_v, shift_u, r);
+    }
+    if (A > 0) {
+      left = left .* trust[group_of];
     }
     r = effects_given(left, noise, L, F, W);
     if (n_axes > 0) {

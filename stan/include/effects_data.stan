@@ -24,7 +24,13 @@ vector[N] shape_scale; // the exposure under rate(), and otherwise one
 int<lower=0> n_distinct;
 array[3] vector[n_distinct] distinct; // pairs of a count and its shape_scale, and how many rows have each
 
-// From the pilot fit: blocks of groups, each with its axes, and with the likelihood along those as a normal.
+// From the pilot fit.
+real shape_offset;
+real<lower=0> shape_power;
+matrix[G, A] crowding; // a group's variance is inflated by 1 + crowding / shape
+vector[G] inflation_at_pilot;
+array[W * G] int group_of;
+// Blocks of groups, each with its axes, and with the likelihood along those as a normal.
 int<lower=0> blocks;
 int<lower=0, upper=blocks> blocks_before_b;
 array[2, C] int<lower=1, upper=S> correlated; // the SDs on either side of each correlation

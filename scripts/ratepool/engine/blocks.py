@@ -14,6 +14,8 @@ from ratepool.arrays import Floats, Integers
 from ratepool.model import small
 
 DRAWS = 4
+ROUNDING = 4e-15
+FEW_LEVELS = 30  # so few effects set the coefficients' width through their SD, and so come before them
 MOST_ROTATED = 600  # levels; the axes of a larger block are its levels themselves
 Matrix: TypeAlias = Floats | sparse.csr_array
 
@@ -33,6 +35,7 @@ class Block:
     shift: Matrix  # axes x all terms: how the earlier terms lessen the pull
     variance: Matrix  # along the axes, with the prior
     root: Floats  # of that, like `weight`
+    misfit: float  # the most by which the axes understate the precision in any direction, as a ratio
 
     def pull_given(self, terms: Floats) -> Floats:
         """`terms` may have a leading axis."""
@@ -59,9 +62,11 @@ def eliminate(
             along = (axes.T @ near[terms]).reshape(places.shape)
             pull = axes.T @ (score[terms] - own @ near[terms]) + small.apply(weight, along).ravel()
             root = conditional_root(weight, factors[grouping])
+        is_exact = grouping is None or len(places) == 1 or places.shape[1] > FEW_LEVELS
+        misfit = 1.0 if is_exact else _misfit(_dense(axes.T @ own @ axes), weight, root)
         variance = small.product(root, small.transposed(root))
         shift, spread = like((axes.T @ band) * earlier), _spread_out(variance, sparse.issparse(hessian))
-        blocks.append(Block(grouping, terms, axes, weight, pull, shift, spread, root))
+        blocks.append(Block(grouping, terms, axes, weight, pull, shift, spread, root, misfit))
         if at:
             hessian, score = like(hessian - shift.T @ (spread @ shift)), score - shift.T @ (spread @ pull)
     return blocks[::-1]
@@ -88,6 +93,13 @@ def precision_factor(weight: Floats, factor: Floats) -> Floats:
     """The Cholesky factor of the precision of g, where the effects are factor times g."""
     gained = small.product(small.transposed(factor), small.product(weight, factor))
     return small.cholesky(gained + small.identity(len(factor), gained.ndim - 2), floor=1)
+
+
+def _misfit(precision: Floats, weight: Floats, root: Floats) -> float:
+    """With several effects, one rotation cannot suit levels whose predictors differ much."""
+    standardise = _spread_out(root, as_sparse=False)
+    left_out = standardise.T @ (precision - _spread_out(weight, as_sparse=False)) @ standardise
+    return 1 + float(np.linalg.eigvalsh(left_out)[-1])
 
 
 def _dense(matrix: Matrix) -> Floats:
@@ -117,12 +129,12 @@ def _principal_axes(precision: Matrix, sd: Floats) -> tuple[Matrix, Floats]:
     parts = [[precision[i * size :][:size, j * size :][:, :size] for j in range(width)] for i in range(width)]
     weight = np.array([[part.diagonal() for part in row] for row in parts])
     overlap = np.array([abs(parts[i][i]).sum(axis=1) - abs(weight[i, i]) for i in range(width)])
-    if size > MOST_ROTATED or not overlap.any():
+    if size > (MOST_ROTATED if width == 1 else FEW_LEVELS) or not overlap.any():
         # Adding the overlap between levels keeps what remains, once they are integrated out, positive.
         identity = sparse.eye_array(width * size, format="csr")
         return identity, weight + small.identity(width, 1) * overlap
     blocks = _dense(precision).reshape(width, size, width, size)
     axes = np.linalg.eigh(np.einsum("i,iaib->ab", sd**2, blocks))[1]
     weight = np.einsum("ak,iajk->ijk", axes, blocks @ axes)
-    weight[range(width), range(width)] = weight[range(width), range(width)].clip(0)
-    return np.kron(np.eye(width), axes), weight
+    # Along an axis that the coefficients absorb, rounding must not leave a pull with no weight to hold it.
+    return np.kron(np.eye(width), axes), weight + small.identity(width, 1) * ROUNDING * weight.max()

@@ -60,16 +60,19 @@ class Covariance(Guess):
         `pull` is draws x effect x axis, and the log likelihood is averaged over those draws.
         """
         width, step = self.term.width, _step(pull[:, 0].size, len(self.centre))
-        weight, pull = weight[:, :, None, ::step], pull.swapaxes(0, 1)[:, :, None, ::step]
+        weight, pull = weight[:, :, None, None, ::step], pull.swapaxes(0, 1)[:, :, None, ::step]
+        reach = small.lower_root(weight)
+        response = small.solve_transposed(reach, pull)  # as a sum of squares, huge counts keep their digits
 
         def log_posterior(x: Floats) -> Floats:
             sd, partial = self.unit * np.sinh(x[:, :width]), np.tanh(x[:, width:])
-            factor = self.term.factor_from_partial(sd, partial)[..., None]
+            factor = self.term.factor_from_partial(sd, partial)[:, :, None, :, None]
             root = precision_factor(weight, factor)
-            explained = small.solve(root[:, :, None], small.apply(small.transposed(factor), pull)) ** 2 / 2
-            explained = explained.sum(axis=0).mean(axis=0)
-            explained -= explained[0]  # before the sum, so that huge counts leave it some digits
-            likelihood = step * (explained - small.log_determinant(root)).sum(axis=1)
+            g = small.solve_transposed(root, small.solve(root, small.apply(small.transposed(factor), pull)))
+            misfit = (response - small.apply(reach, small.apply(factor, g))) ** 2 + g**2
+            likelihood = -step * (misfit.sum(axis=0).mean(axis=0) / 2 + small.log_determinant(root)[0]).sum(
+                axis=1
+            )
             prior = sum(map(log_density, self.priors, np.hstack([sd, partial]).T))
             jacobian = np.log(np.cosh(x[:, :width])).sum(axis=1) + np.log1p(-(partial**2)).sum(axis=1)
             return np.where((sd >= 0).all(axis=1), likelihood + prior + jacobian, -np.inf)
@@ -80,10 +83,30 @@ class Covariance(Guess):
 
 @dataclass(frozen=True)
 class Dispersion(Guess):
-    """The log of the family's parameter."""
+    """The family's parameter is exp(offset) / sinh(x)^power.
+
+    Its inverse is the extra spread. Where the prior lets that vanish, x passes through zero as for an SD.
+    """
+
+    offset: float
+    power: float
+
+    @classmethod
+    def first_guess(cls, model: Model) -> Self:
+        prior, counts = model.priors[str(model.family.parameter)], model.events + 0.5
+        if prior.family != "inv_gamma":
+            return cls(np.array([30.0]), np.array([[1.5]]), 32.0, 1.0)  # so far from zero, it is a log scale
+        # This power makes the prior flat at zero, and the offset is about the highest shape that the data see.
+        power, counts = 1 / prior.arguments[0], counts / model.trials if model.scales_shape else counts
+        highest = np.sqrt(1 + (counts**2).sum())
+        centre = np.arcsinh((highest / 2) ** (1 / power))
+        return cls(np.array([centre]), np.array([[max(centre / 3, 0.5)]]), float(np.log(highest)), power)
+
+    def at(self, x: Floats) -> Floats:
+        return np.exp(self.offset - self.power * np.log(np.sinh(x)))
 
     def values(self, model: Model) -> Floats:
-        return model.dispersion({str(model.family.parameter): np.exp(self.centre[0])})
+        return model.dispersion({str(model.family.parameter): self.at(self.centre[0])})
 
     def refined(self, model: Model, eta: Floats, shares: Floats) -> Self:
         """Given the rows' linear predictors at some nodes, which have these shares."""
@@ -92,12 +115,14 @@ class Dispersion(Guess):
         name = str(model.family.parameter)
 
         def log_posterior(x: Floats) -> Floats:
-            k = rows.dispersion({name: np.exp(x[:, 0])})
+            value = self.at(x[:, 0])
+            k, jacobian = rows.dispersion({name: value}), np.log(value / np.tanh(x[:, 0]))
             kernel = shares @ rows.family.log_kernel(rows.events, rows.trials, eta, k).sum(axis=-1)
             constant = rows.family.log_constant(rows.events, rows.trials, k).sum(axis=-1)
-            return step * (kernel + constant) + log_density(model.priors[name], np.exp(x[:, 0])) + x[:, 0]
+            return step * (kernel + constant) + log_density(model.priors[name], value) + jacobian
 
-        return type(self)(*refine_moments(log_posterior, self.centre, self.scale))
+        centre, scale = refine_moments(log_posterior, self.centre, self.scale)
+        return replace(self, centre=centre, scale=scale)
 
 
 def partial_priors(model: Model, term: GroupTerm) -> list[Prior]:

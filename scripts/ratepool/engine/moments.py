@@ -19,13 +19,14 @@ def refine_moments(
     z = standard_points(len(mean))
     points = mean + WIDER * z @ scale.T
     with np.errstate(all="ignore"):
-        logs = np.nan_to_num(log_density(points) + (z**2).sum(axis=1) / 2, nan=-1e300, neginf=-1e300)
+        logs = log_density(points) + (z**2).sum(axis=1) / 2
+    possible = np.isfinite(logs)
+    if not possible.any():
+        return mean, scale / 2
+    points, logs = points[possible], logs[possible]
     # Where a few points would take all the weight, go only part of the way.
-    for _ in range(60):
-        weights = softmax(logs)
-        if weights @ weights < 8 / len(z):
-            break
-        logs /= 2
+    while (weights := softmax(logs)) @ weights > 8 / len(logs):
+        logs = logs / 2
     centre = weights @ points
     spread = (points - centre).T @ ((points - centre) * weights[:, None]) + scale @ scale.T / 100
     moved = np.outer(centre - mean, centre - mean) / 8  # so that points that missed the peak reach for it

@@ -6,14 +6,22 @@ import numpy as np
 from scipy import sparse
 
 from ratepool.arrays import Floats, Integers
-from ratepool.engine.blocks import Block, Matrix, Place, conditional_root, eliminate, mean_and_draws
+from ratepool.engine.blocks import (
+    FEW_LEVELS,
+    Block,
+    Matrix,
+    Place,
+    conditional_root,
+    eliminate,
+    mean_and_draws,
+)
 from ratepool.engine.hyper import Covariance, Dispersion, Guess
 from ratepool.engine.rows import group_sums
 from ratepool.model.densities import as_normals
 from ratepool.model.glmm import Model
 from ratepool.model.terms import GroupTerm
 
-FEW_LEVELS = 30  # so few effects set the coefficients' width through their SD, and so come before them
+MOST_MISFIT = 1.9  # from 2, the rounds would not settle
 MOST_DENSE = 200  # terms
 ROUNDS = 30
 NODES, SHARES = np.array([-np.sqrt(3), 0, np.sqrt(3)]), np.array([1, 4, 1]) / 6  # Gauss-Hermite
@@ -30,7 +38,7 @@ class Pilot:
 def fit_pilot(model: Model) -> Pilot:
     """Iteratively reweighted least squares, with the other parameters at their approximate means."""
     family, width, design = model.family, len(model.coefficients), _whole_design(model)
-    dispersion = Dispersion(np.array([2.0]), np.array([[1.5]])) if family.parameter else None
+    dispersion = Dispersion.first_guess(model) if family.parameter else None
     eta = family.link.observed(model.events, model.trials)
     response, weight = _working_response(model, eta + 0 * NODES[:, None], dispersion)
     covariances = [Covariance.first_guess(model, it, _level_weights(it, weight)) for it in model.groupings]
@@ -42,7 +50,11 @@ def fit_pilot(model: Model) -> Pilot:
         score[:width] += precision * location
         level_weights = [_level_weights(term, weight) for term in model.groupings]
         factors = [each.factor for each in covariances]
-        blocks = eliminate(hessian, score, _order(width, covariances, level_weights), factors, terms)
+        blocks = eliminate(hessian, score, _order(width, covariances, level_weights, set()), factors, terms)
+        if late := {block.grouping for block in blocks if block.misfit > MOST_MISFIT}:
+            blocks = eliminate(
+                hessian, score, _order(width, covariances, level_weights, late), factors, terms
+            )
         terms, draws = mean_and_draws(blocks, len(terms))
 
         last: list[Guess | None] = [*covariances, dispersion]
@@ -111,12 +123,14 @@ def _effect_variance(term: GroupTerm, level_weights: Floats, factor: Floats) -> 
     return (np.einsum("ri,ijr->jr", term.design, root) ** 2).sum(axis=0)
 
 
-def _order(width: int, covariances: list[Covariance], level_weights: list[Floats]) -> list[Place]:
+def _order(
+    width: int, covariances: list[Covariance], level_weights: list[Floats], late: set[int | None]
+) -> list[Place]:
     """Small groupings and dominant levels, then the coefficients, then the rest from the smallest up."""
     before, after, start = [], [], width
     for at, (covariance, weight) in enumerate(zip(covariances, level_weights, strict=True)):
         terms = start + np.arange(covariance.term.size).reshape(covariance.term.width, -1)
-        first = _dominant(weight[0, 0], max(covariance.sd(-3)[0], 0))
+        first = np.arange(0) if at in late else _dominant(weight[0, 0], max(covariance.sd(-3)[0], 0))
         before += [Place(at, terms[:, first])] if len(first) else []
         after += [Place(at, np.delete(terms, first, axis=1))] if len(first) < terms.shape[1] else []
         start += terms.size

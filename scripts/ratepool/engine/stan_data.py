@@ -46,7 +46,13 @@ def shared_data(model: Model, pilot: Pilot) -> dict[str, Any]:
 
 def sampled_data(model: Model, pilot: Pilot) -> dict[str, Any]:
     """For glmm.stan."""
-    return shared_data(model, pilot) | _family_data(model) | _effects_data(model) | _coordinates(model, pilot)
+    return (
+        shared_data(model, pilot)
+        | _family_data(model)
+        | _effects_data(model)
+        | _coordinates(model, pilot)
+        | _extra_spread(model, pilot)
+    )
 
 
 def coefficient_block(pilot: Pilot, width: int) -> tuple[Floats, Floats, Floats]:
@@ -131,7 +137,7 @@ def _coordinates(model: Model, pilot: Pilot) -> dict[str, Any]:
     for block, at in zip(blocks, own, strict=True):
         pull[at], pull_by_b[at] = block.pull, sparse.csr_array(block.shift[:, :coefficients]).toarray()
         effects, _, levels = block.weight.shape
-        root_weight[:effects, :effects, at[:levels]] = _lower_root(block.weight)
+        root_weight[:effects, :effects, at[:levels]] = small.lower_root(block.weight)
     axes, _, shift = coefficient_block(pilot, coefficients)
     b_by_r = np.zeros((coefficients, width * groups))
     b_by_r[:, places] = axes @ shift[:, coefficients:]
@@ -149,6 +155,29 @@ def _coordinates(model: Model, pilot: Pilot) -> dict[str, Any]:
     }
 
 
+def _extra_spread(model: Model, pilot: Pilot) -> dict[str, Any]:
+    """How the family's parameter is scaled, and how it changes the pilot's weights."""
+    (groups, width), guess = _shape(model), pilot.dispersion
+    excess = np.zeros(width * groups)  # of the variance, at the pilot's value
+    if guess:
+        design, places, coefficients = effects_design(model), effect_places(model), len(model.coefficients)
+        eta = model.fixed({"b": pilot.terms[:coefficients]}) + design @ pilot.terms[coefficients:]
+        given = model.trials, model.family.link.inverse(eta), guess.values(model)
+        weight, squares = model.family.information(*given), design.T**2
+        by_effect = squares @ (weight * (model.family.inflation(*given) - 1)) / (squares @ weight + 1e-300)
+        for block in pilot.blocks:
+            if block.grouping is not None:
+                own = block.terms - coefficients
+                excess[places[own]] = (block.axes.T**2) @ by_effect[own].clip(0)
+    return {
+        "shape_offset": guess.offset if guess else 0,
+        "shape_power": guess.power if guess else 1,
+        "crowding": np.outer(excess[:groups], guess.at(guess.centre) if guess else []),
+        "inflation_at_pilot": 1 + excess[:groups],
+        "group_of": np.tile(np.arange(groups) + 1, width),
+    }
+
+
 def _shape(model: Model) -> tuple[int, int]:
     """The number of groups, and the most effects that any has."""
     terms = model.groupings
@@ -157,12 +186,6 @@ def _shape(model: Model) -> tuple[int, int]:
 
 def _is_rotated(block: Block) -> bool:
     return bool((block.axes.diagonal() != 1).any())
-
-
-def _lower_root(weight: Floats) -> Floats:
-    """The lower triangular R with R'R = weight. A trace more on the diagonal lets a weight be singular."""
-    padded = weight * (1 + 1e-10 * small.identity(len(weight), 1))
-    return small.transposed(small.cholesky(padded[::-1, ::-1], floor=1e-12))[::-1, ::-1]
 
 
 def _sparse_data(name: str, parts: list[tuple[Matrix, Integers, Integers]], height: int) -> dict[str, Any]:

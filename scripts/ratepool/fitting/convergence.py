@@ -3,25 +3,31 @@
 The values are ArviZ's. It takes one quantity at a time, which is too slow for thousands of groups.
 """
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 from scipy import fft
 from scipy.special import ndtri
 
 from ratepool.arrays import Floats
 
-CHUNK = 250_000  # values at a time
+CHUNK = 100_000  # values at a time
 
 
-def convergence(draws: Floats) -> tuple[Floats, Floats, Floats]:
+def convergence(draws: Floats, threads: int = 1) -> tuple[Floats, Floats, Floats]:
     """R-hat, bulk ESS and tail ESS of draws (chain, draw, ...). A constant has R-hat 1 and full ESS."""
     chains, length, *shape = draws.shape
     columns = draws.reshape(chains, length, -1)
     results = np.empty((3, columns.shape[-1]))
     width = max(1, CHUNK // (chains * length))
-    for start in range(0, columns.shape[-1], width):
+
+    def fill(start: int) -> None:
         chunk = np.ascontiguousarray(np.moveaxis(columns[..., start : start + width], -1, 0), dtype=float)
         with np.errstate(invalid="ignore", divide="ignore"):
             results[:, start : start + width] = _diagnose(chunk)
+
+    with ThreadPoolExecutor(threads) as pool:
+        list(pool.map(fill, range(0, columns.shape[-1], width)))
     results[:, np.isnan(columns).any(axis=(0, 1))] = np.nan
     rhat, bulk, tail = results.reshape(3, *shape)
     return rhat, bulk, tail

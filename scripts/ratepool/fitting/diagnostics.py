@@ -60,14 +60,14 @@ class Diagnosis:
         return list(dict.fromkeys(REMEDIES[finding.kind] for finding in self.findings))
 
 
-def diagnose(tree: xr.DataTree, derived: Mapping[str, Floats] | None = None) -> Diagnosis:
+def diagnose(tree: xr.DataTree, derived: Mapping[str, Floats] | None = None, threads: int = 1) -> Diagnosis:
     """Judge the sampler's behaviour and every parameter, group effect and `derived` quantity."""
     settings = json.loads(tree.attrs["attempts"])[-1]
     tables = [_judge(list(named := parameters(tree)), "parameter", np.stack(list(named.values()), axis=-1))]
     if "r" in (posterior := with_effects(tree)):
         effects = posterior["r"]
         tables.append(
-            _judge([f"r_{unit}" for unit in effects["unit"].values], "group effect", effects.values)
+            _judge([f"r_{unit}" for unit in effects["unit"].values], "group effect", effects.values, threads)
         )
     for shape in dict.fromkeys(draws.shape for draws in (derived or {}).values()):
         alike = {name: draws for name, draws in (derived or {}).items() if draws.shape == shape}
@@ -89,9 +89,9 @@ def smaller_steps(adapt_delta: float) -> float:
     return round(1 - (1 - adapt_delta) / 5, 12)
 
 
-def _judge(names: list[str], kind: str, draws: Floats) -> pd.DataFrame:
+def _judge(names: list[str], kind: str, draws: Floats, threads: int = 1) -> pd.DataFrame:
     """Each quantity's level. Parameters have fixed limits. The others' allow for how many there are."""
-    rhat, bulk, tail = convergence(draws)
+    rhat, bulk, tail = convergence(draws, threads)
     halves, size = 2 * draws.shape[0], draws.shape[0] * draws.shape[1]
     if kind == "parameter":
         stuck = np.ptp(draws, axis=(0, 1)) == 0  # only a derived quantity can rightly be constant

@@ -79,7 +79,7 @@ class Effort:
                 tree = _sample(model, data, label, terms, attempt, self.threads)
             tree.attrs["attempts"] = json.dumps(self.attempts)
 
-            diagnosis = diagnose(tree)
+            diagnosis = diagnose(tree, threads=self.threads)
             ess = diagnosis.table.query("kind == 'parameter'")[["ess_bulk", "ess_tail"]].to_numpy().min()
             scant = [{"kind": "scant", "ess": ess}] if ess < ample else []
             attempt["trouble"] = [finding.record() for finding in diagnosis.findings] or scant

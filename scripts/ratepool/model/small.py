@@ -31,6 +31,12 @@ def cholesky(matrix: Floats, floor: float = 1e-300) -> Floats:
     return factor
 
 
+def lower_root(weight: Floats) -> Floats:
+    """The lower triangular R with R'R = weight. A trace more on the diagonal lets a weight be singular."""
+    padded = weight * (1 + 1e-10 * identity(len(weight), weight.ndim - 2))
+    return transposed(cholesky(padded[::-1, ::-1], floor=1e-12))[::-1, ::-1]
+
+
 def log_determinant(factor: Floats) -> Floats:
     """Of a triangular matrix."""
     return np.log(np.einsum("ii...->i...", factor)).sum(axis=0)
