@@ -34,15 +34,16 @@ def study_table(trials: Trials, posterior: xr.Dataset, interval: float) -> pd.Da
         in_classical_pooling=cells.informative,
     )
     chunks = (slice(start, start + STUDIES_AT_ONCE) for start in range(0, len(table), STUDIES_AT_ONCE))
-    modelled = [_modelled(trials.design[chunk], posterior.isel(study=chunk), interval) for chunk in chunks]
+    b, r = np.concatenate(by_arm(posterior, "b")), np.concatenate(by_arm(posterior, "r"))
+    modelled = [_modelled(trials.design[chunk], b, r[..., chunk], interval) for chunk in chunks]
     table = table.join(pd.concat(modelled, ignore_index=True))
     return table.assign(observed_over_expected=table["observed_odds_ratio"] / table["expected_odds_ratio"])
 
 
-def _modelled(design: Floats, posterior: xr.Dataset, interval: float) -> pd.DataFrame:
-    b, r = np.concatenate(by_arm(posterior, "b")), np.concatenate(by_arm(posterior, "r")).swapaxes(1, 2)
+def _modelled(design: Floats, b: Floats, r: Floats, interval: float) -> pd.DataFrame:
+    """`b` is draws x arm x coefficient, and `r` is draws x arm x study."""
     expected = np.einsum("dc,sc->ds", b[:, 1] - b[:, 0], design)
-    shrunken = ratio(expected + r[..., 1] - r[..., 0])
+    shrunken = ratio(expected + r[:, 1] - r[:, 0])
     # The spread of a quantile over consecutive batches of draws gives its Monte Carlo error.
     batches = pd.concat(pd.DataFrame(quantiles(part, interval)) for part in np.array_split(shrunken, BATCHES))
     errors = batches.groupby(level=0).sem().add_prefix("mcse_")
