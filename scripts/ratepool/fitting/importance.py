@@ -1,6 +1,6 @@
 """Pareto smoothed importance sampling (Vehtari et al. 2024), for many sets of weights at once.
 
-ArviZ's takes one set at a time, which is too slow for tens of thousands of groups.
+docs/checks.md has the measurements that set this beside ArviZ's.
 """
 
 import numpy as np

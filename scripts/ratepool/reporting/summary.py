@@ -1,17 +1,13 @@
-"""Draws to tables: estimates with their Monte Carlo errors, intervals and histograms.
-
-The values are ArviZ's, without the second that importing it adds to every report.
-"""
+"""Draws to tables: estimates with their Monte Carlo errors, intervals and histograms."""
 
 from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
-from scipy.special import betaincinv, ndtr
+from arviz_stats.base import array_stats
 
 from ratepool.arrays import Floats
-from ratepool.fitting.convergence import convergence, effective_size
+from ratepool.fitting.convergence import convergence
 
 COLUMNS = [
     *("name", "label", "mean", "sd", "median", "lower", "upper", "hdi_lower", "hdi_upper"),
@@ -41,25 +37,19 @@ def quantiles(draws: Floats, interval: float, axis: int = 0) -> dict[str, Floats
 
 def hdi(draws: Floats, interval: float, axis: int = 0) -> tuple[Floats, Floats]:
     """The lower and upper ends of the shortest interval, along an axis."""
-    ordered = np.sort(np.moveaxis(_clipped(draws), axis, 0), axis=0)
-    span = int(interval * len(ordered))
-    first = (ordered[span:] - ordered[: len(ordered) - span]).argmin(axis=0, keepdims=True)
-    lower, upper = (_unclipped(np.take_along_axis(ordered, end, axis=0)[0]) for end in (first, first + span))
-    return lower, upper
+    ends = _unclipped(array_stats.hdi(_clipped(draws), interval, axis=axis))
+    return ends[..., 0], ends[..., 1]
 
 
 def mcse_mean(draws: Floats) -> float:
     """The Monte Carlo error of the mean of draws (chain, draw)."""
-    return float(draws.std(ddof=1) / np.sqrt(_split_ess(draws)))
+    unit = np.ptp(draws) or 1.0  # ArviZ takes draws that span under 1e-15 for a constant
+    return float(unit * array_stats.mcse(draws / unit, method="mean"))
 
 
 def mcse_quantile(draws: Floats, probability: float) -> float:
-    """The Monte Carlo error of a quantile of draws (chain, draw), as in Vehtari et al. 2021."""
-    ordered = np.sort(_clipped(draws), axis=None)
-    ess = _split_ess(_clipped(draws) <= np.quantile(ordered, probability))
-    shares = betaincinv(ess * probability + 1, ess * (1 - probability) + 1, ndtr([-1, 1]))
-    low, high = (shares * ordered.size - 1).clip(0, ordered.size - 1)
-    return float(_unclipped((ordered[int(np.ceil(high))] - ordered[int(low)]) / 2))
+    """The Monte Carlo error of a quantile of draws (chain, draw)."""
+    return float(_unclipped(array_stats.mcse(_clipped(draws), method="quantile", prob=probability)))
 
 
 def histogram(draws: Floats, bins: int = 40, limits: tuple[float, float] | None = None) -> pd.DataFrame:
@@ -87,12 +77,6 @@ def _summary(draws: Floats, interval: float) -> dict[str, float]:
         row[f"mcse_{key}"] = mcse_quantile(draws, probability)
     row["rhat"], row["ess_bulk"], row["ess_tail"] = map(float, convergence(_clipped(draws)))
     return row
-
-
-def _split_ess(draws: NDArray) -> float:
-    half = draws.shape[1] // 2
-    with np.errstate(all="ignore"):  # a constant has no autocorrelation
-        return effective_size(np.concatenate([draws[:, :half], draws[:, -half:]], dtype=float)[None])[0]
 
 
 def _probabilities(interval: float) -> dict[str, float]:

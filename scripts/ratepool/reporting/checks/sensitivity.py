@@ -6,7 +6,8 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import xarray as xr
-from scipy.special import ndtri, rel_entr
+from arviz_stats.base import array_stats
+from scipy.special import ndtri
 
 from ratepool.arrays import Floats
 from ratepool.fitting.importance import effective_k, pareto_limit, smoothed_weights
@@ -59,16 +60,9 @@ def _sensitivity(draws: Floats, weights: Floats) -> float:
     """
     if np.ptp(draws) == 0:
         return 0.0
-    order = np.argsort(draws, axis=None, kind="stable")
-    gaps = np.diff(ndtri(pd.Series(draws.ravel()[order]).rank().to_numpy() / (draws.size + 1)))
-    base, scaled = np.arange(1, draws.size)[:, None] / draws.size, weights[order].cumsum(axis=0)[:-1]
-
-    def distance(p: Floats, q: Floats) -> Floats:
-        bits = gaps @ (rel_entr(p, (p + q) / 2) + rel_entr(q, (p + q) / 2)) / np.log(2)
-        return np.sqrt(np.maximum(bits, 0) / (gaps @ (p + q)))
-
-    either_way = np.maximum(distance(base, scaled), distance(1 - base, np.abs(1 - scaled)))
-    return float(np.mean(either_way / np.abs(np.log2(NEARBY))))
+    scores = ndtri(pd.Series(draws.ravel()).rank().to_numpy() / (draws.size + 1))
+    weaker, stronger = weights.T.reshape(2, *draws.shape)
+    return float(array_stats.power_scale_sense(scores.reshape(draws.shape), weaker, stronger, *NEARBY))
 
 
 def power_scaling(tree: xr.DataTree, headlines: Mapping[str, Tracked], interval: float) -> Part:
