@@ -1,0 +1,112 @@
+"""Models of the same counts, ranked by how well each predicts the units that were left out."""
+
+from collections.abc import Iterator, Mapping
+from inspect import signature
+
+import arviz_stats
+import numpy as np
+import pandas as pd
+import xarray as xr
+from arviz_stats.utils import ELPDData
+
+from ratepool.problems import InputError, raise_if_any
+from ratepool.reporting import numbers
+from ratepool.reporting.checks.influence import unit_table
+
+UNRELIABLE = ("not_refitted", "refit_failed")
+
+
+def compare(trees: Mapping[str, xr.DataTree]) -> pd.DataFrame:
+    """A row for each fit, best first, from the elpds that its own cross-validation found.
+
+    A unit that any fit cannot predict is skipped in all of them, so that the sums stay comparable.
+    """
+    if len(trees) < 2:
+        raise InputError("A comparison needs at least two fits.")
+    raise_if_any(
+        f"'{name}' has no cross-validation to compare, since it failed or used prior_only."
+        for name, tree in trees.items()
+        if "leave_one_out" not in tree.children
+    )
+    raise_if_any(_mismatches(trees))
+    units = {name: unit_table(tree) for name, tree in trees.items()}
+    every = pd.DataFrame({name: table["elpd"] for name, table in units.items()})
+    elpds = every.dropna()
+    if len(elpds) < 2:
+        raise InputError(
+            "Fewer than two units can be predicted by every fit. Set leave_out to a finer unit, or give "
+            "the coefficients a proper prior."
+        )
+
+    ranked = _ranked(elpds)
+    unreliable = {name: table["method"][elpds.index].isin(UNRELIABLE).sum() for name, table in units.items()}
+    columns = {
+        "elpd": elpds.sum(),
+        "se": np.sqrt(len(elpds)) * elpds.std(ddof=0),
+        "elpd_diff": 0.0 - ranked["elpd_diff"].abs(),  # its sign depends on ArviZ's version
+        "se_diff": ranked["dse"],
+        "weight": ranked["weight"].clip(0, 1),
+        "units": len(elpds),
+        "skipped": len(every) - len(elpds),
+        "unreliable": pd.Series(unreliable),
+    }
+    return pd.DataFrame(columns).loc[ranked.index].rename_axis("name")
+
+
+def _mismatches(trees: Mapping[str, xr.DataTree]) -> Iterator[str]:
+    (first, reference), *others = trees.items()
+    for name, tree in others:
+        if not _same_counts(reference, tree):
+            yield (
+                f"'{first}' and '{name}' were fitted to different counts. Fit both to the same rows, in "
+                "the same order, with the same leave_out."
+            )
+        elif _units(reference) != _units(tree):
+            yield (
+                f"'{first}' leaves out {_worded(reference)} and '{name}' {_worded(tree)}, so their elpds are "
+                "not comparable. Give both the same leave_out."
+            )
+
+
+def _same_counts(*trees: xr.DataTree) -> bool:
+    """Trials, which are stored as integers, are part of the counts. An exposure is part of the model."""
+    events = [tree["observed_data"].dataset["events"].values for tree in trees]
+    trials = [tree["constant_data"].dataset["trials"].values for tree in trees]
+    have_trials = all(np.issubdtype(each.dtype, np.integer) for each in trials)
+    return np.array_equal(*events) and (not have_trials or np.array_equal(*trials))
+
+
+def _units(tree: xr.DataTree) -> tuple[str, list]:
+    group = tree["leave_one_out"].to_dataset()
+    return group.attrs["grouping"], group[group["elpd"].dims[0]].values.tolist()
+
+
+def _worded(tree: xr.DataTree) -> str:
+    grouping, labels = _units(tree)
+    if grouping:
+        return f"{numbers.count(len(labels), 'level')} of {grouping}"
+    return numbers.count(len(labels), "row")
+
+
+def _ranked(elpds: pd.DataFrame) -> pd.DataFrame:
+    """ArviZ's table, unrounded, on either side of its version 1.
+
+    Its stacking takes exp(elpd), which is zero for a large unit. Measuring each unit's elpds from their
+    highest changes no difference and no weight.
+    """
+    relative = elpds.sub(elpds.max(axis=1), axis=0)
+    kind = {"kind": "loo"} if "kind" in signature(ELPDData).parameters else {}
+    unrounded = {"round_to": "none"} if "round_to" in signature(arviz_stats.compare).parameters else {}
+    unused = {"se": np.nan, "p": np.nan, "n_samples": 0, "warning": False, "good_k": None}
+    scores = {
+        name: ELPDData(
+            elpd=values.sum(),
+            elpd_i=xr.DataArray(values.to_numpy(), dims="unit"),
+            n_data_points=len(values),
+            scale="log",
+            **kind,
+            **unused,
+        )
+        for name, values in relative.items()
+    }
+    return arviz_stats.compare(scores, method="stacking", **unrounded)
