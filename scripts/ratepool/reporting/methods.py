@@ -2,19 +2,23 @@
 
 import json
 import platform
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from importlib.metadata import version
 
+import numpy as np
 import xarray as xr
 
 from ratepool.fitting import cmdstan
 from ratepool.model.glmm import Model
-from ratepool.priors import POSITIVE_CLASSES
+from ratepool.priors import POSITIVE_CLASSES, Prior
 from ratepool.reporting import numbers
 from ratepool.reporting.checks import Nouns
+from ratepool.reporting.checks.effects import LeftOutEffects
+from ratepool.reporting.prose import Prose
 from ratepool.reporting.report import Section
 from ratepool.settings import StanAnalysis
 
+PROSE = Prose(__file__, "methods")
 CLASSES = {
     "Intercept": "intercept",
     "b": "coefficient",
@@ -52,73 +56,56 @@ def methods_section(
 ) -> Section:
     """`description` is the design's own sentences, and `references` the full citations that they need."""
     software = numbers.listed(f"{name} {version(package)}" for name, package in LIBRARIES.items())
+    from_data = _defaults_from_data(model, settings)
+    if settings.prior_only:
+        checks, cited = PROSE.unchecked(from_data), {*references, *SAMPLING_REFERENCES}
+    else:
+        effects, refitted = LeftOutEffects.of(tree, model, nouns), "leave_one_out_refits" in tree
+        checks = PROSE.checks(nouns.unit, bool(model.groupings), effects, refitted)
+        cited = {*references, *SAMPLING_REFERENCES, *CHECKING_REFERENCES}
+    has_exposure, has_offset = (model.trials[model.used] != 1).any(), model.offset.any()
+    attempts, kept = json.loads(tree.attrs["attempts"]), tree["posterior"].sizes["draw"]
     sentences = [
         description,
-        _priors(model, labels, settings),
-        _sampler(tree, settings),
-        f"Estimates are medians with equal-tailed {numbers.level(settings.interval)} credible intervals, "
-        "unless marked otherwise.",
-        "The counts were ignored, so all estimates describe the priors."
-        if settings.prior_only
-        else _checks(tree, nouns),
-        f"The analysis used ratepool {version('ratepool')} with CmdStan {cmdstan.version()}, "
-        f"Python {platform.python_version()}, {software}.",
+        PROSE.priors(list(_priors(model, labels, settings)), set(model.classes.values())),
+        PROSE.defaults(from_data, has_exposure, has_offset),
+        PROSE.sampler(attempts, kept, settings.seed, tree.attrs.get("quadrature_nodes")),
+        PROSE.estimates(settings.interval),
+        checks,
+        PROSE.software(version("ratepool"), cmdstan.version(), platform.python_version(), software),
     ]
-    cited = {*references, *SAMPLING_REFERENCES, *(() if settings.prior_only else CHECKING_REFERENCES)}
-    return Section("Methods", [" ".join(sentences), *sorted(cited, key=str.casefold)])
+    return Section("Methods", [" ".join(filter(None, sentences)), *sorted(cited, key=str.casefold)])
 
 
-def _priors(model: Model, labels: Mapping[str, str], settings: StanAnalysis) -> str:
+def _priors(model: Model, labels: Mapping[str, str], settings: StanAnalysis) -> Iterator[str]:
     """A phrase for each class of parameter, and for each parameter that the config singles out."""
-    priors, classes = model.priors, dict[str, list[str]]()
+    classes = dict[str, list[str]]()
     for name, kind in model.classes.items():
         classes.setdefault(kind, []).append(name)
-    phrases = []
     for kind, names in classes.items():
-        subjects = {f"“{labels.get(name, name)}”": priors[name] for name in names if name in settings.priors}
-        if rest := [name for name in names if name not in settings.priors]:
-            subjects[f"the {'other ' * bool(subjects)}{CLASSES[kind]}{'s' * (len(rest) > 1)}"] = priors[
-                rest[0]
-            ]
-        for subject, prior in subjects.items():
-            truncated = kind in POSITIVE_CLASSES and prior.family in ("normal", "student_t", "cauchy")
-            phrases.append(f"{prior}{' truncated at zero' * truncated} for {subject}")
-    centred = " A prior on an intercept applies at the means of the predictors."
-    listed = f"The priors, in the notation of brms, were {'; '.join(phrases)}."
-    return listed + centred * ("Intercept" in classes and "b" in classes)
+        singled = [name for name in names if name in settings.priors and name != kind]
+        for name in singled:
+            yield f"{_written(model.priors[name], kind)} for “{labels.get(name, name)}”"
+        if rest := [name for name in names if name not in singled]:
+            prior = model.priors[rest[0]]
+            if kind not in settings.priors:  # a default from the data may have a dozen digits
+                prior = Prior(prior.family, tuple(round(value, 2) + 0.0 for value in prior.arguments))
+            noun = CLASSES[kind] if len(rest) == 1 else f"{CLASSES[kind]}s"
+            yield f"{_written(prior, kind)} for {'the other' if singled else 'the'} {noun}"
 
 
-def _sampler(tree: xr.DataTree, settings: StanAnalysis) -> str:
-    attempts = json.loads(tree.attrs["attempts"])
-    last, kept = attempts[-1], tree["posterior"].sizes["draw"]
-    thinned = f", thinned to {kept:,}," * (kept < last["draws"])
-    retried = f", the last of {len(attempts)} automatic attempts" * (len(attempts) > 1)
-    text = (
-        "We sampled with the No-U-Turn sampler (Hoffman and Gelman 2014) in Stan (Carpenter et al. 2017), "
-        f"using {last['chains']} chains of {last['draws']:,} draws{thinned} after {last['warmup']:,} of "
-        f"warm-up (target acceptance {last['adapt_delta']}, seed {settings.seed}){retried}. "
-    )
-    if "quadrature_nodes" in tree.attrs:
-        text += (
-            "The group effects were integrated out by adaptive Gauss-Hermite quadrature with "
-            f"{tree.attrs['quadrature_nodes']} nodes, and then drawn from their conditional distributions. "
-        )
-    return text + (
-        "Convergence was judged by rank-normalised R-hat, bulk and tail effective sample sizes "
-        "(Vehtari et al. 2021), divergences, tree depth and E-BFMI."
-    )
+def _written(prior: Prior, kind: str) -> str:
+    if kind in POSITIVE_CLASSES and prior.family in ("normal", "student_t", "cauchy"):
+        return f"{prior} truncated at zero"
+    return str(prior)
 
 
-def _checks(tree: xr.DataTree, nouns: Nouns) -> str:
-    notes, left_out = tree["leave_one_out"].attrs, nouns.unit
-    new = " with new group effects" if "sd" in tree["posterior"] else ""
-    effects = (
-        "its effect" if notes["integrated"] == notes["grouping"] else f"the effects of {notes['integrated']}"
-    )
-    integrated = f", with {effects} integrated out," if notes["integrated"] else ""
-    refits = " and refits" * ("leave_one_out_refits" in tree)
-    return (
-        f"Fit was checked against replicated data{new}, and by leaving out each {left_out} in turn"
-        f"{integrated} using Pareto smoothed importance sampling (Vehtari et al. 2024){refits}. "
-        "Sensitivity to the priors was assessed by power-scaling (Kallioinen et al. 2024)."
-    )
+def _defaults_from_data(model: Model, settings: StanAnalysis) -> set[str]:
+    """The classes in which some parameter has a default prior that depends on the counts."""
+    if model.family.link.bounded or not np.isfinite(model.events[model.used]).any():
+        return set()
+    return {
+        kind
+        for name, kind in model.classes.items()
+        if kind in ("Intercept", "sd") and name not in settings.priors and kind not in settings.priors
+    }

@@ -1,7 +1,7 @@
 """The reports' paragraphs, which live in templates: a macro for each, in a `prose` folder beside the code."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -13,14 +13,22 @@ from ratepool.reporting import numbers
 class Prose:
     """`Prose(__file__, "answer").opening(...)` calls that macro of prose/answer.jinja, and gives plain text.
 
-    Line breaks and indents in a template are single spaces in the text. Templates can use `numbers`.
+    Line breaks and indents in a template are single spaces in the text. Templates can use `numbers`, and
+    the `helpers` by their names.
     """
 
-    def __init__(self, beside: str, name: str) -> None:
+    def __init__(self, beside: str, name: str, /, **helpers: Any) -> None:
         self._folder, self._name = Path(beside).with_name("prose"), f"{name}.jinja"
+        self._helpers = helpers
+
+    @cached_property
+    def _macros(self) -> Any:
+        return _environment(self._folder).get_template(self._name).make_module(self._helpers)
 
     def __getattr__(self, macro: str) -> Callable[..., str]:
-        render = getattr(_environment(self._folder).get_template(self._name).module, macro)
+        if macro.startswith("_"):
+            raise AttributeError(macro)
+        render = getattr(self._macros, macro)
 
         def paragraph(*values: Any, **named: Any) -> str:
             return " ".join(filter(None, (line.strip(" ") for line in render(*values, **named).split("\n"))))

@@ -18,12 +18,13 @@ from ratepool.reporting.checks.sensitivity import power_scaling, prior_against_p
 from ratepool.reporting.checks.tracked import Tracked
 from ratepool.reporting.checks.verdict import verdict
 from ratepool.reporting.checks.withheld import Withheld
+from ratepool.reporting.prose import Prose
 from ratepool.reporting.report import Report, Section, Verdict
 from ratepool.settings import StanAnalysis
 
 __all__ = ["Nouns", "Review", "Tracked", "Withheld", "failed_report", "review"]
 
-PRIOR_ONLY = "This run ignored the counts (prior_only). Its estimates show what the priors alone imply."
+PROSE = Prose(__file__, "sensitivity")
 
 
 @dataclass(frozen=True)
@@ -61,8 +62,8 @@ def review(
     if diagnosis.level != "fail":
         densities = prior_against_posterior(tree, model, labels, settings.prior_only)
         if settings.prior_only:
-            caveats = [PRIOR_ONLY]
-            skipped = Part(blocks=[f"{PRIOR_ONLY} There is no fit to the data to check."])
+            caveats = [PROSE.prior_only()]
+            skipped = Part(blocks=[PROSE.nothing_to_check()])
             parts["The priors alone"] = [skipped, densities]
         else:
             replicated, scaling = (
@@ -70,7 +71,7 @@ def review(
                 power_scaling(tree, headlines, settings.interval),
             )
             caveats = list(replicated.warnings.values())
-            left_out = leave_out(tree, headlines, settings.interval, nouns, row_labels, withheld)
+            left_out = leave_out(tree, model, headlines, settings.interval, nouns, row_labels, withheld)
             parts |= {
                 "Does the model fit?": [replicated, left_out],
                 "Do the priors matter?": [scaling, densities],

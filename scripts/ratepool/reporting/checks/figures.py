@@ -1,9 +1,11 @@
 """The checks' figures."""
 
 import math
+from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ratepool.reporting import numbers, style
@@ -12,26 +14,29 @@ from ratepool.reporting.checks.tracked import Tracked
 LINE = 0.15  # inches for a line of a label
 
 
-def calibration(bins: pd.DataFrame, inside: float) -> Figure:
+def calibration(bins: pd.DataFrame, inside: float, measure: str, as_percent: bool) -> Figure:
+    """`measure` labels the values. `bins` has `trials` or `exposure` where the rows have either."""
     figure, axes = style.new_figure(3.0)
     at = np.arange(len(bins))
     label = f"Simulated: median and {numbers.level(inside)} range"
     axes.bar(at, bins["upper"] - bins["lower"], 0.5, bins["lower"], color=style.SKY, alpha=0.45, label=label)
     axes.hlines(bins["median"], at - 0.25, at + 0.25, color=style.BLUE)
     axes.plot(at, bins["observed"], "o", color=style.INK, markersize=4.5, label="Observed", clip_on=False)
-    sizes = bins["trials"] / bins["rows"]
-    ticks = [numbers.percent(rate, digits=2) for rate in bins["median"]]
-    label = "Predicted rate of each bin"
-    if sizes.nunique() > 1:
-        ticks = [f"{tick}\n{_size(size)}" for tick, size in zip(ticks, sizes, strict=True)]
-        label += ", above its average denominator"
+    written = numbers.percent if as_percent else numbers.number
+    ticks = [written(rate, digits=2) for rate in bins["median"]]
+    label = f"Predicted {'rate' if 'trials' in bins or 'exposure' in bins else 'count'} of each bin"
+    for column, noun in (("trials", "denominator"), ("exposure", "exposure")):
+        if column in bins and (sizes := bins[column] / bins["rows"]).nunique() > 1:
+            ticks = [f"{tick}\n{_size(size)}" for tick, size in zip(ticks, sizes, strict=True)]
+            label += f", above its average {noun}"
     axes.set_xticks(at, ticks)
-    axes.set(xlabel=label, ylabel="Rate")
+    axes.set(xlabel=label, ylabel=style.wrap(measure, 36))
     axes.use_sticky_edges = False
     if 0 < 20 * bins[["lower", "observed"]].min(axis=None) < bins["upper"].max():
         axes.set_yscale("log")
         style.log_ticks(axes.yaxis)
-    style.percent_ticks(axes.yaxis)
+    if as_percent:
+        style.percent_ticks(axes.yaxis)
     figure.legend(loc="outside upper right", ncols=2)
     return figure
 
@@ -72,19 +77,35 @@ def without_each(whole: pd.Series, rows: pd.DataFrame, headline: Tracked, interv
     return figure
 
 
-def priors(table: pd.DataFrame, prior_only: bool) -> Figure:
+def priors(table: pd.DataFrame, prior_only: bool, logged: Collection[str]) -> Figure:
     figure, panels = _panels(table["name"].nunique(), 3, 2.0)
-    for axes, (_, bins) in zip(panels, table.groupby("name", sort=False), strict=True):
-        edges = [*bins["left"], bins["right"].iloc[-1]]
-        axes.stairs(
-            bins["posterior"], edges, fill=True, color=style.SKY, label="Draws" if prior_only else "Posterior"
-        )
-        axes.plot((bins["left"] + bins["right"]) / 2, bins["prior"], color=style.VERMILION, label="Prior")
-        axes.set(xlabel=style.wrap(bins["label"].iloc[0], 32), yticks=[], xlim=(edges[0], edges[-1]))
-        axes.locator_params(axis="x", nbins=4)
+    for axes, (name, bins) in zip(panels, table.groupby("name", sort=False), strict=True):
+        edges, label = np.append(bins["left"], bins["right"].iloc[-1]), bins["label"].iloc[0]
+        middles, stretch = (edges[:-1] + edges[1:]) / 2, 1.0
+        if name in logged:  # the density of the logarithm, so that areas are still probabilities
+            middles, stretch = np.sqrt(edges[:-1] * edges[1:]), np.diff(edges) / np.diff(np.log(edges))
+            label += " (log scale)"
+            axes.set_xscale("log")
+        draws = "Draws" if prior_only else "Posterior"
+        axes.stairs(bins["posterior"] * stretch, edges, fill=True, color=style.SKY, label=draws)
+        axes.plot(middles, bins["prior"] * stretch, color=style.VERMILION, label="Prior")
+        axes.set(xlabel=style.wrap(label, 32), yticks=[], xlim=(edges[0], edges[-1]))
+        if name in logged:
+            _sparse_log_ticks(axes)
+        else:
+            axes.locator_params(axis="x", nbins=4)
     panels[0].set_ylabel("Density")
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper right", ncols=2)
     return figure
+
+
+def _sparse_log_ticks(axes: Axes) -> None:
+    """Few enough, and short enough, for a narrow panel."""
+    style.log_ticks(axes.xaxis)
+    low, high = axes.get_xlim()
+    ticks = [tick for tick in axes.get_xticks() if low <= tick <= high]
+    ticks = ticks[:: math.ceil(len(ticks) / 4) or 1]
+    axes.set_xticks(ticks, [f"{tick:,.6g}" if 1e-3 <= tick < 1e5 else f"{tick:.3g}" for tick in ticks])
 
 
 def traces(table: pd.DataFrame) -> Figure:

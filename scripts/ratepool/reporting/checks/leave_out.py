@@ -7,29 +7,28 @@ import pandas as pd
 import xarray as xr
 
 from ratepool.engine.crossvalidation import FEWEST
+from ratepool.model.glmm import Model
 from ratepool.reporting import numbers
 from ratepool.reporting.checks import figures
+from ratepool.reporting.checks.effects import LeftOutEffects
 from ratepool.reporting.checks.influence import FALSE_ALARM, estimates_without, unit_table
 from ratepool.reporting.checks.nouns import Nouns
 from ratepool.reporting.checks.part import Part, in_sentence
 from ratepool.reporting.checks.tracked import Tracked
 from ratepool.reporting.checks.withheld import Withheld
+from ratepool.reporting.prose import Prose
 from ratepool.reporting.report import Listing, Plot
 
+PROSE = Prose(__file__, "leave_out")
 MOST_NAMED = 6
 MOST_LISTED = 50
 MOST_DRAWN = 60
 MOST_ROWS = 250_000  # beyond this the CSV has only the units that stand out
 
-UNCHECKED = {
-    "not_identified": "the other data cannot estimate every coefficient that has a flat prior",
-    "not_refitted": "Pareto k is too high to trust the weights, and the allowance of refits was used up",
-    "refit_failed": "the weights cannot be trusted, and the refit did not converge",
-}
-
 
 def leave_out(
     tree: xr.DataTree,
+    model: Model,
     headlines: Mapping[str, Tracked],
     interval: float,
     nouns: Nouns,
@@ -48,7 +47,7 @@ def leave_out(
     secret = withheld.units.get(notes["grouping"], ())
     units["named"] = ~units["unit"].isin(secret)
     blocks: list[str | Plot | Listing] = [
-        _how(units, word, notes),
+        _how(units, word, LeftOutEffects.of(tree, model, nouns), notes["pareto_limit"]),
         _outliers(units, word, nouns.compared),
     ]
     if len(without) and (unnamed := without["without"].isin(secret)).any():
@@ -85,50 +84,24 @@ def _among(units: pd.DataFrame) -> str:
 
 def _unnamed_influence(without: pd.DataFrame, word: str) -> str:
     moving = without["without"][without["influential"] | without["changes_conclusion"]].nunique()
-    found = (
-        f"Of those, {numbers.count(moving) if moving else 'none'} {'are' if moving > 1 else 'is'} influential"
-    )
-    which = "Single rows are" if word == "row" else f"A {word} that is withheld is"
-    return f"{which} not listed, to keep people's data private. {found}."
+    return PROSE.unnamed_influence(word, moving)
 
 
-def _how(units: pd.DataFrame, word: str, notes: Mapping) -> str:
-    text = f"Each {word} was left out in turn and predicted from the others"
-    own = notes["integrated"] == notes["grouping"]
-    effects = "its own effect" if own else f"the effects of {notes['integrated']}"
-    text += f", with {effects} integrated out. " if notes["integrated"] else ". "
-    if notes["others"]:
-        text += (
-            f"The effects of the other groupings ({notes['others']}) are learned from the remaining rows. "
-        )
-    weighted, refitted = (units["method"] == "weighted").sum(), units[units["method"] == "refitted"]
-    text += f"Reweighting the draws was reliable for {weighted:,} of {len(units):,}. "
-    if len(refitted):
-        limit = numbers.number(notes["pareto_limit"], digits=2)
-        why = "as there are so few" if len(units) <= FEWEST else f"where Pareto k was above {limit}"
-        text += f"The model was refitted without {_among(refitted)}, {why}. "
-    for method, reason in UNCHECKED.items():
-        if len(left := units[units["method"] == method]):
-            text += f"There is no estimate without {_among(left)}: {reason}. "
-    if len(units) <= 3:
-        text += "With so few, what remains after leaving one out rests largely on the priors."
-    return text.rstrip()
+def _how(units: pd.DataFrame, word: str, effects: LeftOutEffects, pareto_limit: float) -> str:
+    by_method = {method: _among(some) for method, some in units.groupby("method", observed=True)}
+    weighted = (units["method"] == "weighted").sum()
+    return PROSE.how(word, effects, len(units), weighted, by_method, pareto_limit, len(units) <= FEWEST)
 
 
 def _outliers(units: pd.DataFrame, word: str, what: str) -> str:
-    found = [
-        f"There were {amount} {what} than the others predict in {_among(odd.sort_values(column))}."
+    found = {
+        amount: _among(odd.sort_values(column))
         for side, amount, column in (("high", "more", "p_as_high"), ("low", "fewer", "p_as_low"))
         if len(odd := units[units["outlier"] == side])
-    ]
-    checked = units["p_as_low"].count()
-    if not found:
-        which = word if checked == len(units) else f"{word} that could be predicted"
-        return f"No {which} is an outlier, once the number of comparisons is allowed for."
-    return (
-        f"{' '.join(found)} If the model were right, the chance of any such outlier among {len(units):,} "
-        f"would be under {numbers.level(FALSE_ALARM)}. Check these counts, and look for a missing predictor."
-    )
+    }
+    if found:
+        return PROSE.outliers(found, what, len(units), FALSE_ALARM)
+    return PROSE.no_outlier(word, all_predicted=units["p_as_low"].notna().all())
 
 
 def _influence(
@@ -138,32 +111,19 @@ def _influence(
     for name, table in without.groupby("name", sort=False):
         headline, whole, rest = headlines[str(name)], table.iloc[0], table.iloc[1:]
         rest = rest.sort_values("shift", key=lambda shift: -shift.abs(), kind="stable")
-        most, influential = rest.iloc[0], rest["without"][rest["influential"]]
-        text = (
-            f"{headline.label}: {headline.worded(whole)} with all the data. It moves most without "
-            f"“{most['without']}”, to {headline.worded(most)}. "
-        )
-        if len(influential):
-            text += f"{_named(influential)} {'is' if len(influential) == 1 else 'are'} influential. "
-        else:
-            text += "The median moves by less than half a standard deviation. "
-        if len(flips := rest["without"][rest["changes_conclusion"]]):
-            change = "no longer lies on the same side of" if headline.side(whole) else "excludes"
-            one = "any one of " * (len(flips) > 1)
-            text += f"Without {one}{_named(flips)}, the interval {change} {headline.null:g}."
-        findings.append(text.rstrip())
+        influential, flips = (rest["without"][rest[kind]] for kind in ("influential", "changes_conclusion"))
+        findings.append(PROSE.influence(headline, whole, rest.iloc[0], influential, flips, _named))
 
     first = without[without["name"] == without["name"][0]]
     headline, rest = headlines[first["name"][0]], first.iloc[1:]
     drawn = rest.loc[
         rest["shift"].abs().nlargest(MOST_DRAWN if len(rest) <= MOST_DRAWN else 20).index
     ].sort_index()
-    shown = f" The figure shows the {len(drawn)} that move it most." * (len(drawn) < len(rest))
     plot = Plot(
         "leave_one_out",
         partial(figures.without_each, first.iloc[0], drawn, headline, interval),
         f"The {in_sentence(headline.label)} without each {word} in turn, against that from all the data.",
-        findings[0] + shown,
+        PROSE.drawn(findings[0], len(drawn), len(rest)),
     )
     return [plot, *findings[1:]]
 
@@ -190,7 +150,7 @@ def _listing(
             headline.worded(first.loc[unit]) if unit in first.index else numbers.MISSING
             for unit in shown["unit"]
         ]
-    part = f" The {len(shown)} most surprising of {len(units):,}." * (len(shown) < len(units))
-    return Listing(
-        cells, f"Those that are outlying, influential or hard to leave out.{part}", "leave_one_out"
-    )
+    caption = "Those that are outlying, influential or hard to leave out."
+    if len(shown) < len(units):
+        caption += f" The {len(shown)} most surprising of {len(units):,}."
+    return Listing(cells, caption, "leave_one_out")

@@ -11,3 +11,7 @@ class Nouns:
     omission: str = "predictor, interaction or grouping"  # what a model that misfits may lack
     compared: str = "events"  # what an outlier has too many or too few of
     spreads: Mapping[str, str] = field(default_factory=dict)  # labels for the model's own checks, by name
+    effect: str = ""  # a unit's own. By default "effect", or "effects" where it has several
+    has_families: bool = True  # the design has a `family` key, so a misfit may suggest another
+    rate: str = ""  # under a log link, the label of a rate, such as "Infections per 1,000 catheter days"
+    per: float = 1  # the exposure in that label

@@ -12,21 +12,20 @@ from ratepool.reporting.checks import figures
 from ratepool.reporting.checks.nouns import Nouns
 from ratepool.reporting.checks.part import Part, in_sentence
 from ratepool.reporting.checks.withheld import Withheld
+from ratepool.reporting.prose import Prose
 from ratepool.reporting.report import Listing, Plot
 from ratepool.reporting.summary import quantiles
 
+PROSE = Prose(__file__, "replication")
 FAMILY_NAMES = {
     "binomial": "binomial",
     "beta_binomial": "beta-binomial",
     "poisson": "Poisson",
     "negbinomial": "negative binomial",
 }
+WIDER_FAMILIES = {"binomial": "beta_binomial", "poisson": "negbinomial"}
 RARE = 0.01  # a check fails if no more than this share of the replicates go as far as the data
 RANGE = 1 - 2 * RARE
-MISFIT = (
-    "The model does not reproduce these data in full, so treat its intervals and predictions with care: "
-    "see “Does the model fit?”."
-)
 
 
 def compared(group: xr.Dataset) -> pd.DataFrame:
@@ -54,7 +53,8 @@ def checks_table(tree: xr.DataTree, model: Model, nouns: Nouns) -> pd.DataFrame:
 
 
 def _label(name: str, kind: str, grouping: str, model: Model, nouns: Nouns) -> str:
-    scale = "log odds" if model.family.link.bounded else "log rate"
+    measure = _measure(model)
+    scale = "log odds" if model.family.link.bounded else f"log {measure}"
     effect = name.removeprefix(f"spread_between_{grouping}").removeprefix("__")
     what = f"change in the {scale} with {effect}" if effect else scale
     among = f"levels of {grouping}" if grouping else nouns.rows
@@ -66,58 +66,75 @@ def _label(name: str, kind: str, grouping: str, model: Model, nouns: Nouns) -> s
             "within": f"Spread between {nouns.rows}{where} (in {FAMILY_NAMES[model.family.name]} SDs)",
             "zeros": f"Number of {among} with no events",
             "full": f"Number of {among} with only events",
-            "calibration": "Distance of the binned rates from their predictions",
+            "calibration": f"Distance of the binned {measure}s from their predictions",
         }[kind]
     )
 
 
-def calibration_table(tree: xr.DataTree) -> pd.DataFrame:
+def _measure(model: Model) -> str:
+    """What the calibration averages. With no trials and no exposure, that is the count itself."""
+    has_sizes = model.family.link.bounded or (model.trials[model.used] != 1).any()
+    return "rate" if has_sizes else "count"
+
+
+def calibration_table(tree: xr.DataTree, model: Model, per: float = 1) -> pd.DataFrame:
+    """Rates are proportions, or events in `per` units of exposure, or else mean counts."""
     group = tree["calibration"].to_dataset()
-    return pd.concat([group[["rows", "trials"]].to_dataframe().reset_index(), compared(group)], axis=1)
+    table = pd.concat([group[["rows", "trials"]].to_dataframe().reset_index(), compared(group)], axis=1)
+    if model.family.link.bounded:
+        return table
+    if _measure(model) == "count":
+        return table.drop(columns="trials")
+    table[["observed", "median", "lower", "upper"]] *= per
+    return table.rename(columns={"trials": "exposure"})
 
 
 def replication(tree: xr.DataTree, model: Model, nouns: Nouns, withheld: Withheld) -> Part:
-    checks, bins = checks_table(tree, model, nouns), calibration_table(tree)
+    checks, bins = checks_table(tree, model, nouns), calibration_table(tree, model, nouns.per)
     tables = {"calibration": bins}
     if withheld.bins or bins["rows"].min() < withheld.fewest:
         tables, bins = {}, bins[:0]
-    faults = [
-        _fault(*row) for row in checks.loc[checks["result"] != "fits", ["name", "label", "result"]].values
-    ]
+    failed = checks[checks["result"] != "fits"]
+    faults = [PROSE.fault(row, in_sentence(row.label), _measure(model)) for row in failed.itertuples()]
+    family = _wider_family(failed, model) if nouns.has_families else None
+    opening = PROSE.opening(checks["replicates"][0], bool(model.groupings), faults, family, nouns)
     if withheld.total:
         checks = checks[~checks["name"].isin(["zeros", "full"])].reset_index(drop=True)
-    grouped = "sd" in tree["posterior"]
-    opening = (
-        f"The fitted model simulated {numbers.count(checks['replicates'][0])} data sets like this one"
-        f"{', each with new group effects' * grouped}. "
-    )
-    if faults:
-        opening += (
-            f"The model does not reproduce the data in full: {numbers.listed(faults)}. Usual causes are "
-            f"a missing {nouns.omission}, a few odd rows, or a prior at odds with the data."
-        )
-    else:
-        opening += "The real data look like them in each respect below."
     blocks: list[str | Plot | Listing] = [opening, _listing(checks)]
     if len(bins) > 1:
-        outside = ((bins["observed"] < bins["lower"]) | (bins["observed"] > bins["upper"])).sum()
-        blocks.append(
-            Plot(
-                "calibration",
-                partial(figures.calibration, bins, RANGE),
-                "Observed rates against the range of simulated rates, in bins ordered by predicted rate.",
-                f"The observed rate is inside the {numbers.level(RANGE)} range of the simulated ones in "
-                f"{len(bins) - outside} of {len(bins)} bins.",
-            )
-        )
-    warnings = {"misfit": MISFIT} if faults else {}
+        blocks.append(_calibration(bins, model, nouns))
+    warnings = {"misfit": PROSE.misfit()} if faults else {}
     return Part({"predictive_checks": checks, **tables}, blocks, warnings)
 
 
-def _fault(name: str, label: str, result: str) -> str:
-    if name == "calibration":
-        return "the rates depart from their predictions in the calibration plot"
-    return f"the {in_sentence(label)} is {'higher' if result == 'too high' else 'lower'} than it predicts"
+def _wider_family(failed: pd.DataFrame, model: Model) -> str | None:
+    """The family that allows more spread between rows, if the rows have too much. A yes or no has none."""
+    if model.family.link.bounded and model.trials.max() <= 1:
+        return None
+    too_high = failed["name"][failed["result"] == "too high"]
+    return (
+        WIDER_FAMILIES.get(model.family.name)
+        if too_high.isin(["spread_rows", "zeros", "full"]).any()
+        else None
+    )
+
+
+def _calibration(bins: pd.DataFrame, model: Model, nouns: Nouns) -> Plot:
+    bounded, measure = model.family.link.bounded, _measure(model)
+    if bounded:
+        label = "Rate"
+    elif measure == "count":
+        label, measure = "Mean count", "mean count"
+    else:
+        exposure = "unit" if nouns.per == 1 else f"{nouns.per:,.10g} units"
+        label = nouns.rate or f"Events per {exposure} of exposure"
+    inside = bins["observed"].between(bins["lower"], bins["upper"]).sum()
+    return Plot(
+        "calibration",
+        partial(figures.calibration, bins, RANGE, label, bounded),
+        f"Observed {measure}s against the range of simulated {measure}s, in bins ordered by predicted {measure}.",
+        PROSE.calibration(measure, RANGE, inside, len(bins)),
+    )
 
 
 def _listing(checks: pd.DataFrame) -> Listing:

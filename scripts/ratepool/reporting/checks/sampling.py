@@ -13,8 +13,10 @@ from ratepool.reporting import numbers
 from ratepool.reporting.checks import figures
 from ratepool.reporting.checks.part import Part
 from ratepool.reporting.checks.verdict import attempts as worded_attempts
+from ratepool.reporting.prose import Prose
 from ratepool.reporting.report import Listing, Plot, Verdict
 
+PROSE = Prose(__file__, "sampling")
 MOST_LISTED = 10
 MOST_TRACED = 4
 TRACE_LENGTH = 500
@@ -70,8 +72,7 @@ def sampling(
         "traces",
         partial(figures.traces, tables["traces"]),
         "The path of each chain, in its own colour, for the parameters that mixed worst.",
-        "The parameters that mixed worst, with a colour for each chain. Healthy chains overlap in one band. "
-        "A chain that keeps apart, drifts or runs flat has not explored the posterior.",
+        PROSE.traces(),
     )
     return Part(tables, [*blocks, plot])
 
@@ -79,21 +80,7 @@ def sampling(
 def _summary(table: pd.DataFrame, attempts: pd.DataFrame) -> str:
     whole, kinds = table.iloc[0], table["kind"].iloc[1:].value_counts(sort=False)
     covered = numbers.listed(numbers.count(number, str(kind)) for kind, number in kinds.items())
-    opening = {
-        "pass": "Yes.",
-        "caution": f"Mostly, but treat the ends of the intervals with care. {whole['cause']}",
-        "fail": f"No, so no estimate is shown. {whole['cause']}",
-    }[whole["verdict"]]
-    return (
-        f"{opening} The checks covered {covered}. Among the parameters the highest R-hat was "
-        f"{whole['rhat']:.3f}, and the lowest effective sample size (ESS) was {whole['ess_bulk']:,.0f} "
-        f"in the bulk and {whole['ess_tail']:,.0f} in the tails. "
-        f"Of {whole['draws']:,} draws, {whole['divergences'] or 'none'} diverged and "
-        f"{whole['max_treedepth_hits'] or 'none'} reached the limit on tree depth. "
-        f"The lowest E-BFMI was {whole['ebfmi']:.2f}."
-        + f" These figures are from the last of {len(attempts)} attempts."
-        * (len(attempts) > 1)
-    )
+    return PROSE.summary(whole, covered, len(attempts))
 
 
 def _attempts(attempts: pd.DataFrame) -> Listing:

@@ -14,18 +14,22 @@ from ratepool.fitting.importance import effective_k, pareto_limit, smoothed_weig
 from ratepool.fitting.posterior import flat, parameters
 from ratepool.model.densities import log_density
 from ratepool.model.glmm import Model
-from ratepool.priors import POSITIVE_CLASSES
+from ratepool.priors import POSITIVE_CLASSES, Prior
 from ratepool.reporting import numbers
 from ratepool.reporting.checks import figures
 from ratepool.reporting.checks.part import Part, in_sentence
 from ratepool.reporting.checks.tracked import Tracked, reweighted
+from ratepool.reporting.prose import Prose
 from ratepool.reporting.report import Listing, Plot
 from ratepool.reporting.summary import histogram
 
+PROSE = Prose(__file__, "sensitivity")
 SENSITIVE = 0.05  # the threshold of Kallioinen et al. (2024)
 NEARBY = (0.99, 1.01)  # powers for the derivative
 POWERS = {"weaker": 0.8, "as_set": 1.0, "stronger": 1.25}
 LITTLE_LEARNED = 0.6  # the share of area that a prior and its posterior have in common
+LOGGED = ("shape", "phi")  # classes whose draws can span many powers of ten
+BINS = 40
 
 
 def scaling_table(tree: xr.DataTree, headlines: Mapping[str, Tracked], interval: float) -> pd.DataFrame:
@@ -74,42 +78,21 @@ def power_scaling(tree: xr.DataTree, headlines: Mapping[str, Tracked], interval:
         rows = table[table["name"] == name].set_index("priors")
         known = rows.dropna(subset="median")
         worded = {priors: headline.worded(row) for priors, row in known.iterrows()}
-        sensitive = rows["sensitive"].iloc[0]
+        sensitive, sensitivity = rows["sensitive"].iloc[0], f"{rows['sensitivity'].iloc[0]:.2f}"
         cells.append(
             {
                 "Estimate": headline.label,
                 "Weaker priors": worded.get("weaker", "unreliable"),
                 "As set": worded["as_set"],
                 "Stronger priors": worded.get("stronger", "unreliable"),
-                "Sensitivity": f"{rows['sensitivity'].iloc[0]:.2f}" + " (high)" * bool(sensitive),
+                "Sensitivity": f"{sensitivity} (high)" if sensitive else sensitivity,
             }
         )
         if sensitive:
-            changes = [
-                f"{worded[each]} with slightly {each} ones"
-                for each in ("weaker", "stronger")
-                if each in worded
-            ]
-            warnings[name] = (
-                f"The {in_sentence(headline.label)} depends on the priors as well as the data"
-                + (f": it is {numbers.listed(changes)}." if changes else ".")
-                + f" That decides whether its interval includes {headline.null or 0:g}."
-                * (headline.side(known).nunique() > 1)
-            )
-    text = (
-        "The priors on the model's parameters were made weaker and stronger, by raising them to the powers "
-        f"{POWERS['weaker']} and {POWERS['stronger']} and reweighting the draws. "
-    )
-    if warnings:
-        labels = numbers.listed(f"the {in_sentence(headlines[name].label)}" for name in warnings)
-        text += (
-            f"The priors matter for {labels}. State them with the result, and use the priors setting to try "
-            "others that you could defend."
-        )
-    else:
-        text += "No headline estimate moves much."
-    if table["median"].isna().any():
-        text += " Where a cell says unreliable, Pareto k was too high: only a refit could give that estimate."
+            decisive = headline.side(known).nunique() > 1
+            warnings[name] = PROSE.warning(in_sentence(headline.label), worded, decisive, headline.null or 0)
+    sensitive_labels = [f"the {in_sentence(headlines[name].label)}" for name in warnings]
+    text = PROSE.scaling(POWERS, sensitive_labels, table["median"].isna().any())
     caption = f"Medians and {numbers.level(interval)} intervals. A sensitivity above {SENSITIVE} is high."
     listing = Listing(pd.DataFrame(cells), caption, "prior_sensitivity")
     return Part({"prior_sensitivity": table}, [text, listing], warnings)
@@ -121,17 +104,35 @@ def density_table(tree: xr.DataTree, model: Model, labels: Mapping[str, str]) ->
     for name, draws in parameters(tree).items():
         if classes[name] in ("Intercept", "b"):
             continue
-        is_positive = classes[name] in POSITIVE_CLASSES
-        low, high = np.quantile(draws, [0.01, 0.99])
-        limits = (max(0, 2 * low - high), high + (high - low) / 3) if is_positive else (-1, 1)
-        table = histogram(draws, 40, limits).rename(columns={"density": "posterior"})
-        middle = ((table["left"] + table["right"]) / 2).to_numpy()
-        table["prior"] = np.exp(log_density(priors[name], middle, 0 if is_positive else -np.inf))
+        if classes[name] in LOGGED:
+            table = _log_bins(draws, priors[name])
+        else:
+            table = _even_bins(draws, priors[name], classes[name] in POSITIVE_CLASSES)
         table["overlap"] = table[["prior", "posterior"]].min(axis=1) @ (table["right"] - table["left"])
         table.insert(0, "name", name)
         table.insert(1, "label", labels.get(name, name))
         tables.append(table)
     return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
+
+
+def _even_bins(draws: Floats, prior: Prior, is_positive: bool) -> pd.DataFrame:
+    low, high = np.quantile(draws, [0.01, 0.99])
+    limits = (max(0, 2 * low - high), high + (high - low) / 3) if is_positive else (-1, 1)
+    table = histogram(draws, BINS, limits).rename(columns={"density": "posterior"})
+    middle = ((table["left"] + table["right"]) / 2).to_numpy()
+    return table.assign(prior=np.exp(log_density(prior, middle, 0 if is_positive else -np.inf)))
+
+
+def _log_bins(draws: Floats, prior: Prior) -> pd.DataFrame:
+    """Bins that are equal on the log scale. A density is still a bin's probability over its own width."""
+    logs = np.log(np.clip(draws, 1e-100, 1e100))
+    low, high = np.quantile(logs, [0.01, 0.99])
+    bins = histogram(logs, BINS, (low - (high - low) / 3, high + (high - low) / 3))
+    left, right = np.exp(bins["left"]), np.exp(bins["right"])
+    middle, stretch = np.sqrt(left * right), (bins["right"] - bins["left"]) / (right - left)
+    prior_of_log = np.exp(log_density(prior, middle, 0)) * middle
+    columns = {"posterior": bins["density"] * stretch, "prior": prior_of_log * stretch}
+    return pd.DataFrame({"left": left, "right": right, **columns})
 
 
 def prior_against_posterior(
@@ -142,16 +143,8 @@ def prior_against_posterior(
         return Part()
     overlaps = table.drop_duplicates("name")
     close = [f"“{label}”" for label in overlaps["label"][overlaps["overlap"] > LITTLE_LEARNED]]
-    most = numbers.percent(overlaps["overlap"].max(), 0.01)
-    if prior_only:
-        finding = "No data were used, so the draws follow the priors."
-    elif close:
-        finding = (
-            f"The data say little about {numbers.listed(close)}. Prior and posterior share over "
-            f"{numbers.level(LITTLE_LEARNED)} of their area there."
-        )
-    else:
-        finding = f"The data outweigh these priors: prior and posterior share at most {most} of their area."
+    finding = PROSE.overlap(prior_only, close, LITTLE_LEARNED, overlaps["overlap"].max())
+    logged = [name for name, kind in model.classes.items() if kind in LOGGED]
     alt = "Prior density as a line over the histogram of the draws, for each variation parameter."
-    plot = Plot("prior_posterior", partial(figures.priors, table, prior_only), alt, finding)
+    plot = Plot("prior_posterior", partial(figures.priors, table, prior_only, logged), alt, finding)
     return Part({"prior_posterior": table}, [plot])

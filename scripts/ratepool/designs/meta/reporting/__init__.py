@@ -33,6 +33,8 @@ NOUNS = Nouns(
         "spread_effect": "Spread of the log odds ratio between studies",
         "spread_control": "Spread of the control arms' log odds",
     },
+    effect="effect",
+    has_families=False,
 )
 
 
