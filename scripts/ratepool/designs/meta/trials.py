@@ -23,7 +23,7 @@ class Trials:
     coefficients: list[str]
 
     def model(self) -> Model:
-        """With a row for each arm, and every coefficient for the control arms before those for the treated."""
+        """With a row for each arm, and the control arms' coefficients before the treated arms'."""
         study, arm = np.divmod(np.arange(self.events.size), 2)
         in_arm, studies = np.eye(2)[arm], Grouping("study", self.studies, study)
         effects = [f"{name}_Intercept" for name in ARMS]

@@ -35,6 +35,11 @@ def calibration(bins: pd.DataFrame, inside: float, measure: str, as_percent: boo
     if 0 < 20 * bins[["lower", "observed"]].min(axis=None) < bins["upper"].max():
         axes.set_yscale("log")
         style.log_ticks(axes.yaxis)
+    elif not as_percent and 10 * bins["median"].median() < bins["upper"].max():  # long tails, and zeros
+        axes.set_yscale(
+            "function", functions=(lambda y: np.sign(y) * np.abs(y) ** 0.5, lambda y: y * np.abs(y))
+        )
+        axes.set(ylim=(0, None), ylabel=style.wrap(f"{measure} (square-root scale)", 36))
     if as_percent:
         style.percent_ticks(axes.yaxis)
     figure.legend(loc="outside upper right", ncols=2)

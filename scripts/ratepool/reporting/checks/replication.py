@@ -112,11 +112,8 @@ def _wider_family(failed: pd.DataFrame, model: Model) -> str | None:
     if model.family.link.bounded and model.trials.max() <= 1:
         return None
     too_high = failed["name"][failed["result"] == "too high"]
-    return (
-        WIDER_FAMILIES.get(model.family.name)
-        if too_high.isin(["spread_rows", "zeros", "full"]).any()
-        else None
-    )
+    is_overdispersed = too_high.isin(["spread_rows", "zeros", "full"]).any()
+    return WIDER_FAMILIES.get(model.family.name) if is_overdispersed else None
 
 
 def _calibration(bins: pd.DataFrame, model: Model, nouns: Nouns) -> Plot:
@@ -132,7 +129,8 @@ def _calibration(bins: pd.DataFrame, model: Model, nouns: Nouns) -> Plot:
     return Plot(
         "calibration",
         partial(figures.calibration, bins, RANGE, label, bounded),
-        f"Observed {measure}s against the range of simulated {measure}s, in bins ordered by predicted {measure}.",
+        f"Observed {measure}s against the range of simulated {measure}s, in bins ordered by predicted "
+        f"{measure}.",
         PROSE.calibration(measure, RANGE, inside, len(bins)),
     )
 

@@ -1,10 +1,7 @@
 """A meta-analysis's tables, figures and words."""
 
-from collections.abc import Callable
-
 import xarray as xr
 
-from ratepool.arrays import Floats
 from ratepool.designs.meta.data import Data
 from ratepool.designs.meta.reporting import answer
 from ratepool.designs.meta.reporting.comparison import comparison_section
@@ -16,7 +13,6 @@ from ratepool.designs.meta.reporting.effect_sections import (
 )
 from ratepool.designs.meta.reporting.forest_section import forest_section
 from ratepool.designs.meta.reporting.pattern_sections import moderator_section, pattern_section
-from ratepool.designs.meta.reporting.population import Population, ratio
 from ratepool.designs.meta.reporting.results import Results, compute
 from ratepool.designs.meta.settings import Settings
 from ratepool.reporting.checks import Nouns, Tracked, failed_report, review
@@ -65,13 +61,8 @@ def report(data: Data, tree: xr.DataTree, settings: Settings) -> Report:
 
 def _tracked(results: Results) -> dict[str, Tracked]:
     """The estimates whose dependence on the priors and on single studies is checked."""
-    row = results.moderators.design()[0]
-
-    def tracked(name: str, null: float | None, of: Callable[[xr.Dataset], Floats] | None = None) -> Tracked:
-        return Tracked(results.labels[name], results.draws[name], null, of, "ratio" if null else "plain")
-
+    pooled = ["odds_ratio", "tau"]
     return {
-        "odds_ratio": tracked("odds_ratio", 1, lambda posterior: ratio(Population.at(posterior, row).effect)),
-        "tau": tracked("tau", None, lambda posterior: Population.at(posterior, row).tau),
-        **{name: tracked(name, 1) for name in answer.ratios_of_odds_ratios(results)[:MOST_TRACKED_TERMS]},
+        name: Tracked.of_estimand(results.estimands[name], results.draws[name], left_out=name in pooled)
+        for name in pooled + results.terms[:MOST_TRACKED_TERMS]
     }

@@ -4,54 +4,27 @@ from collections.abc import Mapping
 
 from ratepool.designs.meta.reporting.comparison import disagreements
 from ratepool.designs.meta.reporting.results import Results
-from ratepool.designs.meta.reporting.words import capitalised, chance, per_so_many, side, span, studies
-from ratepool.reporting import numbers
+from ratepool.designs.meta.reporting.templates import prose
+from ratepool.designs.meta.reporting.words import capitalised, chance, side
 from ratepool.reporting.report import Headline
+
+PROSE = prose("answer")
 
 
 def answer(results: Results, warnings: Mapping[str, str]) -> list[str]:
     """Three sentences: the pooled effect, what it means in people, and how far it holds in a new study."""
-    words, totals, pooled = results.words, results.row("totals"), results.estimate("odds_ratio")
-    evidence = (
-        f"{studies(totals['studies'])} with {numbers.count(totals['participants'])} {words.participants}"
-    )
-    arms = f"common in {words.treated_arm} than in {words.control_arm}"
-    size = f"the odds ratio in a typical study{words.at} is {numbers.estimate(pooled, results.interval)}"
-    if (direction := side(pooled)) == "unclear":
-        table = results.tables["probabilities"]
-        likelier = (
-            table[(table["effect"] == "pooled") & (table["value"] == 1)].nlargest(1, "probability").iloc[0]
-        )
-        relative = (
-            f"The {evidence} do not settle whether {words.events} are more or less {arms}: {size}, and the "
-            f"probability that it is {likelier['side']} 1 is "
-            f"{numbers.probability(likelier['probability'], likelier['mcse'])}."
-        )
-    else:
-        favoured = words.favoured(direction)
-        relative = (
-            f"Across {evidence}, {words.events} are {'less' if direction == 'lower' else 'more'} {arms}"
-            f"{f', which favours {favoured}' if favoured else ''}: {size}."
-        )
-    middle, people, limits = per_so_many(results.estimate("risk_difference_at_baseline"))
-    absolute = (
-        f"At a {words.risk} of {numbers.level(results.baseline)} in {words.control_arm}, that is {middle} "
-        f"{words.events} per {people} {words.participants} ({limits})."
-    )
-    new_study = (
-        f"Allowing for differences between studies, the true odds ratio in a new one would lie in the range "
-        f"{span(results.row('prediction_interval'))} ({words.level} prediction interval)."
-    )
-    return [beside(relative, warnings, "odds_ratio"), absolute, beside(new_study, warnings, "tau")]
+    table = results.tables["probabilities"]
+    directions = table[(table["effect"] == "pooled") & (table["value"] == 1)]
+    likelier = directions.nlargest(1, "probability").iloc[0]
+    return [
+        beside(PROSE.relative(results, likelier), warnings, "odds_ratio"),
+        PROSE.absolute(results),
+        beside(PROSE.new_study(results), warnings, "tau"),
+    ]
 
 
 def prior_answer(results: Results) -> list[str]:
-    odds_ratio, tau = (results.estimate(name) for name in ("odds_ratio", "tau"))
-    return [
-        f"Before any data, the priors put the odds ratio in a typical study{results.words.at} at "
-        f"{numbers.estimate(odds_ratio, results.interval)}, and tau, the SD of the log odds ratio between "
-        f"studies, at {numbers.estimate(tau)}."
-    ]
+    return [PROSE.priors_alone(results)]
 
 
 def beside(conclusion: str, warnings: Mapping[str, str], name: str) -> str:
@@ -61,18 +34,13 @@ def beside(conclusion: str, warnings: Mapping[str, str], name: str) -> str:
 
 def headlines(results: Results) -> list[Headline]:
     listed = []
-    for name in ("odds_ratio", "risk_difference", "tau", *ratios_of_odds_ratios(results)):
+    for name in ("odds_ratio", "risk_difference", "tau", *results.terms):
         row = results.estimate(name)
-        text = numbers.estimate(row, as_percent=name == "risk_difference")
-        listed.append(Headline(name, row["label"], row["median"], row["mcse_median"], text))
+        listed.append(Headline(name, row["label"], row["median"], row["mcse_median"], results.worded(name)))
     for name in ("p_higher_risk_treated", "p_more_events_treated"):
         row = results.estimate(name)
         listed.append(Headline(name, row["label"], row["mean"], row["mcse_mean"], chance(row)))
     return listed
-
-
-def ratios_of_odds_ratios(results: Results) -> list[str]:
-    return [name for name in results.draws if name.startswith("ratio_of_odds_ratios_")]
 
 
 def conclusions(results: Results) -> dict[str, str]:
@@ -85,9 +53,9 @@ def conclusions(results: Results) -> dict[str, str]:
             ("a new", results.row("prediction_interval")),
         )
     }
-    for name in ratios_of_odds_ratios(results):
-        row = results.estimate(name)
+    for name in results.terms:
+        label = results.estimands[name].label
         settled = {"lower": "below one", "higher": "above one", "unclear": "not settled"}
-        found[capitalised(f"{row['label']}: above or below one?")] = settled[side(row)]
+        found[capitalised(f"{label}: above or below one?")] = settled[results.side(name)]
     found["Do the classical methods agree with this model?"] = "no" if disagreements(results) else "yes"
     return found

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, logit
+from scipy.special import logit
 
 from ratepool.arrays import Floats
 from ratepool.designs.meta.reporting.population import Population, ratio
@@ -20,34 +20,24 @@ SCOPES = {
     "_at_baseline": "at the baseline risk",
     "_given_baseline": "in a study with that control risk",
 }
-NO_EFFECT = {"odds_ratio": 1.0, "risk_ratio": 1.0, "risk_difference": 0.0}
+NO_EFFECT = {"odds_ratio": 1, "risk_ratio": 1, "risk_difference": 0}
 
 
-def measures(population: Population, baseline: float, follow_baseline: bool) -> dict[str, Floats]:
-    """Draws of the two risks and their contrasts, for each scope.
+def log_odds(population: Population, scope: str, baseline: float) -> tuple[Floats, Floats]:
+    """Draws of the control and the treated arm's log odds.
 
-    At the baseline risk the typical odds ratio is applied, as in a summary-of-findings table.
-    `follow_baseline` adds the model's own view, in which the odds ratio moves with the control risk.
+    At the baseline risk the typical odds ratio is applied, as in a summary-of-findings table. Given that
+    risk is the model's own view, in which the odds ratio moves with the control risk.
     """
     p, fixed = population, np.full_like(population.control, logit(baseline))
-    log_odds = {
-        "": (p.control, p.treated),
-        "_averaged": (_averaged(p.control, p.sd_control), _averaged(p.treated, p.sd_treated)),
-        "_at_baseline": (fixed, fixed + p.effect),
-    }
-    if follow_baseline:
-        log_odds["_given_baseline"] = fixed, fixed + p.effect_given(logit(baseline))
-    draws: dict[str, Floats] = {}
-    for scope, (control, treated) in log_odds.items():
-        draws |= {
-            f"odds_ratio{scope}": ratio(treated - control),
-            f"risk_ratio{scope}": ratio(np.logaddexp(0, -control) - np.logaddexp(0, -treated)),
-            f"risk_difference{scope}": expit(treated) - expit(control),
-            f"risk_control{scope}": expit(control),
-            f"risk_treated{scope}": expit(treated),
-        }
-    del draws["odds_ratio_at_baseline"]  # it is the typical one
-    return draws
+    match scope:
+        case "_averaged":
+            return _averaged(p.control, p.sd_control), _averaged(p.treated, p.sd_treated)
+        case "_at_baseline":
+            return fixed, fixed + p.effect
+        case "_given_baseline":
+            return fixed, fixed + p.effect_given(logit(baseline))
+    return p.control, p.treated
 
 
 def _averaged(log_odds: Floats, sd: Floats) -> Floats:

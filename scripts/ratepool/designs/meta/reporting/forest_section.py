@@ -8,11 +8,13 @@ import pandas as pd
 
 from ratepool.designs.meta.reporting.forest import Frame, Line, axis_limits, forest_plot
 from ratepool.designs.meta.reporting.results import Results
-from ratepool.designs.meta.reporting.words import capitalised, span, studies
+from ratepool.designs.meta.reporting.templates import prose
+from ratepool.designs.meta.reporting.words import capitalised, studies
 from ratepool.reporting import numbers
 from ratepool.reporting.report import Listing, Plot, Section
 from ratepool.reporting.style import wrap
 
+PROSE = prose("forest")
 STUDIES_PER_PAGE = 45
 MOST_DRAWN = 225  # beyond this, one page shows the most precise
 
@@ -41,11 +43,7 @@ def forest_section(results: Results) -> Section:
             f"Forest plot of the odds ratios for {words.events} in "
             f"{studies(sum(line.kind == 'study' for line in page))}, as observed and as shrunken by the "
             "model, with the pooled estimate and the prediction interval.",
-            (
-                f"Part {number} of {len(pages)}; the pooled estimate is from all the studies. "
-                * (len(pages) > 1)
-            )
-            + (_finding(results, len(drawn)) if number == 1 else ""),
+            PROSE.page(number, len(pages), _finding(results, len(drawn))),
         )
         for number, page in enumerate(pages, 1)
     ]
@@ -57,30 +55,14 @@ def forest_section(results: Results) -> Section:
 
 
 def _finding(results: Results, drawn: int) -> str:
-    table, words, totals = results.tables["studies"], results.words, results.row("totals")
+    table = results.tables["studies"]
     below, above = (table["observed_odds_ratio"] < 1).sum(), (table["observed_odds_ratio"] > 1).sum()
     clear = ((table["observed_upper"] < 1) | (table["observed_lower"] > 1)).sum()
     lowest, highest = (
         numbers.number(table.loc[row, "shrunken_median"], table.loc[row, "shrunken_mcse_median"], digits=2)
         for row in (table["shrunken_median"].idxmin(), table["shrunken_median"].idxmax())
     )
-    shrunken = f"are all {lowest}" if lowest == highest else f"run from {lowest} to {highest}"
-    text = (
-        f"Of {studies(len(table))}, {below:,} observed an odds ratio below 1 and {above:,} above; "
-        f"{numbers.count(clear, 'has', 'have') if clear else 'none has'} an interval that excludes 1. The "
-        f"model's shrunken estimates, which draw on all the studies, {shrunken}. The "
-        f"diamond is the pooled odds ratio{words.at}, and the bar below it is where a new study's true odds "
-        f"ratio would lie: {span(results.row('prediction_interval'))}. n/N is {words.events} out of "
-        f"{words.participants}."
-    )
-    if zeros := totals["studies_with_a_zero_cell"]:
-        text += (
-            f" For the {studies(zeros)} with a zero cell, the observed point adds 0.5 to each cell; the "
-            "model uses the counts as they are."
-        )
-    if drawn < len(table):
-        text += f" Only the {drawn} most precise studies are drawn, and the table lists them all."
-    return text
+    return PROSE.finding(results, below, above, clear, lowest, highest, drawn)
 
 
 def _study_lines(table: pd.DataFrame) -> list[Line]:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ import xarray as xr
 from ratepool.arrays import Floats
 from ratepool.designs.meta.reporting.population import Population, ratio
 from ratepool.formula.encoder import Encoder
+from ratepool.reporting.estimand import Estimand
 from ratepool.reporting.summary import quantiles, summarise
 
 Value = str | float
@@ -60,9 +62,7 @@ class Moderators:
         tables = []
         for name in filter(self.levels, self.stated):
             levels = self.levels(name)
-            effects = ratio(self._effects(posterior, name, levels))
-            draws = {self.written(name, level): each for level, each in zip(levels, effects, strict=True)}
-            table = summarise(draws, {}, interval).drop(columns="label").rename(columns={"name": "level"})
+            table = _summaries(self.odds_ratios(name, levels), posterior, interval, "level")
             table.insert(0, "moderator", name)
             table.insert(2, "studies", [(self.predictors[name] == level).sum() for level in levels])
             tables.append(table)
@@ -74,7 +74,9 @@ class Moderators:
         for name, column in self.predictors.items():
             if not self.levels(name):
                 values = np.linspace(column.min(), column.max(), 41)
-                draws = ratio(self._effects(posterior, name, list(values))).reshape(len(values), -1)
+                draws = np.array(
+                    [each.of(posterior).ravel() for each in self.odds_ratios(name, list(values))]
+                )
                 limits = quantiles(draws, interval, axis=1)
                 tables.append(pd.DataFrame({"moderator": name, "value": values, **limits}))
         return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
@@ -84,19 +86,38 @@ class Moderators:
         tables = []
         for name, column in self.predictors.items():
             values = self.levels(name) or _quartiles(column)
-            reference, *others = self._effects(posterior, name, values)
-            draws = {
-                self.written(name, v): ratio(other - reference)
-                for v, other in zip(values[1:], others, strict=True)
-            }
-            table = summarise(draws, {}, interval).drop(columns="label").rename(columns={"name": "value"})
+            table = _summaries(self.ratios_of_odds_ratios(name, values), posterior, interval, "value")
             table.insert(0, "moderator", name)
             table.insert(2, "against", self.written(name, values[0]))
             tables.append(table)
         return pd.concat(tables, ignore_index=True)
 
-    def _effects(self, posterior: xr.Dataset, name: str, values: Sequence[Value]) -> Floats:
-        return np.array([Population.at(posterior, row).effect for row in self.design(name, values)])
+    def odds_ratios(self, name: str, values: Sequence[Value]) -> list[Estimand]:
+        """In a typical study, at each value of a moderator. Each is named by its value."""
+        return self._estimands("Odds ratio", name, values, self.design(name, values))
+
+    def ratios_of_odds_ratios(self, name: str, values: Sequence[Value]) -> list[Estimand]:
+        """Each later value against the first."""
+        rows = self.design(name, values)
+        return self._estimands("Ratio of odds ratios", name, values[1:], rows[1:] - rows[0])
+
+    def _estimands(self, measure: str, name: str, values: Sequence[Value], rows: Floats) -> list[Estimand]:
+        written = [self.written(name, value) for value in values]
+        return [
+            Estimand(value, f"{measure} at {name} = {value}", partial(_odds_ratio, row), "ratio", 1)
+            for value, row in zip(written, rows, strict=True)
+        ]
+
+
+def _odds_ratio(row: Floats, posterior: xr.Dataset) -> Floats:
+    return ratio(Population.at(posterior, row).effect)
+
+
+def _summaries(
+    estimands: list[Estimand], posterior: xr.Dataset, interval: float, column: str
+) -> pd.DataFrame:
+    draws = {each.name: each.of(posterior) for each in estimands}
+    return summarise(draws, {}, interval).drop(columns="label").rename(columns={"name": column})
 
 
 def _is_factor(column: pd.Series) -> bool:

@@ -9,29 +9,45 @@ from scipy.special import expit
 
 from ratepool.arrays import Floats
 from ratepool.designs.meta.data import Data
-from ratepool.designs.meta.reporting import classical, effects, studies
+from ratepool.designs.meta.reporting import classical, effects, estimands, studies
 from ratepool.designs.meta.reporting.binomials import chance_of_more
 from ratepool.designs.meta.reporting.moderators import Moderators, stated_values
 from ratepool.designs.meta.reporting.new_trial import predict
-from ratepool.designs.meta.reporting.population import Population, ratio
-from ratepool.designs.meta.reporting.words import Words, capitalised
+from ratepool.designs.meta.reporting.population import Population
+from ratepool.designs.meta.reporting.words import Side, Words, capitalised, side
 from ratepool.designs.meta.settings import Settings
-from ratepool.designs.meta.trials import by_arm
 from ratepool.fitting.posterior import parameters, with_effects
 from ratepool.reporting import numbers
+from ratepool.reporting.estimand import Estimand
 from ratepool.reporting.summary import summarise
 
 
 @dataclass(frozen=True)
 class Results:
     tables: dict[str, pd.DataFrame]
-    draws: dict[str, Floats]  # of each estimate
-    labels: dict[str, str]  # of the parameters and the estimates
+    estimands: dict[str, Estimand]
+    draws: dict[str, Floats]  # of each estimand
+    terms: list[str]  # the names of the moderators' estimands
+    parameter_labels: dict[str, str]
     words: Words
     moderators: Moderators
     interval: float
     baseline: float
     trial_size: int
+
+    @property
+    def labels(self) -> dict[str, str]:
+        return self.parameter_labels | {name: each.label for name, each in self.estimands.items()}
+
+    def worded(self, name: str) -> str:
+        """An estimate and its interval, on its own scale."""
+        return numbers.estimate(self.estimate(name), as_percent=self.estimands[name].scale == "rate")
+
+    def side(self, name: str) -> Side:
+        """Where the interval of an effect lies, against no effect."""
+        null = self.estimands[name].null
+        assert null is not None
+        return side(self.estimate(name), null)
 
     def estimate(self, name: str) -> pd.Series:
         return self.tables["estimates"].set_index("name").loc[name]
@@ -47,33 +63,31 @@ def compute(data: Data, tree: xr.DataTree, settings: Settings) -> Results:
         data.predictors, data.encoder, stated_values(data.predictors, data.encoder, settings.at)
     )
     words = Words.of(settings, data.arm_names, moderators)
-    population = Population.at(posterior, moderators.design()[0])
+    row = moderators.design()[0]
+    population = Population.at(posterior, row)
     typical = [_round_risk(expit(np.median(arm))) for arm in (population.control, population.treated)]
     baseline = settings.baseline_risk or typical[0]
     size = settings.new_trial_size or int(float(f"{np.median(trials.totals[trials.totals > 0]):.1g}"))
-    trial = predict(population, size)
+    trial = estimands.shared(lambda posterior: predict(Population.at(posterior, row), size))
 
-    draws = effects.measures(population, baseline, follow_baseline=settings.baseline_risk is not None) | {
-        "tau": population.tau,
-        "p_higher_risk_treated": population.share_above(0),
-        "p_more_events_treated": trial.more,
-        "p_fewer_events_treated": trial.fewer,
-    }
-    labels = _parameter_labels(data, words) | _estimate_labels(words, baseline, size)
-    b = by_arm(posterior, "b")
-    for column, name in enumerate(trials.coefficients[1:], 1):
-        draws[f"ratio_of_odds_ratios_{name}"] = ratio(b[..., 1, column] - b[..., 0, column])
-        labels[f"ratio_of_odds_ratios_{name}"] = f"Ratio of odds ratios, {data.encoder.labels[column]}"
-
-    estimates = summarise(draws, labels, interval)
+    terms = estimands.moderator_terms(trials.coefficients, data.encoder.labels)
+    wanted = [
+        *estimands.measures(row, words, baseline, follow_baseline=settings.baseline_risk is not None),
+        estimands.tau(row, words),
+        *estimands.new_trial_chances(row, words, size, trial),
+        *terms,
+    ]
+    draws = {each.name: each.of(posterior) for each in wanted}
+    estimates = summarise(draws, {each.name: each.label for each in wanted}, interval)
+    parameter_labels = _parameter_labels(data, words)
     fixed = settings.fixed_risks
     tables = {
-        "parameters": summarise(parameters(tree), labels, interval),
+        "parameters": summarise(parameters(tree), parameter_labels, interval),
         "estimates": estimates,
         "numbers_needed": effects.numbers_needed(estimates.set_index("name")),
         "probabilities": effects.probabilities(draws, population, settings.threshold),
         "prediction_interval": effects.prediction_interval(population, interval),
-        "new_trial": trial.cells,
+        "new_trial": trial(posterior).cells,
         "fixed_risks": _fixed_risks(*((fixed.control, fixed.treated) if fixed else typical), size=size),
         "totals": studies.totals(trials),
     }
@@ -85,7 +99,10 @@ def compute(data: Data, tree: xr.DataTree, settings: Settings) -> Results:
             "subgroups": moderators.subgroups(posterior, interval),
         }
         tables |= {name: table for name, table in by_moderator.items() if len(table)}
-    results = Results(tables, draws, labels, words, moderators, interval, baseline, size)
+    by_name, term_names = {each.name: each for each in wanted}, [each.name for each in terms]
+    results = Results(
+        tables, by_name, draws, term_names, parameter_labels, words, moderators, interval, baseline, size
+    )
     if not settings.prior_only:
         tables |= _evidence(data, tree, population, results)
     return results
@@ -148,31 +165,3 @@ def _parameter_labels(data: Data, words: Words) -> dict[str, str]:
         "Correlation between the arms",
     ]
     return dict(zip(data.model_input.priors, labels, strict=True))
-
-
-def _estimate_labels(words: Words, baseline: float, size: int) -> dict[str, str]:
-    measures = {
-        "odds_ratio": "Odds ratio",
-        "risk_ratio": "Risk ratio",
-        "risk_difference": "Risk difference",
-        "risk_control": capitalised(f"{words.risk} in {words.control_arm}"),
-        "risk_treated": capitalised(f"{words.risk} in {words.treated_arm}"),
-    }
-    control_risk = f"a control {words.risk} of {numbers.level(baseline)}"
-    scopes = effects.SCOPES | {
-        "_at_baseline": f"at {control_risk}",
-        "_given_baseline": f"in a study with {control_risk}",
-    }
-    trial = f"a new trial of {numbers.count(size)} per arm"
-    in_new_trial = {
-        "p_higher_risk_treated": f"a new trial's true {words.risk} is higher",
-        "p_more_events_treated": f"{trial} counts more {words.events}",
-        "p_fewer_events_treated": f"{trial} counts fewer {words.events}",
-    }
-    labels = {
-        measure + scope: f"{label} {whose}"
-        for scope, whose in scopes.items()
-        for measure, label in measures.items()
-    } | {name: f"Probability that {what} in {words.treated_arm}" for name, what in in_new_trial.items()}
-    tau = f"{'Remaining ' if words.at else ''}SD of the log odds ratio between studies (tau)"
-    return {name: label + words.at for name, label in labels.items()} | {"tau": tau}
