@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from inspect import signature
+from typing import Any
 
 import arviz_stats
 import numpy as np
@@ -56,7 +57,7 @@ def compare(trees: Mapping[str, xr.DataTree]) -> pd.DataFrame:
 def _mismatches(trees: Mapping[str, xr.DataTree]) -> Iterator[str]:
     (first, reference), *others = trees.items()
     for name, tree in others:
-        if not _same_counts(reference, tree):
+        if not _same_counts((reference, tree)):
             yield (
                 f"'{first}' and '{name}' were fitted to different counts. Fit both to the same rows, in "
                 "the same order, with the same leave_out."
@@ -68,12 +69,14 @@ def _mismatches(trees: Mapping[str, xr.DataTree]) -> Iterator[str]:
             )
 
 
-def _same_counts(*trees: xr.DataTree) -> bool:
+def _same_counts(trees: tuple[xr.DataTree, xr.DataTree]) -> bool:
     """Trials, which are stored as integers, are part of the counts. An exposure is part of the model."""
     events = [tree["observed_data"].dataset["events"].values for tree in trees]
     trials = [tree["constant_data"].dataset["trials"].values for tree in trees]
     have_trials = all(np.issubdtype(each.dtype, np.integer) for each in trials)
-    return np.array_equal(*events) and (not have_trials or np.array_equal(*trials))
+    if have_trials and not np.array_equal(trials[0], trials[1]):
+        return False
+    return np.array_equal(events[0], events[1])
 
 
 def _units(tree: xr.DataTree) -> tuple[str, list]:
@@ -95,9 +98,9 @@ def _ranked(elpds: pd.DataFrame) -> pd.DataFrame:
     highest changes no difference and no weight.
     """
     relative = elpds.sub(elpds.max(axis=1), axis=0)
-    kind = {"kind": "loo"} if "kind" in signature(ELPDData).parameters else {}
+    kind: dict[str, Any] = {"kind": "loo"} if "kind" in signature(ELPDData).parameters else {}
     unrounded = {"round_to": "none"} if "round_to" in signature(arviz_stats.compare).parameters else {}
-    unused = {"se": np.nan, "p": np.nan, "n_samples": 0, "warning": False, "good_k": None}
+    unused: dict[str, Any] = {"se": np.nan, "p": np.nan, "n_samples": 0, "warning": False, "good_k": None}
     scores = {
         name: ELPDData(
             elpd=values.sum(),

@@ -76,7 +76,7 @@ def estimate_parts(row: Any, *, as_percent: bool = False) -> list[str]:
         text = _written(value, shared if is_zero else max(shared, min(decimals, _decimals(value, 2))))
         if as_percent and value < 100 and text.startswith("100"):
             text = ">99"  # rounding must not make it certain
-        texts.append(text + unit * math.isfinite(value))
+        texts.append(text + unit if math.isfinite(value) else text)
     return texts
 
 

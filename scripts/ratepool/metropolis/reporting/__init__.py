@@ -12,9 +12,11 @@ from ratepool.metropolis.fitting.tuning import BEST_SCALE, sweep_runs, tuned_run
 from ratepool.metropolis.reporting import figures, results, wording
 from ratepool.metropolis.reporting.results import LABELS, LIMITS, Result
 from ratepool.metropolis.settings import PARAMETERS, Settings
-from ratepool.reporting.numbers import count, estimate, level, listed, number
+from ratepool.reporting.numbers import count, estimate, listed, number
+from ratepool.reporting.prose import Prose
 from ratepool.reporting.report import Headline, Listing, Plot, Report, Section, Verdict
 
+PROSE = Prose(__file__, "lesson")
 REFERENCES = [
     "Metropolis N, Rosenbluth AW, Rosenbluth MN, Teller AH, Teller E (1953). Equation of state calculations "
     "by fast computing machines. Journal of Chemical Physics 21, 1087–1092.",
@@ -70,16 +72,8 @@ def report(data: Data, tree: xr.DataTree, settings: Settings) -> Report:
 def _verdict(shown: list[Result], tuned: Result) -> Verdict:
     """Only the tuned run is judged. The others are there to be learnt from, bad or not."""
     bad = sum(item.overall["quality"] == "bad" for item in shown)
-    others = f" Bad chains are part of the lesson; the page labels {count(bad, 'run')} as bad." * bool(bad)
-    if tuned.overall["quality"] == "good":
-        return Verdict(
-            "pass", f"The tuned chains agree with each other and with the exact posterior.{others}"
-        )
-    return Verdict(
-        "caution",
-        "Even the tuned chains sample this posterior poorly, as can happen with very few points or with "
-        f"priors that conflict with them. The answer below is exact, and does not rest on them.{others}",
-    )
+    is_good = tuned.overall["quality"] == "good"
+    return Verdict("pass" if is_good else "caution", PROSE.verdict(is_good, bad))
 
 
 def _answer(data: Data, shown: list[Result], tuned: Result, interval: float) -> list[str]:
@@ -87,14 +81,10 @@ def _answer(data: Data, shown: list[Result], tuned: Result, interval: float) -> 
     qualities = [item.overall["quality"] for item in shown]
     tally = listed(f"{qualities.count(word)} {word}" for word in (*LIMITS, "bad") if word in qualities)
     moved = [wording.NOUNS[name] for name in exact.index[exact["from_least_squares_in_ses"].abs() >= 1]]
-    warning = f" The prior, and not only the data, sets the {listed(moved)}." if moved else ""
     return [
-        f"For each unit of {x}, {y} changes by {estimate(exact.loc['slope'], interval)}.{warning}",
-        f"The intercept is {estimate(exact.loc['intercept'])}, and the points scatter round the line with an "
-        f"SD of {estimate(exact.loc['error'])}.",
-        "These values come from integration, which lets us mark the sampler's work: the "
-        f"{count(len(shown), 'run')} below came out as {tally}, and a tuned run as "
-        f"{tuned.overall['quality']}.",
+        PROSE.slope(x, y, exact.loc["slope"], interval, moved),
+        PROSE.scatter(exact.loc["intercept"], exact.loc["error"]),
+        PROSE.marks(len(shown), tally, tuned.overall["quality"]),
     ]
 
 
@@ -112,25 +102,12 @@ def _introduction(data: Data, every: list[Result]) -> Section:
         }
         for item in every
     )
-    (good_ess, good_rhat, good_gap), (rough_ess, rough_rhat, rough_gap) = LIMITS.values()
     return Section(
         "How the sampler works",
         [
-            f"The model is {y} = slope × {x} + intercept + noise, where the noise is normal with an unknown "
-            f"SD, the error. On these {count(line.n, 'point')}, least squares gives a slope of {slope}, an "
-            f"intercept of {intercept} and an error SD of {error}.",
-            "The posterior density is proportional to the prior times the likelihood. At each step the "
-            "Metropolis-Hastings sampler proposes a random move, whose SD is the step size. A move to "
-            "higher density is always accepted. A move to lower density is accepted with a probability "
-            "equal to the ratio of the two densities; otherwise the chain stays, and the same point counts "
-            "again. In the long run it visits each region as often as the posterior says. The runs show "
-            "how long that takes.",
-            "The effective sample size (ESS) is the number of independent draws that would tell as much as "
-            "the chain. R-hat compares chains, or the parts of one chain, and nears 1 when they agree. "
-            f"Each is given for the worst parameter. A sample is good with an ESS above {good_ess} and "
-            f"R-hat below {good_rhat}, and rough with {rough_ess} and {rough_rhat}; its probabilities must "
-            f"also be within {100 * good_gap:g} or {100 * rough_gap:g} percentage points of the exact ones. "
-            "Anything less is bad.",
+            PROSE.model(x, y, line.n, slope, intercept, error),
+            PROSE.algorithm(),
+            PROSE.grading(LIMITS),
             Listing(
                 cells, "The runs at a glance. Acceptance rate, ESS and R-hat leave out the burn-in.", "runs"
             ),
@@ -170,15 +147,8 @@ def _tuned_section(tuned: Result, shown: list[Result], data: Data) -> Section:
     return Section(
         "A tuned run with several chains",
         [
-            "Two changes suit the proposal to the posterior. Each parameter gets a step of its own, about "
-            f"{BEST_SCALE:.1f} times the room it has to move: {steps}. And a change of slope turns the line "
-            f"about {data.rows.columns[0]} = {run.pivot:.5g}, moving the intercept to match. "
-            "These sizes come from the exact posterior; samplers such as Stan's learn theirs during "
-            "warm-up.",
-            f"{len(run.starts)} chains, a colour each in the traces, start far apart and take "
-            f"{count(run.steps, 'step')}, discarding the first {count(run.burn_in)}. Chains that forget "
-            "where they began look alike, which is what R-hat measures. The prior is "
-            f"{wording.priors_text(run.priors)}.",
+            PROSE.tuning(BEST_SCALE, steps, data.rows.columns[0], run.pivot),
+            PROSE.chains(run, wording.priors_text(run.priors)),
             _plot("tuned", tuned, data),
             Listing(cells, "The tuned chains against the exact posterior.", "parameters"),
             *([] if explained else [wording.prior_effect(tuned)]),
@@ -191,30 +161,15 @@ def _sweep_section(sweep: pd.DataFrame) -> Section:
     return Section(
         "How large should a step be?",
         [
-            f"Each point is a chain of {count(sweep['steps'].iloc[0], 'step')} with the tuned step sizes "
-            "all multiplied by one number. Tiny steps are accepted but go nowhere; huge ones would go far "
-            "but are rejected.",
+            PROSE.sweep(sweep["steps"].iloc[0]),
             Plot("sweep", partial(figures.sweep_figure, sweep), alt, wording.sweep_finding(sweep)),
         ],
     )
 
 
 def _methods(settings: Settings) -> Section:
-    return Section(
-        "Methods",
-        [
-            "A linear regression with normal errors and the independent priors stated above was sampled by "
-            "random-walk Metropolis-Hastings (Metropolis et al. 1953; Hastings 1970), with normal "
-            "proposals that reflect at zero for the error SD. The tuned steps follow Roberts et al. "
-            "(1997). The exact posterior integrates one coefficient in closed form, and the other and the "
-            "error SD numerically. Estimates are posterior medians with equal-tailed "
-            f"{level(settings.interval)} intervals. Bulk ESS and rank-normalised split R-hat follow Vehtari "
-            f"et al. (2021), on at most {count(results.MOST_SUMMARISED)} evenly spaced steps per chain; the "
-            f"figures' traces are thinned further. The seed was {settings.seed}, with ratepool "
-            f"{version('ratepool')} and Python {platform.python_version()}.",
-            *REFERENCES,
-        ],
-    )
+    text = PROSE.methods(settings, results.MOST_SUMMARISED, version("ratepool"), platform.python_version())
+    return Section("Methods", [text, *REFERENCES])
 
 
 def _stacked(every: list[Result], table: str) -> pd.DataFrame:
