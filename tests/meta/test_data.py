@@ -92,18 +92,19 @@ def refusal(loaded):
 )
 def test_every_layout_gives_the_same_trials(loaded, text, keys, arm_names, outcome):
     data = loaded(text, **keys)
-    assert data.model_input.studies == list(data.rows.index) == ["Ash", "NA", "007", "Elm"]
-    assert data.model_input.events.tolist() == [[5, 2], [0, 0], [9, 4], [3, 1]]
-    assert data.model_input.totals.tolist() == [[50, 48], [30, 31], [80, 82], [20, 25]]
+    assert data.trials.studies == list(data.rows.index) == ["Ash", "NA", "007", "Elm"]
+    assert data.trials.events.tolist() == [[5, 2], [0, 0], [9, 4], [3, 1]]
+    assert data.trials.totals.tolist() == [[50, 48], [30, 31], [80, 82], [20, 25]]
     assert (data.arm_names, data.outcome_name) == (arm_names, outcome)
 
 
 @pytest.mark.parametrize("moderators", ["dose + site", ["dose", "site"]])
 def test_moderators_make_the_design(loaded, moderators):
-    trials = loaded(WIDE, **KEYS, moderators=moderators, priors={"b": "normal(0, 1)"}).model_input
+    data = loaded(WIDE, **KEYS, moderators=moderators, priors={"b": "normal(0, 1)"})
+    trials = data.trials
     assert trials.coefficients == ["Intercept", "dose", "siteout"]
     assert trials.design.tolist() == [[1, 10, 0], [1, 20, 0], [1, 40, 1], [1, 30, 1]]
-    assert str(trials.priors["b_treated_dose"]) == "normal(0, 1)"
+    assert str(data.model_input.priors["b_treated_dose"]) == "normal(0, 1)"
 
 
 def test_a_listed_moderator_may_have_spaces_in_its_name(loaded):
@@ -156,7 +157,7 @@ def test_the_limit_on_studies(refusal):
 
 
 def test_sampling_the_priors_needs_no_events(loaded):
-    assert not loaded(HEADER + "A,0,9,0,9,1,x\n", **KEYS, prior_only=True).model_input.events.any()
+    assert not loaded(HEADER + "A,0,9,0,9,1,x\n", **KEYS, prior_only=True).trials.events.any()
 
 
 @pytest.mark.parametrize(("control_events", "start"), [(5, "In the treated arms: Sep"), (0, "Separation")])
@@ -190,8 +191,8 @@ def test_with_two_treatments_one_name_is_enough(loaded):
 
 def test_dropping_an_arm_drops_its_study(loaded):
     data = loaded(LONG.replace("Zed,0,31", "Zed,,31"), study="trial", arms=ARMS, missing="drop")
-    assert data.model_input.studies == ["Ash", "007", "Elm"]
-    assert np.array_equal(data.model_input.totals[:, 1], [48, 82, 25])
+    assert data.trials.studies == ["Ash", "007", "Elm"]
+    assert np.array_equal(data.trials.totals[:, 1], [48, 82, 25])
     assert any("row 7 (NA)" in note for note in data.notes)
 
 
@@ -232,20 +233,20 @@ def test_several_dichotomous_outcomes_need_a_choice(loaded, refusal):
     text = REVMAN_5 + "1,10,0,Rash,DIC,3,,,20,2,,,20,Zed,Sham\n"
     text += "1,10,0,Ash,,1,0,0,10,1,0,0,10,,\n1,10,0,Elm,,2,0,0,10,1,0,0,10,,\n"
     assert "1.1 'Relapse', 1.10 'Rash'. Choose one" in refusal(text)[0]
-    assert loaded(text, revman_outcome="1.10").model_input.events.tolist() == [[1, 1], [1, 2]]
+    assert loaded(text, revman_outcome="1.10").trials.events.tolist() == [[1, 1], [1, 2]]
 
 
 @pytest.mark.parametrize(("text", "last_total"), [(REVMAN_5, 20), (REVMAN_WEB, 10)])
 def test_revman_subgroups_are_a_column(loaded, text, last_total):
     data = loaded(text, moderators="Subgroup")
     assert data.predictors["Subgroup"].tolist() == ["Inpatients"] * 2 + ["Outpatients"] * 2
-    assert data.model_input.totals[-1, 0] == last_total
-    assert loaded(text, select={"Subgroup": "Outpatients"}).model_input.studies == ["007", "Elm"]
+    assert data.trials.totals[-1, 0] == last_total
+    assert loaded(text, select={"Subgroup": "Outpatients"}).trials.studies == ["007", "Elm"]
 
 
 def test_a_study_added_under_revmans_stale_summary_is_read(loaded):
     text = REVMAN_5.replace("1,2,0,Pain", "1,1,2,Fir,,3,,,30,4,,,30,,\n1,2,0,Pain")
-    assert loaded(text).model_input.studies == ["Ash", "NA", "007", "Elm", "Fir"]
+    assert loaded(text).trials.studies == ["Ash", "NA", "007", "Elm", "Fir"]
 
 
 @pytest.mark.parametrize("keys", [KEYS | {"treated": None}, KEYS | {"arms": ARMS}, {"arms": ARMS}])
@@ -260,19 +261,19 @@ def test_the_keys_must_describe_one_layout(keys):
 def test_an_expression_stands_wherever_a_column_does(loaded, total):
     text = "trial,ce,alive well,share,te,tn\nAsh,5,45,10,2,48\nElm,3,17,15,1,25\n"
     data = loaded(text, **KEYS | {"control": {"events": "ce", "total": total}})
-    assert data.model_input.totals.tolist() == [[50, 48], [20, 25]]
+    assert data.trials.totals.tolist() == [[50, 48], [20, 25]]
 
 
 def test_a_column_whose_name_looks_like_an_expression_is_that_column(loaded, refusal):
     keys = KEYS | {"control": {"events": "ce", "total": "ce + te"}}
-    assert loaded(WIDE.replace("cn", "ce + te"), **keys).model_input.totals[0, 0] == 50
+    assert loaded(WIDE.replace("cn", "ce + te"), **keys).trials.totals[0, 0] == 50
     (problem,) = refusal(WIDE, **KEYS | {"control": {"events": "ce", "total": "ce + cm"}})
     assert "no column 'cm'" in problem
 
 
 def test_a_study_is_named_by_two_columns(loaded):
     text = "author,year,ce,cn,te,tn\nAsh,2001,5,50,2,48\nAsh,2005,3,20,1,25\n"
-    assert loaded(text, **KEYS | {"study": ["author", "year"]}).model_input.studies == [
+    assert loaded(text, **KEYS | {"study": ["author", "year"]}).trials.studies == [
         "Ash 2001",
         "Ash 2005",
     ]
@@ -312,7 +313,7 @@ def test_other_authors_or_numbers_are_other_trials(loaded, names):
 def test_columns_whose_names_differ_only_in_case_are_two(loaded):
     text = "trial,c n,c N,te,tn\nAsh,5,50,2,48\nElm,3,20,1,25\n"
     data = loaded(text, **KEYS | {"control": {"events": "c n", "total": "c N"}})
-    assert data.model_input.totals.tolist() == [[50, 48], [20, 25]]
+    assert data.trials.totals.tolist() == [[50, 48], [20, 25]]
 
 
 def test_a_shared_control_is_found_with_a_row_per_arm_and_can_be_vouched_for(loaded, refusal):

@@ -3,7 +3,7 @@ import pytest
 from arviz_stats.base import array_stats
 from scipy import signal, stats
 
-from ratepool.reporting.summary import hdi, histogram, quantiles, summarise
+from ratepool.reporting.summary import hdi, histogram, mcse_mean, quantiles, summarise
 
 
 def chains(correlation=0.0, shape=(4, 1001)):
@@ -35,9 +35,18 @@ def test_a_summary_matches_arviz(correlation):
     assert list(row[list(expected)]) == pytest.approx(list(map(float, expected.values())), rel=1e-6)
 
 
-def test_hdi_along_any_axis():
+def test_hdi_is_the_shortest_interval_along_any_axis():
     draws = np.random.default_rng(2).gamma(2, size=(3, 500, 2))
-    assert np.array_equal(np.stack(hdi(draws, 0.8, axis=1), axis=-1), array_stats.hdi(draws, 0.8, axis=1))
+    lower, upper = hdi(draws, 0.8, axis=1)
+    ordered = np.sort(draws, axis=1)
+    assert np.array_equal(upper - lower, (ordered[:, 400:] - ordered[:, :100]).min(axis=1))
+    assert (((draws >= lower[:, None]) & (draws <= upper[:, None])).sum(axis=1) == 401).all()
+
+
+@pytest.mark.parametrize("scale", [1, 1e-20, 1e200])
+def test_the_error_of_a_mean_is_that_of_an_autoregression_at_any_scale(scale):
+    draws = chains(0.8, (4, 50_000))
+    assert mcse_mean(scale * draws) / scale == pytest.approx(1 / (1 - 0.8) / np.sqrt(draws.size), rel=0.05)
 
 
 def test_a_constant_is_exact():

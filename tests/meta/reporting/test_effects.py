@@ -1,13 +1,39 @@
 import numpy as np
 import pandas as pd
 import pytest
+import xarray as xr
 from scipy import integrate, stats
 from scipy.special import expit, logit
 
-from ratepool.designs.meta.reporting import effects
+from ratepool.designs.meta.reporting import effects, estimands
 from ratepool.designs.meta.reporting.population import Population
 from ratepool.designs.meta.reporting.words import Words, per_so_many
 from ratepool.designs.meta.settings import Threshold
+
+WORDS = Words("falls", "people", "usual", "new", None, "95%", "")
+
+
+def posterior_of(population):
+    p, sample = population, ("chain", "draw")
+    return xr.Dataset(
+        {
+            "b": ((*sample, "coefficient"), np.stack([p.control, p.treated], axis=-1)),
+            "sd": ((*sample, "grouping"), np.stack([p.sd_control, p.sd_treated], axis=-1)),
+            "cor": ((*sample, "pair"), p.cor[..., None]),
+        }
+    )
+
+
+def measures(population, baseline, follow_baseline):
+    posterior = posterior_of(population)
+    wanted = estimands.measures(np.ones(1), WORDS, baseline, follow_baseline)
+    return {each.name: each.of(posterior) for each in wanted}
+
+
+def test_an_estimand_follows_the_posterior_that_it_is_given(known_population):
+    odds_ratio = next(estimands.measures(np.ones(1), WORDS, 0.1, follow_baseline=False))
+    found = [odds_ratio.of(posterior_of(known_population(-2, mean, 1, 1, 0)))[0, 0] for mean in (-3, -1, -3)]
+    assert found == pytest.approx(np.exp([-1, 1, -1]))
 
 
 @pytest.fixture(scope="module")
@@ -30,7 +56,7 @@ def test_a_new_study_matches_simulation(uncertain, simulate_studies):
 @pytest.mark.parametrize("values", [(-2, -2.5, 0.5, 0.7, 0.8), (-9, -8, 4, 2, 0.1), (3, 4, 1.5, 1, -0.4)])
 def test_measures_match_their_definitions(known_population, values):
     control, treated, sd_control, sd_treated, cor = values
-    found = effects.measures(known_population(*values, draws=1), 0.2, follow_baseline=True)
+    found = measures(known_population(*values, draws=1), 0.2, follow_baseline=True)
 
     def averaged(mean, sd):
         return integrate.quad(lambda z: expit(mean + sd * z) * stats.norm.pdf(z), -12, 12)[0]
@@ -52,7 +78,7 @@ def test_measures_match_their_definitions(known_population, values):
 
 
 def test_thresholds_look_away_from_no_effect(uncertain):
-    draws = effects.measures(uncertain, 0.1, follow_baseline=False)
+    draws = measures(uncertain, 0.1, follow_baseline=False)
     threshold = Threshold(odds_ratio=0.7, risk_ratio=1.02, risk_difference=-0.03)
     table = effects.probabilities(draws, uncertain, threshold).set_index(
         ["effect", "measure", "side", "value"]

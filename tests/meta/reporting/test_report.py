@@ -13,9 +13,9 @@ from statsmodels.stats.contingency_tables import Table2x2
 
 from ratepool.config import load_config
 from ratepool.designs.meta.data import load
-from ratepool.engine import fit
 from ratepool.designs.meta.reporting import report
 from ratepool.designs.meta.settings import Settings
+from ratepool.engine import fit
 from ratepool.reporting.report import Listing, Plot
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "ignore:Glyph")
@@ -123,8 +123,11 @@ def test_moderators(analyse, published):
     counts = published["bcg"].assign(era=list("babababababcc"))
     posterior, reported = analyse(counts, moderators="latitude + era")
     made = reported(at={"latitude": 40})
-    effect = posterior["b"].sel(arm="treated") - posterior["b"].sel(arm="control")
-    intercept, slope, era_b, era_c = np.moveaxis(effect.to_numpy(), -1, 0)
+    b = posterior["b"]
+    intercept, slope, era_b, era_c = (
+        b.sel(coefficient=f"treated_{name}").values - b.sel(coefficient=f"control_{name}").values
+        for name in ("Intercept", "latitude", "erab", "erac")
+    )
 
     def median(log_ratio):
         return pytest.approx(np.median(np.exp(log_ratio)))

@@ -51,15 +51,20 @@ def test_the_heat_map_holds_the_reported_probability_above_its_diagonal(table):
 
 def test_estimates_follow_from_the_saved_draws(table, worked_results):
     posterior = xr.load_datatree(worked_results / "beta_blockers" / "posterior.nc")["posterior"].dataset
-    typical = posterior["b"].sel(coefficient="Intercept")
-    control, treated = (typical.sel(arm=arm) for arm in ("control", "treated"))
-    first, second = (posterior["sd"].sel(arm=arm) for arm in ("control", "treated"))
+    arms = ("control", "treated")
+    control, treated = (posterior["b"].sel(coefficient=f"{arm}_Intercept", drop=True) for arm in arms)
+    first, second = (posterior["sd"].sel(grouping=f"study__{arm}_Intercept", drop=True) for arm in arms)
     medians = table("estimates").set_index("name")["median"]
     assert medians["odds_ratio"] == pytest.approx(np.median(np.exp(treated - control)))
     assert medians["risk_ratio"] == pytest.approx(np.median(expit(treated) / expit(control)))
-    variance = first**2 + second**2 - 2 * posterior["cor"] * first * second
+    variance = first**2 + second**2 - 2 * posterior["cor"].squeeze("pair") * first * second
     assert medians["tau"] == pytest.approx(np.median(np.sqrt(variance)))
 
-    each = np.exp((typical + posterior["r"]).diff("arm")).quantile([0.025, 0.5, 0.975], ["chain", "draw"])
+    in_control, in_treated = (
+        posterior["r"].sel(unit=[f"study[{study},{arm}_Intercept]" for study in table("studies")["study"]])
+        for arm in arms
+    )
+    log_ratios = treated - control + in_treated.drop_vars("unit") - in_control.drop_vars("unit")
+    each = np.exp(log_ratios).quantile([0.025, 0.5, 0.975], ["chain", "draw"])
     shrunken = table("studies")[["shrunken_lower", "shrunken_median", "shrunken_upper"]]
-    assert pytest.approx(each.squeeze().to_numpy()) == shrunken.to_numpy().T
+    assert pytest.approx(each.to_numpy()) == shrunken.to_numpy().T

@@ -25,7 +25,7 @@ TRACE_LENGTH = 500
 def diagnostics_table(diagnosis: Diagnosis, verdict: Verdict, labels: Mapping[str, str]) -> pd.DataFrame:
     """The fit as a whole, with the worst figures among its parameters, and then each quantity."""
     each = diagnosis.table.rename(columns={"level": "verdict"})
-    each["label"] = each["name"].map(dict(labels)).fillna(each["name"])
+    each["label"] = [labels.get(name, name) for name in each["name"]]
     own = each[each["kind"] == "parameter"]
     whole = {
         "name": "overall",
