@@ -3,9 +3,15 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 from filelock import FileLock
+
+from ratepool.designs.meta.trials import Trials
+from ratepool.model.glmm import Model
+from ratepool.model.terms import Grouping, GroupTerm
 
 ROOT = Path(__file__).parents[1]
 
@@ -23,3 +29,36 @@ def worked_results(tmp_path_factory):
         )
     assert run.returncode == 0, run.stdout + run.stderr
     return project / "results"
+
+
+def group_term(name, group):
+    """From each row's level; or from that, the effects' columns by name, and their blocks."""
+    index, effects, blocks = group if isinstance(group, tuple) else (group, {"Intercept": 1}, [0])
+    design = np.column_stack([np.zeros(len(index)) + column for column in effects.values()])
+    levels = [f"{name}{level}" for level in range(max(index) + 1)]
+    return GroupTerm(name, levels, np.asarray(index), list(effects), design, blocks)
+
+
+def model_of_counts(
+    events, trials, predictors=None, groups=None, priors=None, family="binomial", offset=0.0, **options
+):
+    design = np.column_stack([np.ones(len(events)), *(predictors or {}).values()])
+    events, trials, offset = (np.zeros(len(design)) + each for each in (events, trials, offset))
+    terms = [group_term(name, group) for name, group in (groups or {}).items()]
+    finest = max(terms, key=lambda term: len(term.levels), default=None)
+    options = {"units": finest and Grouping(finest.name, finest.levels, finest.index)} | options
+    names = ["Intercept", *(predictors or {})]
+    model = Model(family, events, trials, design, names, [0] * len(names), offset, terms, **options)
+    return model.with_priors(priors or {})
+
+
+def model_of_trials(events, totals, moderators=None, priors=None):
+    events, studies = np.array(events, float), [f"study{at}" for at in range(len(events))]
+    design = np.column_stack([np.ones(len(events)), *(moderators or {}).values()])
+    trials = Trials(studies, events, totals + 0 * events, design, ["Intercept", *(moderators or {})])
+    return trials.model().with_priors(priors or {})
+
+
+@pytest.fixture(scope="session")
+def model_of():
+    return SimpleNamespace(counts=model_of_counts, trials=model_of_trials)

@@ -1,7 +1,6 @@
 """Leaving out one group at a time, against real refits."""
 
 import re
-from dataclasses import replace
 from pathlib import Path
 
 import arviz_stats
@@ -11,12 +10,10 @@ import xarray as xr
 from scipy import stats
 from scipy.special import expit, logsumexp
 
-from ratepool.designs.meta.fitting.checks import add_checks
-from ratepool.designs.meta.fitting.sample import sample as sample_meta
-from ratepool.designs.rates.fitting import checks as rates_checks
-from ratepool.designs.rates.fitting.sample import sample as sample_rates
-from ratepool.fitting import checkable, crossvalidation
+from ratepool.engine import add_checks, chunks, crossvalidation
+from ratepool.engine.sampling import sample
 from ratepool.fitting.posterior import flat
+from ratepool.model.terms import Grouping
 from ratepool.reporting.checks.influence import unit_table
 from ratepool.settings import Sampler
 
@@ -40,8 +37,7 @@ def predicted_by_simulation(counts, refit, rows, known=0):
 
 
 def refit_without(counts, rows):
-    rest = replace(counts, events=counts.events * ~rows, trials=counts.trials * ~rows)
-    return sample_rates(rest, LONG, 7, 1)["posterior"].to_dataset()
+    return sample(counts.without(rows), LONG, 7, 1)["posterior"].to_dataset()
 
 
 def test_weights_match_a_refit_of_rates(hospitals):
@@ -55,14 +51,13 @@ def test_weights_match_a_refit_of_rates(hospitals):
 def test_weights_match_a_refit_of_trials(trials):
     table = trials.tables["leave_one_out"].query("method == 'weighted'")
     at = table["pareto_k"].idxmax()
-    data, kept = trials.data, np.arange(16)[:, None] != at
-    refit = sample_meta(replace(data, events=data.events * kept, totals=data.totals * kept), LONG, 7, 1)
-    posterior = refit["posterior"].to_dataset()
-    cor, z = flat(posterior["cor"]), np.random.default_rng(0).normal(size=(2, 40, 8000))
+    rows = trials.data.units.index == at
+    posterior = refit_without(trials.data, rows)
+    cor, z = flat(posterior["cor"])[:, 0], np.random.default_rng(0).normal(size=(2, 40, 8000))
     effects = np.stack([z[0], cor * z[0] + np.sqrt(1 - cor**2) * z[1]], axis=-1) * flat(posterior["sd"])
-    risks = expit(flat(posterior["b"])[..., 0] + effects)
+    risks = expit(flat(posterior["b"]) + effects)
     assert_matches(
-        trials, table["unit"][at], posterior, stats.binom.logpmf(data.events[at], 500, risks).sum(-1)
+        trials, table["unit"][at], posterior, stats.binom.logpmf(trials.data.events[rows], 500, risks).sum(-1)
     )
 
 
@@ -75,13 +70,53 @@ def test_several_groupings_leave_out_the_one_with_most_levels(make, nested):
     analysis = make.analysis(counts)
     table = analysis.tables["leave_one_out"]
     assert table["unit"].tolist() == counts.groupings[0].levels
-    assert "Each level of fine was left out" in analysis.text and "(coarse)" in analysis.text
+    assert "Each unit was left out" in analysis.text and "(coarse)" in analysis.text
     at = table["elpd"].idxmin()
     refit = refit_without(counts, fine == at)
     known = flat(refit["r"])[:, 18 + coarse[fine == at]]
     assert_matches(
         analysis, table["unit"][at], refit, predicted_by_simulation(counts, refit, fine == at, known)
     )
+
+
+@pytest.mark.parametrize("family", ["poisson", "negbinomial", "beta_binomial"])
+def test_weights_match_a_refit_with_slopes_in_each_family(make, family):
+    rng, site, x = np.random.default_rng(6), np.arange(80) // 4, np.tile([-1, -0.5, 0.5, 1], 20)
+    eta = rng.normal(-1, 0.4, 20)[site] + rng.normal(0.3, 0.3, 20)[site] * x + rng.normal(0, 0.2, 80)
+    events, groups = rng.binomial(30, expit(eta)), {"site": (site, {"Intercept": 1, "x": x}, [0, 0])}
+    analysis = make.analysis(make.counts(events, 30, {"x": x}, groups, family=family))
+    table = analysis.tables["leave_one_out"].query("method == 'weighted'")
+    rows = site == table["elpd"].idxmin()
+    refit = refit_without(analysis.data, rows)
+    b, sd, cor = (flat(refit[name]).T[..., None] for name in ("b", "sd", "cor"))
+    z = rng.normal(size=(2, 20, 8000, 1))
+    eta = b[0] + sd[0] * z[0] + (b[1] + sd[1] * (cor[0] * z[0] + np.sqrt(1 - cor[0] ** 2) * z[1])) * x[rows]
+    if family == "poisson":
+        new = stats.poisson(30 * np.exp(eta))
+    elif family == "negbinomial":
+        new = stats.nbinom(shape := flat(refit["shape"])[:, None], shape / (shape + 30 * np.exp(eta)))
+    else:
+        new = stats.betabinom(30, *(flat(refit["phi"])[:, None] * expit(side) for side in (eta, -eta)))
+    unit = table["unit"][table["elpd"].idxmin()]
+    assert_matches(analysis, unit, refit, new.logpmf(events[rows]).sum(axis=-1))
+
+
+def test_models_with_other_groupings_leave_out_the_same_units(make):
+    """With the wards' SD held near zero, the second model is the first."""
+    rng, rows = np.random.default_rng(7), np.arange(60)
+    events, sites = rng.binomial(20, 0.3, 60), Grouping("site", list("abcdefghij"), rows // 6)
+    plain = make.counts(events, 20, units=sites)
+    nested = make.counts(
+        events, 20, groups={"ward": rows // 2}, priors={"sd": "normal(0, 0.001)"}, units=sites
+    )
+    first, second = (make.analysis(model).tables["leave_one_out"] for model in (plain, nested))
+    assert first["unit"].tolist() == second["unit"].tolist() == sites.levels
+    own = events.reshape(10, 6).sum(axis=1)
+    exact = stats.betabinom(120, events.sum() - own, 1080 - events.sum() + own)  # under a flat prior
+    orderings = stats.binom.logpmf(events, 20, 0.5).reshape(10, 6).sum(1) - stats.binom.logpmf(own, 120, 0.5)
+    for table in (first, second):
+        np.testing.assert_allclose(table["elpd"], exact.logpmf(own) + orderings, atol=0.05)
+        np.testing.assert_allclose(table["p_as_low"], exact.cdf(own), atol=0.03)
 
 
 def test_an_outlier_is_refitted_and_flagged(hospitals):
@@ -100,7 +135,7 @@ def test_an_outlier_is_refitted_and_flagged(hospitals):
 def test_an_outlying_trial_changes_the_conclusion(trials):
     table, without = trials.tables["leave_one_out"], trials.tables["estimates_without"]
     assert table.query("outlier != ''")[["unit", "outlier"]].values.tolist() == [["study0", "high"]]
-    assert without["without"].tolist() == ["", *trials.data.studies]
+    assert without["without"].tolist() == ["", *trials.data.units.levels]
     assert without["upper"][0] > 1 > without["upper"][1]
     assert "Without “study0”, the interval excludes 1." in trials.text
 
@@ -176,9 +211,9 @@ def test_no_false_alarms_among_many_groups(make, monkeypatch):
     b, sd = rng.normal([-4, 0.7], 0.01, (2, 50, 2)).T[..., None].swapaxes(1, 2)
     variables = {"b": (("chain", "draw", "coefficient"), b), "sd": (("chain", "draw", "grouping"), sd)}
     tree = xr.DataTree.from_dict({"posterior": xr.Dataset(variables, {"chain": [0, 1], "draw": range(50)})})
-    monkeypatch.setattr(checkable, "MOST_STORED", 50 * size)
+    monkeypatch.setattr(chunks, "MOST_STORED", 50 * size)
     monkeypatch.setattr(crossvalidation, "MOST_REFITS", 0)
-    rates_checks.add_checks(tree, counts, make.settings(), 1)
+    add_checks(tree, counts, make.settings(), 1)
 
     table = unit_table(tree)
     assert table.query("outlier != ''")["unit"].tolist() == ["site0"]

@@ -94,13 +94,15 @@ def test_a_formula_lists_each_column_once():
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("y ~ x + (x | g)", "'(x | g)' is a random slope"),
-        ("y ~ (0 + x || g)", "'(0 + x || g)' is a random slope"),
+        ("y ~ (0 | g)", "in '(0 | g)', there is neither an intercept nor a predictor"),
+        ("y ~ (s(x) | g)", "'s(x)' is not supported"),
+        ("y ~ (1 + offset(x) | g)", "has an offset"),
+        ("y ~ (1 + (1 | a) | g)", "one bracket inside another"),
+        ("y | trials(n) + rate(t) ~ x", "takes one trials(n) or rate(time)"),
         ("y ~ (1 | p | g)", "links effects by an ID"),
         ("y ~ (1 | mm(a, b))", "'mm(a, b)' is not supported"),
         ("y ~ (1 | gr(a, by = b))", "'gr(a, by = b)' is not supported"),
-        ("y ~ (1 | a) + (1 | a/b)", "'a' has two random intercepts"),
-        ("y ~ (1 | a:b) + (1 | b:a)", "'b:a' has two random intercepts"),
+        ("y ~ (1 | a:b) + (1 | b:a)", "'b:a' is a grouping twice"),
         ("y ~ x * (1 | g)", "cannot be part of an interaction"),
         ("y ~ x:offset(z)", "cannot be part of an interaction"),
         ("y ~ x - offset(z)", "cannot be removed"),
@@ -131,5 +133,5 @@ def test_refusals_name_the_cause(text, message):
 
 def test_every_unsupported_term_is_reported_at_once():
     with pytest.raises(InputError) as raised:
-        parse_formula("y | se(v) ~ s(x) + mo(z) + (z | g)")
+        parse_formula("y | se(v) ~ s(x) + mo(z) + (z | p | g)")
     assert len(raised.value.problems) == 4

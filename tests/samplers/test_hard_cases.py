@@ -9,8 +9,8 @@ from arviz_stats.base import array_stats
 from scipy import stats
 from scipy.special import expit, log_expit, logit, logsumexp, softmax
 
-from ratepool.designs.meta.fitting import sample as meta
-from ratepool.designs.rates.fitting import sample as rates
+from ratepool.engine import sampling
+from ratepool.engine.sampling import sample
 from ratepool.fitting.posterior import flat, parameters, with_effects
 from ratepool.settings import Sampler
 
@@ -73,6 +73,7 @@ def simulate(groups, trials, intercept, sd):
 
 
 BILLION = np.array([123_456_789, 3, 0, 41, 0, 9]), np.array([10**9, 20, 0, 200, 7, 110])
+DOMINANT = np.append(3e8, simulate(60, 2, -0.85, 0)[0]), np.append(1e9, np.full(60, 2))
 CASES = {
     "no spread, large counts": (
         *simulate(20, 5000, -2, 0),
@@ -80,6 +81,11 @@ CASES = {
         midpoints(0, 0.1, 80),
     ),
     "a billion trials and none": (*BILLION, midpoints(-6, 2, 320), np.sinh(midpoints(0, 5.5, 70)) / 20),
+    "a billion trials among sixty pairs": (
+        *DOMINANT,
+        midpoints(-2, 0.4, 480),
+        np.sinh(midpoints(0, 5, 80)) / 20,
+    ),
     "many sparse groups": (*simulate(600, 8, -1, 0.8), midpoints(-1.3, -0.7, 60), midpoints(0.5, 1.1, 60)),
     "many groups, no spread": (*simulate(600, 8, -1, 0), midpoints(-1.2, -0.8, 60), midpoints(0, 0.5, 60)),
 }
@@ -88,9 +94,9 @@ CASES = {
 @pytest.mark.parametrize("case", CASES)
 def test_rates(make_counts, case):
     events, trials, intercepts, sds = CASES[case]
-    tree = rates.sample(make_counts(events, trials, [np.arange(len(events))]), Sampler(), seed=1, threads=2)
-    programs = {"many sparse groups": "rates_tabulated", "many groups, no spread": "rates_integrated"}
-    assert json.loads(tree.attrs["attempts"])[-1]["program"] == programs.get(case, "rates")
+    tree = sample(make_counts(events, trials, [np.arange(len(events))]), Sampler(), seed=1, threads=2)
+    program = "glmm_integrated" if len(events) == 600 else "glmm"
+    assert json.loads(tree.attrs["attempts"])[-1]["program"] == program
     assert_right(tree, events, trials, intercepts, sds)
 
 
@@ -98,7 +104,7 @@ def test_rates(make_counts, case):
 def test_a_large_sd_with_a_few_yes_no_rows_per_group(make_counts, groups):
     events, trials = simulate(groups, 4, 0, 4)
     rows = (np.arange(4) < events[:, None]).ravel()
-    tree = rates.sample(make_counts(rows, 1, [np.arange(groups).repeat(4)]), Sampler(), seed=1, threads=2)
+    tree = sample(make_counts(rows, 1, [np.arange(groups).repeat(4)]), Sampler(), seed=1, threads=2)
     reach = 6 if groups == 40 else 1.5
     intercepts, sds = midpoints(-reach, reach, 120), midpoints(1, 4 + 2 * reach, 120)
     joint = assert_right(tree, events, trials, intercepts, sds)
@@ -114,7 +120,7 @@ def test_rare_events_with_a_huge_covariate(make_counts):
     rng = np.random.default_rng(0)
     x, trials = rng.normal(50_000, 12_000, 30), np.full(30, 400_000)
     events = rng.binomial(trials, expit(-11.5 + 3e-5 * (x - 50_000) + rng.normal(0, 0.3, 30)))
-    tree = rates.sample(make_counts(events, trials, [np.arange(30)], [x]), Sampler(), seed=1, threads=2)
+    tree = sample(make_counts(events, trials, [np.arange(30)], [x]), Sampler(), seed=1, threads=2)
     assert tree.attrs["verdict"] == "pass"
 
     levels, slopes, sds = midpoints(-12.3, -10.7, 32), midpoints(-4e-5, 10e-5, 56), midpoints(0, 1.2, 40)
@@ -128,13 +134,48 @@ def test_rare_events_with_a_huge_covariate(make_counts):
     assert_matches(draws["sd_g0__Intercept"], sds, softmax(logs).sum(axis=(0, 1)))
 
 
+@pytest.mark.parametrize("family", ["binomial", "poisson"])
+@pytest.mark.parametrize("groups", [8, 50, 400])
+def test_counts_at_the_limit(make_counts, family, groups):
+    """Each group's rate is then known exactly, so the posterior is that of a normal sample."""
+    eta = np.random.default_rng(0).normal(-2, 0.4, groups)
+    events = np.round(1e15 * (expit(eta) if family == "binomial" else np.exp(eta)))
+    priors = {"Intercept": "student_t(3, 0, 2.5)", "sd": "student_t(3, 0, 2.5)"}
+    tree = sample(make_counts(events, 1e15, [np.arange(groups)], family=family, **priors), Sampler(), 1, 2)
+    assert tree.attrs["verdict"] == "pass" and len(json.loads(tree.attrs["attempts"])) == 1
+    reach = 4 / np.sqrt(groups)
+    means, sds = midpoints(-2 - reach, -2 + reach, 200), midpoints(0.1, 0.4 + 1.5 * reach, 300)
+    logs = stats.norm.logpdf(eta[:, None, None], means[:, None], sds).sum(axis=0)
+    joint = softmax(logs + BRMS_T.logpdf(means)[:, None] + BRMS_T.logpdf(sds))
+    assert_matches(parameters(tree)["b_Intercept"], means, joint.sum(axis=1))
+    assert_matches(parameters(tree)["sd_g0__Intercept"], sds, joint.sum(axis=0))
+
+
+@pytest.mark.parametrize("family", ["beta_binomial", "negbinomial"])
+def test_overdispersed_counts_at_the_limit(make_counts, family):
+    """Each row's rate is then known exactly, and is a draw from a beta or a gamma."""
+    rates = np.random.default_rng(0).beta(3, 9, 30)
+    model = make_counts(np.round(1e15 * rates), 1e15, family=family, Intercept="student_t(3, 0, 2.5)")
+    tree = sample(model, Sampler(), 1, 2)
+    assert tree.attrs["verdict"] == "pass"
+    eta, k = midpoints(-2.2, -0.4, 200)[:, None], midpoints(0.5, 45, 600)
+    if family == "beta_binomial":
+        each, prior = stats.beta(k * expit(eta), k * expit(-eta)), stats.gamma(0.01, scale=100)
+    else:
+        each, prior = stats.gamma(k, scale=np.exp(eta) / k), stats.invgamma(0.4, scale=0.3)
+    joint = softmax(each.logpdf(rates[:, None, None]).sum(axis=0) + BRMS_T.logpdf(eta) + prior.logpdf(k))
+    intercept, own = parameters(tree).values()
+    assert_matches(intercept, eta.ravel(), joint.sum(axis=1))
+    assert_matches(own, k, joint.sum(axis=0))
+
+
 def test_no_grouping_and_no_data(make_counts):
     intercepts = midpoints(-8, 4, 400)
-    tree = rates.sample(make_counts([1, 2], [10, 9]), Sampler(), seed=1, threads=2)
+    tree = sample(make_counts([1, 2], [10, 9]), Sampler(), seed=1, threads=2)
     exact = softmax(BRMS_T.logpdf(intercepts) + binomial(3, 19, intercepts))
     assert_matches(parameters(tree)["b_Intercept"], intercepts, exact)
 
-    tree = rates.sample(make_counts([0, 0], [0, 0], [[0, 1]]), Sampler(), seed=1, threads=2)
+    tree = sample(make_counts([0, 0], [0, 0], [[0, 1]]), Sampler(), seed=1, threads=2)
     halves = BRMS_T.ppf(midpoints(0.5, 1, 1000))
     assert_matches(parameters(tree)["sd_g0__Intercept"], halves, np.full(1000, 0.001))
 
@@ -172,13 +213,13 @@ TWO_STUDIES = [[4, 2], [6, 7]], [[15, 14], [20, 22]]
     ],
 )
 def test_two_or_three_studies(make_trials, events, totals):
-    assert_meta_right(meta.sample(make_trials(events, totals), Sampler(), seed=1, threads=2), events, totals)
+    assert_meta_right(sample(make_trials(events, totals), Sampler(), seed=1, threads=2), events, totals)
 
 
 def test_studies_that_do_not_differ(make_trials):
     totals = np.full((15, 2), 5000)
     events = np.random.default_rng(0).binomial(totals, [0.2, 0.15])
-    tree = meta.sample(make_trials(events, totals), Sampler(), seed=1, threads=2)
+    tree = sample(make_trials(events, totals), Sampler(), seed=1, threads=2)
     assert tree.attrs["verdict"] == "pass"
     assert np.median(flat(tree["posterior/b"]), axis=0).ravel() == pytest.approx(
         logit(events.sum(0) / 75_000), abs=0.002
@@ -189,27 +230,25 @@ def test_studies_that_do_not_differ(make_trials):
 @pytest.mark.parametrize("groups", [12, 600])
 def test_a_poor_pilot_leaves_the_rates_posterior_unchanged(make_counts, monkeypatch, groups):
     events, trials = simulate(groups, 8, -1, 0.8)
-    group, fit_pilot = [np.arange(groups)], rates.fit_pilot
-    other_data = rates.merge_rows(make_counts(np.roll(events, 1) // 2, 5, group))
-    monkeypatch.setattr(
-        rates, "fit_pilot", lambda rows: replace(fit_pilot(other_data), sd_unit=np.array([0.3]))
-    )
-    tree = rates.sample(make_counts(events, trials, group), Sampler(), seed=1, threads=2)
+    group = [np.arange(groups)]
+    other = sampling.fit_pilot(make_counts(np.roll(events, 1) // 2, 5, group))
+    poor = replace(other, covariances=[replace(other.covariances[0], unit=np.array([0.3]))])
+    monkeypatch.setattr(sampling, "fit_pilot", lambda rows: poor)
+    tree = sample(make_counts(events, trials, group), Sampler(), seed=1, threads=2)
     grids = (midpoints(-4, 2, 120), midpoints(0, 5, 100)) if groups == 12 else CASES["many sparse groups"][2:]
     assert_right(tree, events, trials, *grids)
 
 
 def test_a_poor_pilot_leaves_the_meta_posterior_unchanged(make_trials, monkeypatch):
-    fit_pilot = meta.fit_pilot
-    monkeypatch.setattr(
-        meta, "fit_pilot", lambda events, totals, *rest: fit_pilot(events[::-1] // 2, totals // 2, *rest)
-    )
-    assert_meta_right(meta.sample(make_trials(*TWO_STUDIES), Sampler(), seed=1, threads=2), *TWO_STUDIES)
+    events, totals = map(np.array, TWO_STUDIES)
+    poor = sampling.fit_pilot(make_trials(events[::-1] // 2, totals // 2))
+    monkeypatch.setattr(sampling, "fit_pilot", lambda rows: poor)
+    assert_meta_right(sample(make_trials(*TWO_STUDIES), Sampler(), seed=1, threads=2), *TWO_STUDIES)
 
 
 def test_retries_are_bounded_recorded_and_repeatable(make_counts):
     counts = make_counts(*simulate(12, 8, -1, 0.8), [np.arange(12)])
-    first, second = (rates.sample(counts, Sampler(draws=10, retries=2), seed=1, threads=n) for n in (1, 2))
+    first, second = (sample(counts, Sampler(draws=10, retries=2), seed=1, threads=n) for n in (1, 2))
     attempts = json.loads(first.attrs["attempts"])
     assert [attempt["draws"] for attempt in attempts] == [10, 20, 40]
     assert all(attempt["trouble"] for attempt in attempts)

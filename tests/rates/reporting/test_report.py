@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ratepool.engine import fit
 from ratepool.designs.rates.reporting import report
+from ratepool.engine import fit
 from ratepool.reporting.report import Listing, Plot
 
 QUICK = {"chains": 2, "draws": 1000}

@@ -7,8 +7,8 @@ import pytest
 
 from ratepool.config import load_config
 from ratepool.designs.rates.data import load
-from ratepool.engine import fit
 from ratepool.designs.rates.reporting import report
+from ratepool.engine import fit
 from ratepool.project.propose import propose
 
 TUTORIAL = (Path(__file__).parents[3] / "docs" / "tutorial-rates.md").read_text(encoding="utf-8")
