@@ -14,6 +14,7 @@ from ratepool.fitting.importance import effective_k, pareto_limit, smoothed_weig
 from ratepool.fitting.posterior import flat, parameters
 from ratepool.model.densities import log_density
 from ratepool.model.glmm import Model
+from ratepool.model.links import LARGEST_LOG
 from ratepool.priors import POSITIVE_CLASSES, Prior
 from ratepool.reporting import numbers
 from ratepool.reporting.checks import figures
@@ -125,9 +126,10 @@ def _even_bins(draws: Floats, prior: Prior, is_positive: bool) -> pd.DataFrame:
 
 def _log_bins(draws: Floats, prior: Prior) -> pd.DataFrame:
     """Bins that are equal on the log scale. A density is still a bin's probability over its own width."""
-    logs = np.log(np.clip(draws, 1e-100, 1e100))
+    logs = np.log(np.clip(draws, 1e-300, 1e300))
     low, high = np.quantile(logs, [0.01, 0.99])
-    bins = histogram(logs, BINS, (low - (high - low) / 3, high + (high - low) / 3))
+    margin = (high - low) / 3
+    bins = histogram(logs, BINS, (max(low - margin, -LARGEST_LOG), min(high + margin, LARGEST_LOG)))
     left, right = np.exp(bins["left"]), np.exp(bins["right"])
     middle, stretch = np.sqrt(left * right), (bins["right"] - bins["left"]) / (right - left)
     prior_of_log = np.exp(log_density(prior, middle, 0)) * middle
