@@ -22,7 +22,7 @@ LIBRARY = Path(ratepool.__file__).parent
 NO_PART_IN_RESULTS = ("cli.py", "__main__.py", "project", "bundled")
 CODE_SUFFIXES = {".py", ".html", ".css", ".js", ".md", ".jinja"}
 FIT_TOOLS = ("numpy", "scipy", "xarray")
-REPORT_TOOLS = ("ratepool", "pandas", "matplotlib", "jinja2", "python-calamine", "chardet")
+REPORT_TOOLS = ("ratepool", "arviz-stats", "pandas", "matplotlib", "jinja2", "python-calamine", "chardet")
 
 
 def digest(value: Any) -> str:
