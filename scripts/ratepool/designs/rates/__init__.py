@@ -1,1 +1,1 @@
-"""The binomial random-intercept model."""
+"""Counts out of trials or over an exposure, with predictors and groups, from a brms formula."""

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ratepool.arrays import Floats
-from ratepool.designs.rates.formula import read_formula
+from ratepool.designs.rates.formula import names_expected_counts, read_formula
 from ratepool.designs.rates.groups import ROWS, naming_column, read_groupings, read_units, row_labels
 from ratepool.designs.rates.new_rows import NewRows, read_new_rows
 from ratepool.designs.rates.response import read_response
@@ -42,6 +42,7 @@ class Data:
     events_name: str
     trials_name: str | None  # or the exposure's; None if the formula has neither
     new_rows: NewRows | None
+    against_expected: bool  # the exposure is an expected count
 
     @cached_property
     def factors(self) -> dict[str, list[str | float]]:
@@ -99,7 +100,8 @@ def load(settings: Settings) -> Data:
     if not settings.prior_only:
         table.problems += _unidentified(settings, encoder, predictors, design, events, most, table)
     table.problems += at_problems(settings.at, encoder, predictors, "predictor in the formula")
-    table.problems += _misnamed(settings, encoder, groupings)
+    table.problems += _misnamed(settings, encoder, [it.name for it in groupings] + unit_columns)
+    table.problems += _unsuited(settings, formula, family)
     if settings.predict:
         shared = settings.model_dump(include={"missing", "decimal", "encoding", "dates", "suppressed"})
         source = Source(data=settings.predict, **shared)
@@ -148,6 +150,7 @@ def load(settings: Settings) -> Data:
         events_name,
         trials_name,
         new_rows,
+        _against_expected(settings, formula, family),
     )
 
 
@@ -175,6 +178,26 @@ def _are_individuals(settings: Settings, formula: Formula, family: Family, table
     if not family.link.bounded:  # such as one death or none, over each person's time at risk
         return not np.any(read_count(formula.events, table.snapshot()) > 1)
     return formula.trials is None or not np.any(read_count(formula.trials, table.snapshot(), "total") > 1)
+
+
+def _against_expected(settings: Settings, formula: Formula, family: Family) -> bool:
+    if family.link.bounded or formula.trials is None:
+        return False
+    if settings.exposure_is_expected is None:
+        return names_expected_counts(formula.trials)
+    return settings.exposure_is_expected
+
+
+def _unsuited(settings: Settings, formula: Formula, family: Family) -> Iterator[str]:
+    """The report's settings that this family or response has no use for."""
+    has_exposure = formula.trials is not None and not family.link.bounded
+    if settings.exposure_is_expected and not has_exposure:
+        yield (
+            "exposure_is_expected: the model has no exposure. Set family: poisson, and add "
+            "offset(log(expected)) to the formula."
+        )
+    if settings.new_trials and settings.new_trials % 1 and not has_exposure:
+        yield f"new_trials: {settings.new_trials:g} is not a whole number, and the model has no exposure."
 
 
 def _check_copies(rows: pd.DataFrame, groupings: list[Grouping], table: Table) -> None:
@@ -234,10 +257,9 @@ def _unidentified(
     return [f"{table.place}: {flaw.message(given | flaw.priors('b_'))}" for flaw in found]
 
 
-def _misnamed(settings: Settings, encoder: Encoder, groupings: list[Grouping]) -> Iterator[str]:
+def _misnamed(settings: Settings, encoder: Encoder, units: list[str]) -> Iterator[str]:
     """Panels and labels that name what the model lacks."""
     labels, predictors = settings.labels, encoder.terms.predictors
-    units = [grouping.name for grouping in groupings]
     named = {
         "panels": (settings.panels or [], predictors, "predictor"),
         "labels.columns": (labels.columns, [*predictors, *units], "predictor or grouping"),

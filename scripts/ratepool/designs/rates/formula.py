@@ -1,11 +1,15 @@
 """A formula and a family, checked against each other."""
 
+import re
 from dataclasses import replace
 
 from ratepool.formula.parse import Formula, parse_formula
 from ratepool.formula.syntax import Node, parse_expression
 from ratepool.model.families import FAMILIES, Family
 from ratepool.problems import InputError
+
+EXPECTED = {"expected", "expect", "exp"}
+TIMES = {"time", "hours", "days", "weeks", "months", "years", "yrs"}  # beside these, "exp" is for exposure
 
 
 def read_formula(text: str, family_name: str | None) -> tuple[Formula, Family]:
@@ -18,6 +22,15 @@ def read_formula(text: str, family_name: str | None) -> tuple[Formula, Family]:
         return formula, family
     exposure, terms = _exposure(formula.terms.offsets), replace(formula.terms, offsets=())
     return replace(formula, trials=exposure, terms=terms), family
+
+
+def names_expected_counts(exposure: Node) -> bool:
+    """Whether an exposure is one column, or its exponential, with a name such as expected_deaths or E."""
+    node = exposure.arguments[0].unwrapped() if exposure.calls("exp") else exposure.unwrapped()
+    if node.kind != "name":
+        return False
+    words = {word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+", node.value)} - {"log", "ln"}
+    return words == {"e"} or bool(words & EXPECTED and not words & TIMES)
 
 
 def _mismatch(formula: Formula, family: Family) -> str | None:

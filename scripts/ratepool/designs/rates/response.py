@@ -1,4 +1,4 @@
-"""A formula's response to checked events and trials or exposure. A bad row is NaN, and a problem in the table."""
+"""A formula's response to events, and trials or exposure. A bad row is NaN, and a problem in the table."""
 
 import json
 
@@ -98,9 +98,12 @@ def _read_yes_no(node: Node, table: Table, factors: Factors) -> Floats:
     values = table.yes_no(column)
     if 4 * np.isnan(values).sum() > len(table) and len(table.problems) > problems + 1:
         found = sorted(filter(None, set(table.text(column))))
-        advice = [
-            f"For counts, write {node.text} | trials(n) in the formula or, if they have no total, set family: poisson"
-        ] * table.is_numeric(column)
+        advice = []
+        if table.is_numeric(column):
+            advice.append(
+                f"For counts, write {node.text} | trials(n) in the formula or, if they have no total, "
+                "set family: poisson"
+            )
         if len(found) == 2:
             levels = json.dumps({column: found}, ensure_ascii=False)
             advice.append(f"For two outcomes, list them with the event second: factors: {levels}")

@@ -14,7 +14,7 @@ class Labels(Strict):
     events: str | None = None
     """What is counted, in the plural, such as deaths."""
     trials: str | None = None
-    """What the count is out of, in the plural, such as operations."""
+    """What the count is out of, or its exposure, in the plural, such as operations or catheter days."""
     units: dict[str, str | tuple[str, str]] = {}
     """What one level of each grouping is called, or its singular and plural: {site_id: [clinic, clinics]}."""
     columns: dict[str, str] = {}
@@ -26,8 +26,8 @@ class Labels(Strict):
 class Settings(StanAnalysis):
     model: Literal["rates"]
     formula: str
-    """As in brms: events | trials(n) ~ x + (1 | group), with rate(time) in place of trials(n) for an exposure,
-    or neither for one yes/no or one plain count per row."""
+    """As in brms: events | trials(n) ~ x + (1 | group), with rate(time) in place of trials(n) for an
+    exposure, or neither for one yes/no or one plain count per row."""
     family: Literal["binomial", "beta_binomial", "poisson", "negbinomial"] | None = None
     """The distribution of the counts. Defaults to binomial, or to poisson under rate()."""
     leave_out: str | None = None
@@ -39,7 +39,7 @@ class Settings(StanAnalysis):
     """A column that names each row in the results, here or in the file to predict. No other is shown."""
     individuals: bool | None = None
     """Whether each row is one person, whose values and outcome must stay out of the report.
-    Defaults to true where each row is one trial."""
+    Defaults to true where each row is one trial or, with no trials, where no count is above one."""
     labels: Labels = Labels()
     """The report's words for the events, trials, units, columns and levels."""
     panels: list[str] | None = Field(None, max_length=2)
@@ -48,8 +48,14 @@ class Settings(StanAnalysis):
     at: dict[str, str] = {}
     """Predictor values for the typical rate and the new group. Each defaults to a factor's reference level,
     the lower of a number's two values, or a number's median."""
-    new_trials: int | None = Field(None, ge=1, le=10**12)
-    """The trials in the new group whose count is predicted. Defaults to the median unit's, rounded."""
+    new_trials: float | None = Field(None, gt=0, le=10**12)
+    """The trials or exposure of the new group whose count is predicted. Defaults to the median unit's,
+    rounded, or to the median row's where the family lets each row vary."""
+    per: int | None = Field(None, ge=1, le=10**12)
+    """Rates are given per this many trials or units of exposure, such as 1000. Defaults to a power of ten."""
+    exposure_is_expected: bool | None = None
+    """Whether the exposure is an expected count, so that rates read as observed against expected.
+    Defaults to true for a column with a name such as expected, exp or E."""
     unit_interval: Probability | None = None
     """The probability inside each unit's intervals. Defaults to `interval`."""
 

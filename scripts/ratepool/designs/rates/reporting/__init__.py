@@ -1,20 +1,24 @@
 """A fit of the rates model to its tables, figures and words."""
 
+from collections.abc import Mapping
+from dataclasses import replace
+from itertools import compress
+
 import numpy as np
 import xarray as xr
-from scipy.special import expit
 
+from ratepool.arrays import Floats
 from ratepool.designs.rates.data import Data
-from ratepool.designs.rates.reporting import estimates
 from ratepool.designs.rates.reporting.choices import Choices, choose
 from ratepool.designs.rates.reporting.combinations import compare
-from ratepool.designs.rates.reporting.estimates import Quantity
+from ratepool.designs.rates.reporting.estimates import Estimands, evaluate, secret_parameters, summary_table
 from ratepool.designs.rates.reporting.model import Model
 from ratepool.designs.rates.reporting.results import Results, estimate_tables, unit_tables
-from ratepool.designs.rates.reporting.sections import answer, groups, methods, predictors, typical
+from ratepool.designs.rates.reporting.sections import answer, groups, methods, predictors, typical, varying
 from ratepool.designs.rates.reporting.words import Words
 from ratepool.designs.rates.settings import Settings
 from ratepool.reporting.checks import Nouns, Tracked, Withheld, failed_report, review
+from ratepool.reporting.estimand import Estimand
 from ratepool.reporting.methods import methods_section
 from ratepool.reporting.report import Report
 
@@ -24,36 +28,36 @@ MOST_HEADLINES = 12
 def report(data: Data, tree: xr.DataTree, settings: Settings) -> Report:
     model, words = Model.of(data, tree), Words.of(data, settings)
     choices = choose(data, settings, model.privacy)
-    interval = settings.interval
-    parameters = estimates.parameters(model, words)
-    derived = (
-        estimates.rates(model, choices.at, choices.main, words)
-        | estimates.variation(model, words)
-        | estimates.odds_ratios(model, words)
-    )
+    interval, estimands = settings.interval, Estimands.of(model, choices, words)
+    every = [*estimands.parameters.values(), *estimands.derived]
+    draws, labels = evaluate(every, model.posterior), {one.name: one.label for one in every}
     compared = compare(model, choices, words, interval)
-    labels = {name: quantity.label for name, quantity in (parameters | derived).items()}
-    tracked = _tracked(model, choices, derived)
+    headlines = _headlines(estimands, draws)
+    tracked = {one.name: _tracked(one, estimands, draws, words) for one in headlines}
     nouns = Nouns(words.unit(model.counts.units.name)) if model.counts.units else Nouns()
-    draws = {name: quantity.draws for name, quantity in derived.items()} | compared.draws
+    derived = {one.name: draws[one.name] for one in estimands.derived} | compared.draws
+    derived = {name: values for name, values in derived.items() if np.ptp(values) > 0}
     withheld = _withheld(model, choices)
-    checked = review(tree, model.counts, labels, tracked, settings, nouns, draws, data.row_labels, withheld)
+    checked = review(tree, model.counts, labels, tracked, settings, nouns, derived, data.row_labels, withheld)
     if checked.verdict.level == "fail":
         return failed_report(checked)
 
-    comparisons, by_unit = ([], {}) if settings.prior_only else unit_tables(model, choices, words)
+    comparisons, by_unit = (
+        ([], {}) if settings.prior_only else unit_tables(model, estimands.slopes, choices, words)
+    )
     tables = {
-        "parameters": estimates.summary_table(parameters, interval),
-        **estimate_tables(model, derived, choices, words, interval),
+        "parameters": summary_table(estimands.parameters.values(), draws, interval),
+        **estimate_tables(model, estimands, draws, choices, words, interval),
         **by_unit,
         "rates": compared.rates,
         "contrasts": compared.contrasts,
     }
     tables = {name: table for name, table in tables.items() if len(table)}
-    results = Results(model, settings, choices, words, tables, comparisons, checked.prior_warnings)
+    results = Results(model, settings, choices, words, estimands, tables, comparisons, checked.prior_warnings)
     sections = [
         *groups.main_sections(results),
         *predictors.sections(results),
+        *varying.sections(results),
         *typical.sections(results),
         *groups.other_sections(results),
         *methods.privacy(results),
@@ -68,8 +72,8 @@ def report(data: Data, tree: xr.DataTree, settings: Settings) -> Report:
         tables | checked.tables,
         answer.sentences(results, checked.caveats),
         sections,
-        answer.headlines(results, tracked),
-        answer.conclusions(results, tracked),
+        answer.headlines(results, headlines),
+        answer.conclusions(results, headlines),
     )
 
 
@@ -78,32 +82,43 @@ def _withheld(model: Model, choices: Choices) -> Withheld:
     data, privacy = model.data, model.privacy
     if not data.individuals:
         return Withheld()
-    secret = {
-        grouping.name: set(np.array(grouping.levels, dtype=object)[division.uncounted])
-        for grouping, division in zip(model.counts.groupings, privacy.units, strict=True)
-    }
+    secret = {"": set(data.row_labels)}
+    for term, division in zip(model.counts.groupings, privacy.units, strict=True):
+        levels = set(compress(term.levels, division.uncounted))
+        slopes = {f"{level},{effect}" for level in levels for effect in term.effects}  # as traces name them
+        secret[term.name] = levels | slopes
+    if privacy.left_out and model.counts.units:
+        secret[model.counts.units.name] = set(compress(model.counts.units.levels, privacy.left_out.uncounted))
     # Without a numeric predictor, the calibration's bins are sums of the cells of other tables.
     bins_are_cells = len(choices.factors) == len(choices.at)
     return Withheld(
-        secret or {"": set(data.row_labels)},
+        secret,
         privacy.withholds_total,
         privacy.withholds_total or (bins_are_cells and privacy.withholds_any),
         privacy.fewest,
-        estimates.secret_parameters(model),
+        secret_parameters(model),
     )
 
 
-def _tracked(model: Model, choices: Choices, derived: dict[str, Quantity]) -> dict[str, Tracked]:
-    """The headline estimates: the typical rate, the variation between units, and the first odds ratios."""
-    design, offset = model.encoded([choices.at])
-    tracked = {
-        "typical_rate": Tracked(
-            *derived["typical_rate"],
-            of=lambda posterior: expit(posterior["b"].to_numpy() @ design[0] + offset[0]),
-            scale="rate",
-        )
-    }
-    for name, quantity in derived.items():
-        if name.startswith(("median_odds_ratio_", "odds_ratio_")) and len(tracked) < MOST_HEADLINES:
-            tracked[name] = Tracked(*quantity, null=1 if name.startswith("odds") else None, scale="ratio")
-    return tracked
+def _headlines(estimands: Estimands, draws: Mapping[str, Floats]) -> list[Estimand]:
+    """The rate, the variation between units, and the first ratios. None is fixed by the formula."""
+    rates = [one for name, one in estimands.rates.items() if name in ("typical_rate", "averaged_rate")]
+    slopes = [estimands.parameters[f"sd_{slope.key}"] for slope in estimands.slopes]
+    rates, others = (
+        [one for one in some if np.ptp(draws[one.name]) > 0]
+        for some in (rates, [*estimands.medians.values(), *estimands.ratios, *slopes])
+    )
+    return (rates[:1] + others)[:MOST_HEADLINES]
+
+
+def _tracked(one: Estimand, estimands: Estimands, draws: Mapping[str, Floats], words: Words) -> Tracked:
+    """A rate is also estimated without each unit. One over an exposure is in the report's unit."""
+    if one.name not in estimands.rates or words.bounded:
+        return Tracked.of_estimand(one, draws[one.name], left_out=one.name in estimands.rates)
+    scaled = replace(
+        one,
+        label=f"{one.label},{words.suffix}" if words.suffix else one.label,
+        of=lambda posterior: words.per * one.of(posterior),
+        null=one.null and words.per * one.null,
+    )
+    return Tracked.of_estimand(scaled, words.per * draws[one.name], left_out=True)

@@ -7,13 +7,14 @@ import pandas as pd
 
 from ratepool.designs.rates.data import Data
 from ratepool.designs.rates.reporting.model import Case, Value, encoded
-from ratepool.designs.rates.reporting.privacy import Privacy, blurred
+from ratepool.designs.rates.reporting.privacy import FEWEST, Privacy, blurred
 from ratepool.designs.rates.settings import Settings
 from ratepool.model.terms import Grouping
 from ratepool.problems import InputError
 
 MOST_PANELS = 6
 MOST_PARTS = 60  # into which panels may divide the units
+MANY = 100  # people in a new group, where the data's groups are too small to go by
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,8 @@ class Choices:
     at: Case
     main: int | None  # of the groupings whose units can be shown, the one with most
     panels: list[str]
-    new_trials: int
+    new_trials: float
+    row_trials: float  # of a usual row
     unit_interval: float
 
 
@@ -44,7 +46,8 @@ def choose(data: Data, settings: Settings, privacy: Privacy) -> Choices:
         at=_private_case(at, data, settings, privacy),
         main=main,
         panels=_private_panels(data.predictors, panels, units, privacy) if units else panels,
-        new_trials=settings.new_trials or _usual_size(data.model_input.trials, units),
+        new_trials=settings.new_trials or _new_size(data, units),
+        row_trials=_row_size(data),
         unit_interval=settings.unit_interval or settings.interval,
     )
 
@@ -103,8 +106,33 @@ def _private_panels(
     return panels
 
 
-def _usual_size(trials: np.ndarray, units: Grouping | None) -> int:
-    """The median unit's trials, or with no units the median row's, to one digit. A lone trial says little."""
-    sizes = trials if units is None else np.bincount(units.index, trials)
-    median = np.median(sizes[sizes > 0]) if sizes.any() else 1
-    return int(float(f"{median:.0e}")) if median >= 2 else 100
+def _new_size(data: Data, units: Grouping | None) -> float:
+    """The median unit's trials, or with no units the median row's, to one digit. A lone trial says little.
+
+    Where a family's spread is that of one row, so is the size.
+    """
+    counts = data.model_input
+    bounded = counts.family.link.bounded
+    if not (counts.family.merges or counts.scales_shape) or not (bounded or data.trials_name):
+        return _row_size(data)
+    sizes = counts.trials if units is None else np.bincount(units.index, counts.trials)
+    if bounded:
+        return _rounded(_median(sizes)) if _median(sizes) >= 2 else MANY
+    if data.individuals and (units is None or np.median(np.bincount(units.index)) < FEWEST):
+        return _rounded(MANY * _row_size(data))
+    return _rounded(_median(sizes))
+
+
+def _row_size(data: Data) -> float:
+    """The median row's, to one digit. Of individuals it is the mean, since a median is someone's own."""
+    trials = data.model_input.trials
+    size = _rounded(trials.mean() if data.individuals and trials.any() else _median(trials))
+    return max(size, 2) if data.model_input.family.link.bounded else size
+
+
+def _median(sizes: np.ndarray) -> float:
+    return float(np.median(sizes[sizes > 0])) if sizes.any() else 1
+
+
+def _rounded(size: float) -> float:
+    return float(f"{size:.0e}")

@@ -1,21 +1,22 @@
 """Rates for each combination of factors, contrasts between them, and rates along numeric predictors."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import combinations, product
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
+import xarray as xr
 
 from ratepool.arrays import Floats
 from ratepool.designs.rates.reporting.choices import MOST_PANELS, Choices, observed_quantile
-from ratepool.designs.rates.reporting.estimates import Quantity, summary_table
-from ratepool.designs.rates.reporting.model import Case, Model, Value
+from ratepool.designs.rates.reporting.estimates import evaluate, summary_table
+from ratepool.designs.rates.reporting.model import Case, Model, Point, Value
 from ratepool.designs.rates.reporting.privacy import blurred, whole_counts
 from ratepool.designs.rates.reporting.words import Words
-from ratepool.reporting.averaging import averaged_rate
+from ratepool.reporting.estimand import Estimand
 from ratepool.reporting.summary import quantiles
 
 MOST_COMBINATIONS = 256  # beyond this, factors change one at a time from the chosen values
@@ -24,6 +25,7 @@ MOST_CURVES = 6
 CURVE_POINTS = 25
 CURVE_DRAWS = 2000
 SMALLEST_RATE = 1e-100  # keeps ratios finite under the heavy tails of a prior
+MEASURES: dict[str, np.ufunc] = {"difference": np.subtract, "ratio": np.divide}
 
 
 @dataclass(frozen=True)
@@ -43,56 +45,66 @@ class Contrast:
 
 def compare(model: Model, choices: Choices, words: Words, interval: float) -> Comparisons:
     """Tables with a row for each `basis`: a typical group, and the average over groups if there are any."""
-    known: dict[tuple, dict[str, Floats]] = {}
+    bases: dict[str, Callable[[Point, xr.Dataset], Floats]] = {"typical": Point.rate}
+    if model.counts.groupings:
+        bases["averaged"] = Point.averaged_rate
+    known: dict[tuple, Floats] = {}
 
-    def rates_at(changes: Case) -> dict[str, Floats]:
-        case = {**choices.at, **changes}
-        if (key := tuple(case.values())) not in known:
-            log_odds = model.log_odds([case])[0]
-            by_basis = {"typical": expit(log_odds)}
-            if model.counts.groupings:
-                by_basis["averaged"] = averaged_rate(log_odds, model.total_sd)
-            known[key] = {basis: np.maximum(rate, SMALLEST_RATE) for basis, rate in by_basis.items()}
-        return known[key]
+    def rate(basis: str, case: Case, posterior: xr.Dataset) -> Floats:
+        """Contrasts share their cases, so the draws from the fit's own posterior are kept."""
+        key, is_own = (basis, *case.values()), posterior is model.posterior
+        if is_own and key in known:
+            return known[key]
+        found = np.maximum(bases[basis](model.point(case), posterior), SMALLEST_RATE)
+        return known.setdefault(key, found) if is_own else found
 
-    rates, rate_rows = {}, []
+    def contrast(between: np.ufunc, basis: str, cases: list[Case], posterior: xr.Dataset) -> Floats:
+        return between(*(rate(basis, case, posterior) for case in cases))
+
+    rates, rate_rows = [], []
     cells = [cell for cell in _cells(choices) if not model.withholds([{**choices.at, **cell}]).any()]
     for cell, (events, trials) in zip(cells, _observed(model, cells), strict=True):
-        for basis, draws in rates_at(cell).items():
-            rates[f"{basis}_rate[{_key(cell)}]"] = Quantity(words.case(cell), draws)
+        for basis in bases:
+            of = partial(rate, basis, {**choices.at, **cell})
+            rates.append(Estimand(f"{basis}_rate[{_key(cell)}]", words.case(cell), of))
             raw_rate = events / trials if trials else np.nan
             rate_rows.append({"basis": basis, "events": events, "trials": trials, "raw_rate": raw_rate})
 
-    contrasts, contrast_rows = {}, []
+    contrasts, contrast_rows = [], []
     for pair in _contrasts(model, choices):
-        cases = [{**choices.at, **pair.others, pair.column: one} for one in (pair.value, pair.against)]
+        cases: list[Case] = [
+            {**choices.at, **pair.others, pair.column: one} for one in (pair.value, pair.against)
+        ]
         if model.withholds(cases).any():
             continue
-        first, second = map(rates_at, cases)
         label = f"{words.condition(pair.column, pair.value)} vs {words.value(pair.column, pair.against)}"
         key = _key({pair.column: f"{_plain(pair.value)} vs {_plain(pair.against)}", **pair.others})
-        for basis, (measure, between) in product(first, [("difference", np.subtract), ("ratio", np.divide)]):
-            contrasts[f"{basis}_{measure}[{key}]"] = Quantity(label, between(first[basis], second[basis]))
+        for basis, (measure, between) in product(bases, MEASURES.items()):
+            of = partial(contrast, between, basis, cases)
+            contrasts.append(Estimand(f"{basis}_{measure}[{key}]", label, of))
             contrast_rows.append(
                 {
                     "where": words.case(pair.others),
                     "basis": basis,
                     "measure": measure,
-                    "p_higher": np.mean(first[basis] > second[basis]),
+                    "p_higher": np.mean(contrast(np.greater, basis, cases, model.posterior)),
                 }
             )
+    draws = evaluate(rates + contrasts, model.posterior)
     return Comparisons(
-        summary_table(rates, interval).join(whole_counts(pd.DataFrame(rate_rows))),
-        summary_table(contrasts, interval).join(pd.DataFrame(contrast_rows)),
-        {name: quantity.draws for name, quantity in (rates | contrasts).items()},
+        summary_table(rates, draws, interval).join(whole_counts(pd.DataFrame(rate_rows))),
+        summary_table(contrasts, draws, interval).join(pd.DataFrame(contrast_rows)),
+        draws,
     )
 
 
 def curves(model: Model, choices: Choices, words: Words, interval: float) -> pd.DataFrame:
     """A typical group's rate across each numeric predictor's range, by the first factor if it is small."""
-    small = [(name, values) for name, values in choices.factors.items() if len(values) <= MOST_PANELS]
+    small = [
+        (name, values) for name, values in _factors(model, choices).items() if len(values) <= MOST_PANELS
+    ]
     lines: list[Case] = [{name: value} for name, values in small[:1] for value in values] or [{}]
-    step = math.ceil(model.b[..., 0].size / CURVE_DRAWS)
+    step = math.ceil(math.prod(model.posterior["b"].shape[:2]) / CURVE_DRAWS)
     pieces = []
     for name, line in product(_numeric(model, choices)[:MOST_CURVES], lines):
         seen = np.unique(blurred(model.data.predictors[name], model.data))
@@ -101,8 +113,8 @@ def curves(model: Model, choices: Choices, words: Words, interval: float) -> pd.
         values = values[~model.withholds([{**choices.at, **line, name: value} for value in values])]
         if len(values) < 2:
             continue
-        log_odds = model.log_odds([{**choices.at, **line, name: value} for value in values], step)
-        rates = quantiles(expit(log_odds.reshape(len(values), -1)), interval, axis=1)
+        draws = model.typical_rates([{**choices.at, **line, name: value} for value in values], step)
+        rates = quantiles(draws, interval, axis=1)
         pieces.append(pd.DataFrame({"predictor": name, "line": words.case(line), "value": values, **rates}))
     return pd.concat(pieces, ignore_index=True) if pieces else pd.DataFrame()
 
@@ -130,7 +142,7 @@ def _observed(model: Model, cells: list[Case]) -> Iterator[tuple[float, float]]:
 def _contrasts(model: Model, choices: Choices) -> list[Contrast]:
     """Pairs that differ in one predictor: a factor's levels, or a number's upper and lower quartiles."""
     pairs: list[tuple[str, Value, Value]] = []
-    for name, values in choices.factors.items():
+    for name, values in _factors(model, choices).items():
         few = len(values) <= MOST_PANELS
         ordered = combinations(values, 2) if few else product(values[:1], values[1:])
         pairs += [(name, value, against) for against, value in ordered]
@@ -151,10 +163,15 @@ def _contrasts(model: Model, choices: Choices) -> list[Contrast]:
     ]
 
 
+def _factors(model: Model, choices: Choices) -> dict[str, list[Value]]:
+    """The factors that change a typical group's rate, as against those in a slope alone."""
+    in_offsets = {name for node in model.data.encoder.terms.offsets for name in node.columns()}
+    acting = model.fixed_columns | in_offsets
+    return {name: values for name, values in choices.factors.items() if name in acting}
+
+
 def _numeric(model: Model, choices: Choices) -> list[str]:
-    """The numeric predictors that have a coefficient, as against those in an offset alone."""
-    in_terms = {name for variable in model.data.encoder.terms.variables for name in variable.columns()}
-    return [name for name in choices.at if name in in_terms and name not in choices.factors]
+    return [name for name in choices.at if name in model.fixed_columns and name not in choices.factors]
 
 
 def _key(case: Case) -> str:

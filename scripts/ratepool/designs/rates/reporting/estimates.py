@@ -1,16 +1,22 @@
-"""The draws of the parameters and of the single quantities derived from them, with their labels."""
+"""The parameters and the single quantities derived from them, as estimands."""
 
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import partial
 from itertools import compress
-from typing import NamedTuple
+from typing import Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, ndtri
+import xarray as xr
+from scipy.special import ndtri
 
 from ratepool.arrays import Floats
-from ratepool.designs.rates.reporting.model import Case, Model
-from ratepool.designs.rates.reporting.words import Words
-from ratepool.reporting.averaging import averaged_rate
+from ratepool.designs.rates.reporting.choices import Choices
+from ratepool.designs.rates.reporting.model import Case, Model, ratio
+from ratepool.designs.rates.reporting.slopes import Slope, find_slopes
+from ratepool.designs.rates.reporting.words import Words, capital
+from ratepool.reporting.estimand import Estimand
 from ratepool.reporting.summary import summarise
 
 MEDIAN_GAP = np.sqrt(2) * ndtri(0.75)  # the median distance between two standard normals
@@ -18,75 +24,191 @@ DECILE = ndtri(0.9)
 LOGISTIC_VARIANCE = np.pi**2 / 3
 
 
-class Quantity(NamedTuple):
-    label: str
-    draws: Floats  # chain x draw
+@dataclass(frozen=True)
+class Estimands:
+    """All that a report estimates at the chosen predictor values, by the part that it plays."""
+
+    parameters: dict[str, Estimand]  # by name
+    rates: dict[str, Estimand]  # by name
+    medians: dict[str, Estimand]  # the median ratio, by grouping
+    shares: dict[str, Estimand]  # of the variance, by grouping
+    ratios: list[Estimand]
+    slopes: dict[Slope, tuple[Estimand, Estimand]]  # its outer deciles
+    inflation: Estimand | None
+
+    @classmethod
+    def of(cls, model: Model, choices: Choices, words: Words) -> Self:
+        return cls(
+            _by_name(parameters(model, words)),
+            _by_name(rates(model, choices.at, choices.main, words)),
+            median_ratios(model, choices.at, words),
+            variance_shares(model, choices.at, words),
+            ratios(model, words),
+            {slope: slope_deciles(model, slope, words) for slope in find_slopes(model, words)},
+            inflation(model, choices, words) if model.counts.family.parameter else None,
+        )
+
+    @property
+    def derived(self) -> list[Estimand]:
+        """In the order of estimates.csv."""
+        found = list(self.rates.values())
+        for grouping, median in self.medians.items():
+            found += [median, self.shares[grouping]] if self.shares else [median]
+        found += [*self.ratios, *(decile for pair in self.slopes.values() for decile in pair)]
+        return [*found, self.inflation] if self.inflation else found
 
 
-def summary_table(quantities: dict[str, Quantity], interval: float) -> pd.DataFrame:
-    draws = {name: quantity.draws for name, quantity in quantities.items()}
-    return summarise(draws, {name: quantity.label for name, quantity in quantities.items()}, interval)
+def evaluate(estimands: Iterable[Estimand], posterior: xr.Dataset) -> dict[str, Floats]:
+    return {estimand.name: estimand.of(posterior) for estimand in estimands}
 
 
-def ratio(log_ratio: Floats) -> Floats:
-    """exp(), kept finite under the heavy tails of a prior."""
-    return np.exp(np.clip(log_ratio, -300, 300))
+def summary_table(
+    estimands: Iterable[Estimand], draws: Mapping[str, Floats], interval: float
+) -> pd.DataFrame:
+    labels = {estimand.name: estimand.label for estimand in estimands}
+    return summarise({name: draws[name] for name in labels}, labels, interval)
 
 
-def parameters(model: Model, words: Words) -> dict[str, Quantity]:
-    labels = model.data.encoder.worded(words.labels.columns, words.labels.levels)
-    labels += [f"SD between {words.units(grouping.name)}" for grouping in model.counts.groupings]
-    draws = np.moveaxis(np.concatenate([model.b, model.sd], axis=-1), -1, 0)
-    quantities = zip(model.counts.priors, map(Quantity, labels, draws), strict=True)
+def parameters(model: Model, words: Words) -> list[Estimand]:
+    counts, family = model.counts, model.counts.family
+    labels: dict[str, list[str]] = {"b": words.terms(), "sd": [], "cor": []}
+    for term, effects in zip(counts.groupings, model.data.encoder.effects, strict=True):
+        units = words.units(term.name)
+        named = [
+            f"the effect of {label}" if parts else "the intercept"
+            for parts, label in zip(effects.parts, words.terms(effects), strict=True)
+        ]
+        if model.has_slopes(term):
+            labels["sd"] += [f"SD between {units} of {effect}" for effect in named]
+        else:
+            labels["sd"].append(f"SD between {units}")
+        labels["cor"] += [f"Correlation across {units} of {named[j]} and {named[i]}" for j, i in term.pairs]
+    if family.parameter:
+        labels[family.parameter] = [f"{capital(words.dispersion)} of the {words.family}"]
     secret = secret_parameters(model)
-    return {name: quantity for name, quantity in quantities if name not in secret}
+    return [
+        Estimand(name, label, partial(_column, variable, at))
+        for variable, names in counts.names.items()
+        for at, (name, label) in enumerate(zip(names, labels[variable], strict=True))
+        if name not in secret
+    ]
 
 
 def secret_parameters(model: Model) -> set[str]:
-    return set(compress(model.counts.priors, model.privacy.secret_coefficients))
+    return set(compress(model.counts.names["b"], model.privacy.secret_coefficients))
 
 
-def rates(model: Model, at: Case, main: int | None, words: Words) -> dict[str, Quantity]:
+def rates(model: Model, at: Case, main: int | None, words: Words) -> list[Estimand]:
     """The rate at the chosen predictor values: typical, averaged, and at the groups' outer deciles."""
-    log_odds, where = model.log_odds([at])[0], words.where(at)
+    point, where, rate = model.point(at), words.where(at), words.rate_title
+
+    def estimand(name: str, label: str, of: Callable[[xr.Dataset], Floats]) -> Estimand:
+        if words.against_expected:
+            return Estimand(name, label + where, of, "ratio", null=1)
+        return Estimand(name, label + where, of, "rate" if model.scale.link.bounded else "plain")
+
     if main is None:
-        return {"typical_rate": Quantity(f"Rate of {words.events}{where}", expit(log_odds))}
-    name, sd = model.counts.groupings[main].name, model.total_sd
+        return [estimand("typical_rate", capital(words.measured), point.rate)]
+    name = model.counts.groupings[main].name
     unit, units = words.unit(name), words.units(name)
+    return [
+        estimand("typical_rate", f"{rate} in a typical {unit}", point.rate),
+        estimand("averaged_rate", f"{rate} averaged over {units}", point.averaged_rate),
+        estimand("low_rate", f"{rate} that a tenth of {units} are below", partial(point.rate, score=-DECILE)),
+        estimand("high_rate", f"{rate} that a tenth of {units} are above", partial(point.rate, score=DECILE)),
+    ]
+
+
+def median_ratios(model: Model, at: Case, words: Words) -> dict[str, Estimand]:
+    """Between two units that are otherwise alike. Where they have slopes, it holds at `at` alone."""
+    point = model.point(at)
+
+    def median(position: int, posterior: xr.Dataset) -> Floats:
+        return ratio(MEDIAN_GAP * point.sds(posterior)[position])
+
+    found = {}
+    for position, term in enumerate(model.counts.groupings):
+        where = words.where(model.slope_values(at, [position]))
+        label = f"Median {model.scale.ratio} between {words.units(term.name)}{where}"
+        name = f"median_{model.scale.key}_{term.name}"
+        found[term.name] = Estimand(name, label, partial(median, position), "ratio")
+    return found
+
+
+def variance_shares(model: Model, at: Case, words: Words) -> dict[str, Estimand]:
+    """Of the latent logistic variance if the family is binomial, and otherwise of that between groups."""
+    point, terms = model.point(at), model.counts.groupings
+    if not model.is_logistic and len(terms) < 2:
+        return {}
+    own = LOGISTIC_VARIANCE if model.is_logistic else np.finfo(float).tiny
+    whole = "the variance" if model.is_logistic else "the groups' variance that is"
+    where = words.where(model.slope_values(at, range(len(terms))))
+
+    def share(position: int, posterior: xr.Dataset) -> Floats:
+        return point.sds(posterior)[position] ** 2 / (point.sd(posterior) ** 2 + own)
+
     return {
-        "typical_rate": Quantity(f"Rate in a typical {unit}{where}", expit(log_odds)),
-        "averaged_rate": Quantity(f"Rate averaged over {units}{where}", averaged_rate(log_odds, sd)),
-        "low_rate": Quantity(f"Rate that a tenth of {units} are below{where}", expit(log_odds - DECILE * sd)),
-        "high_rate": Quantity(
-            f"Rate that a tenth of {units} are above{where}", expit(log_odds + DECILE * sd)
-        ),
+        term.name: Estimand(
+            f"variance_share_{term.name}",
+            f"Share of {whole} between {words.units(term.name)}{where}",
+            partial(share, position),
+            "rate",
+        )
+        for position, term in enumerate(terms)
     }
 
 
-def variation(model: Model, words: Words) -> dict[str, Quantity]:
-    """Each grouping's median odds ratio, and its share of the variance on the latent logistic scale."""
-    quantities = {}
-    for position, grouping in enumerate(model.counts.groupings):
-        sd, units = model.sd[..., position], words.units(grouping.name)
-        quantities[f"median_odds_ratio_{grouping.name}"] = Quantity(
-            f"Median odds ratio between {units}", ratio(MEDIAN_GAP * sd)
-        )
-        quantities[f"variance_share_{grouping.name}"] = Quantity(
-            f"Share of the variance between {units}", sd**2 / (model.total_sd**2 + LOGISTIC_VARIANCE)
-        )
-    return quantities
+def ratios(model: Model, words: Words) -> list[Estimand]:
+    """exp() of each coefficient. Those that stand in for an intercept are no ratios, so they are left out."""
+    encoder, scale, secret = model.data.encoder, model.scale, model.privacy.secret_coefficients
+
+    def exponential(column: int, posterior: xr.Dataset) -> Floats:
+        return ratio(_column("b", column, posterior))
+
+    found = []
+    for column, (name, label) in enumerate(zip(encoder.coefficients, words.terms(), strict=True)):
+        compared = sum(part.level is None or part.reference is not None for part in encoder.parts[column])
+        if compared and not secret[column]:
+            kind = capital(scale.ratio) if compared == 1 else f"Ratio of {scale.ratio}s"
+            of = partial(exponential, column)
+            found.append(Estimand(f"{scale.key}_{name}", f"{kind}, {label}", of, "ratio", null=1))
+    return found
 
 
-def odds_ratios(model: Model, words: Words) -> dict[str, Quantity]:
-    """exp() of each coefficient. Those that stand in for an intercept give odds, so they are left out."""
-    encoder, quantities = model.data.encoder, {}
-    labels = encoder.worded(words.labels.columns, words.labels.levels)
-    secret = model.privacy.secret_coefficients
-    for column, (name, parts) in enumerate(zip(encoder.coefficients, encoder.parts, strict=True)):
-        if not secret[column] and any(part.level is None or part.reference is not None for part in parts):
-            compared = sum(part.level is None or part.reference is not None for part in parts)
-            kind = "Odds ratio" if compared == 1 else "Ratio of odds ratios"
-            quantities[f"odds_ratio_{name}"] = Quantity(
-                f"{kind}, {labels[column]}", ratio(model.b[..., column])
-            )
-    return quantities
+def slope_deciles(model: Model, slope: Slope, words: Words) -> tuple[Estimand, Estimand]:
+    """The ratios that a tenth of the units are below, and above."""
+    place = model.counts.names["sd"].index(f"sd_{slope.key}")
+
+    def decile(score: float, posterior: xr.Dataset) -> Floats:
+        typical = 0 if slope.coefficient is None else _column("b", slope.coefficient, posterior)
+        return ratio(typical + score * _column("sd", place, posterior))
+
+    subject = capital(model.scale.ratio) + (" against typical" if slope.relative else "")
+    label = f"{subject} for {slope.label} that a tenth of {words.units(slope.grouping)} are"
+    name = f"{model.scale.key}_{slope.key}"
+    return (
+        Estimand(f"low_{name}", f"{label} below", partial(decile, -DECILE), "ratio"),
+        Estimand(f"high_{name}", f"{label} above", partial(decile, DECILE), "ratio"),
+    )
+
+
+def inflation(model: Model, choices: Choices, words: Words) -> Estimand:
+    """The variance of a usual row's count at the typical rate, over that of a binomial or Poisson one."""
+    point, size, family = model.point(choices.at), choices.row_trials, model.counts.family
+
+    def of(posterior: xr.Dataset) -> Floats:
+        k = model.dispersion(posterior[family.parameter].to_numpy(), size)
+        return np.asarray(family.inflation(np.array(size), point.rate(posterior), k))
+
+    label = f"Variance of a row's count over the {model.scale.plain} variance"
+    if words.has_size:
+        label += f", with {words.amount(size)}"
+    return Estimand("variance_inflation", label + words.where(choices.at), of, "ratio")
+
+
+def _column(variable: str, at: int, posterior: xr.Dataset) -> Floats:
+    return np.atleast_3d(posterior[variable].to_numpy())[..., at]
+
+
+def _by_name(estimands: Iterable[Estimand]) -> dict[str, Estimand]:
+    return {estimand.name: estimand for estimand in estimands}

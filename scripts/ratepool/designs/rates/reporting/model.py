@@ -1,7 +1,8 @@
 """A fit beside its data, in the arrays that every estimate starts from."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -11,8 +12,10 @@ import xarray as xr
 from ratepool.arrays import Floats
 from ratepool.designs.rates.data import Data
 from ratepool.designs.rates.reporting.privacy import Privacy
-from ratepool.fitting.posterior import flat, thin, with_effects
+from ratepool.designs.rates.reporting.scales import SCALES, Scale
+from ratepool.fitting.posterior import VARIABLES, flat, thin, with_effects
 from ratepool.model import glmm
+from ratepool.model.terms import INTERCEPT, GroupTerm
 
 Value = str | float  # a factor's level or a number
 Case = Mapping[str, Value]  # a value for each predictor
@@ -23,9 +26,18 @@ FEWEST_DRAWS = 500
 
 def encoded(data: Data, cases: Sequence[Case]) -> tuple[Floats, Floats]:
     """The design matrix and offsets of these cases."""
-    predictors = data.predictors
-    frame = pd.DataFrame(list(cases), range(len(cases)), predictors.columns).astype(predictors.dtypes)
+    frame = _frame(data, cases)
     return data.encoder.matrix(frame), data.encoder.offset(frame)
+
+
+def ratio(log_ratio: Floats) -> Floats:
+    """exp(), kept finite under the heavy tails of a prior."""
+    return np.exp(np.clip(log_ratio, -300, 300))
+
+
+def variance(z: Floats, factor: Floats) -> Floats:
+    """z'Σz, by draw: the variance between groups at one row of their design, given Σ's Cholesky factor."""
+    return (np.tensordot(z, factor, 1) ** 2).sum(axis=0)
 
 
 @dataclass(frozen=True)
@@ -33,8 +45,44 @@ class Effects:
     """Draws that include the group effects. Draws are the last axis, so a unit's lie together."""
 
     b: Floats  # coefficients x draws
-    sd: Floats  # groupings x draws
-    r: Floats  # units x draws, the groupings' levels end to end
+    factors: list[Floats]  # by grouping: effects x effects x draws
+    r: list[Floats]  # by grouping: effects x levels x draws
+    k: Floats | None  # the family's own parameter
+
+    @property
+    def draws(self) -> int:
+        return self.b.shape[1]
+
+
+@dataclass(frozen=True)
+class Point:
+    """One case. Its methods give draws from any posterior, for a row whose groups are not known."""
+
+    counts: glmm.Model
+    design: Floats
+    offset: float
+    z: list[Floats]  # its row of each grouping's design
+
+    def eta(self, posterior: xr.Dataset) -> Floats:
+        """The linear predictor in a typical group."""
+        return posterior["b"].to_numpy() @ self.design + self.offset
+
+    def sds(self, posterior: xr.Dataset) -> list[Floats]:
+        """The linear predictor's SD between the levels of each grouping."""
+        draws = {name: posterior[name].to_numpy() for name in ("b", "sd", "cor") if name in posterior}
+        return [np.sqrt(variance(*each)) for each in zip(self.z, self.counts.factors(draws), strict=True)]
+
+    def sd(self, posterior: xr.Dataset) -> Floats:
+        """Where all of a row's groups are new."""
+        return np.sqrt(sum((sd**2 for sd in self.sds(posterior)), np.zeros(posterior["b"].shape[:-1])))
+
+    def rate(self, posterior: xr.Dataset, score: float = 0) -> Floats:
+        """In a group that is `score` SDs above typical."""
+        eta = self.eta(posterior)
+        return self.counts.family.link.inverse(eta + score * self.sd(posterior) if score else eta)
+
+    def averaged_rate(self, posterior: xr.Dataset) -> Floats:
+        return SCALES[self.counts.family.link].averaged(self.eta(posterior), self.sd(posterior))
 
 
 @dataclass(frozen=True)
@@ -42,48 +90,95 @@ class Model:
     data: Data
     tree: xr.DataTree
     privacy: Privacy
-    b: Floats  # chain x draw x coefficient
-    sd: Floats  # chain x draw x grouping
 
     @classmethod
     def of(cls, data: Data, tree: xr.DataTree) -> Self:
-        b = tree["posterior"]["b"].to_numpy()
-        sd = tree["posterior"]["sd"].to_numpy() if data.model_input.groupings else b[..., :0]
-        return cls(data, tree, Privacy.of(data), b, sd)
+        return cls(data, tree, Privacy.of(data))
 
     @property
     def counts(self) -> glmm.Model:
         return self.data.model_input
 
     @property
-    def total_sd(self) -> Floats:
-        """The SD of the log odds of a row whose groups are all new."""
-        return np.sqrt((self.sd**2).sum(axis=-1))
+    def scale(self) -> Scale:
+        return SCALES[self.counts.family.link]
 
-    def first_unit(self, grouping: int) -> int:
-        """Where a grouping's levels start among the effects."""
-        return sum(earlier.size for earlier in self.counts.groupings[:grouping])
+    @property
+    def is_logistic(self) -> bool:
+        """Whether each trial is a threshold on a logistic variable, and nothing else varies between rows."""
+        return self.scale.link.bounded and self.counts.family.parameter is None
 
-    def encoded(self, cases: Sequence[Case]) -> tuple[Floats, Floats]:
-        return encoded(self.data, cases)
+    @cached_property
+    def posterior(self) -> xr.Dataset:
+        """The parameters, without the group effects."""
+        posterior = self.tree["posterior"].to_dataset()
+        return posterior[[name for name in VARIABLES if name in posterior]]
+
+    @property
+    def k(self) -> Floats | None:
+        """The draws of the family's own parameter, if it has one."""
+        name = self.counts.family.parameter
+        return self.posterior[name].to_numpy().ravel() if name else None
+
+    @cached_property
+    def fixed_columns(self) -> set[str]:
+        """The predictors that have a coefficient, as against those in an offset or a slope alone."""
+        parts = (part for parts in self.data.encoder.parts for part in parts)
+        return {name for part in parts for name in part.variable.columns()}
+
+    @staticmethod
+    def has_slopes(term: GroupTerm) -> bool:
+        return term.effects != [INTERCEPT]
+
+    @property
+    def any_slopes(self) -> bool:
+        return any(map(self.has_slopes, self.counts.groupings))
+
+    def slope_values(self, case: Case, positions: Iterable[int]) -> Case:
+        """The part of a case on which the variation in these groupings depends."""
+        effects = [parts for at in positions for parts in self.data.encoder.effects[at].parts]
+        names = {name for parts in effects for part in parts for name in part.variable.columns()}
+        return {name: value for name, value in case.items() if name in names}
+
+    @property
+    def dispersion_adds(self) -> bool:
+        """Whether k grows with a count's size: under rate(), or where the size is a number of rows."""
+        return self.counts.scales_shape or self.data.trials_name is None
+
+    def dispersion(self, k: Floats, trials: float) -> Floats:
+        """The family's parameter for a count of this size."""
+        return k * trials if self.dispersion_adds and trials > 0 else k
+
+    def point(self, case: Case) -> Point:
+        encoder, frame = self.data.encoder, _frame(self.data, [case])
+        z = [encoder.matrix(frame, effects)[0] for effects in encoder.effects]
+        return Point(self.counts, encoder.matrix(frame)[0], encoder.offset(frame)[0], z)
 
     def withholds(self, cases: Sequence[Case]) -> np.ndarray:
         """Whether the rate of each case would show the outcomes of a few people."""
         if not self.privacy.rare.any():
             return np.zeros(len(cases), dtype=bool)
-        return self.privacy.withholds(self.encoded(cases)[0])
+        return self.privacy.withholds(encoded(self.data, cases)[0])
 
-    def log_odds(self, cases: Sequence[Case], step: int = 1) -> Floats:
-        """Cases x chain x draw in a typical group, at every `step`th draw."""
-        design, offset = self.encoded(cases)
-        return np.moveaxis(self.b[:, ::step] @ design.T + offset, -1, 0)
+    def typical_rates(self, cases: Sequence[Case], step: int) -> Floats:
+        """Cases x draws in a typical group, at every `step`th draw."""
+        design, offset = encoded(self.data, cases)
+        return self.scale.link.inverse(design @ flat(self.posterior["b"][:, ::step]).T + offset[:, None])
 
     def effects(self, rows: int) -> Effects:
         """As many draws as work on this many rows can afford."""
-        grouped = bool(self.counts.groupings)
-        stored = with_effects(self.tree) if grouped else self.tree["posterior"].to_dataset()
-        draws = thin(stored, max(WORK // rows, FEWEST_DRAWS))
-        b = flat(draws["b"]).T
-        if not grouped:
-            return Effects(b, b[:0], b[:0])
-        return Effects(b, flat(draws["sd"]).T, np.ascontiguousarray(flat(draws["r"]).T))
+        counts = self.counts
+        stored = with_effects(self.tree) if counts.groupings else self.posterior
+        stored = thin(stored, max(WORK // rows, FEWEST_DRAWS))
+        draws = {name: flat(stored[name]) for name in (*VARIABLES, "r") if name in stored}
+        by_grouping = counts.by_grouping("r", draws.get("r", draws["b"]))
+        r = [
+            np.ascontiguousarray(part.T).reshape(term.width, len(term.levels), -1)
+            for term, part in zip(counts.groupings, by_grouping, strict=True)
+        ]
+        return Effects(draws["b"].T, counts.factors(draws), r, draws.get(counts.family.parameter or ""))
+
+
+def _frame(data: Data, cases: Sequence[Case]) -> pd.DataFrame:
+    predictors = data.predictors
+    return pd.DataFrame(list(cases), range(len(cases)), predictors.columns).astype(predictors.dtypes)

@@ -1,13 +1,14 @@
-"""What to expect of a group that is not in the data: its rate, and its count in a given number of trials."""
+"""What to expect of a group that is not in the data: its rate, and its count in given trials or exposure."""
 
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.special import logit, ndtr
+from scipy.special import ndtr
 
 from ratepool.arrays import Floats
 from ratepool.designs.rates.reporting.population import Population
+from ratepool.designs.rates.reporting.scales import Scale
 
 ENDS = ("median", "lower", "upper")
 MOST_BARS = 120
@@ -20,45 +21,73 @@ class NewGroup:
     distribution: pd.DataFrame
 
 
-def new_group(log_odds: Floats, sd: Floats, trials: int, mean_rate: pd.Series, interval: float) -> NewGroup:
-    """`mean_rate` summarises the rate averaged over groups, whose ESS and R-hat these predictions inherit."""
-    population = Population.mixing(log_odds, sd)
+def new_group(
+    scale: Scale,
+    eta: Floats,
+    sd: Floats,
+    k: Floats | None,
+    trials: float,
+    mean_rate: pd.Series,
+    interval: float,
+) -> NewGroup:
+    """`mean_rate` summarises the rate averaged over groups, whose ESS and R-hat these predictions inherit.
+
+    `k` is the dispersion of a count of this size, if the family has one.
+    """
+    population = Population.mixing(scale, eta, sd)
+    rows = population if k is None else Population.of_rows(scale, eta, sd, k)
     probabilities = end_probabilities(interval)
     mean, variance = mean_rate["mean"], population.rate_moments()[1]
-    errors = quantile_errors(population, log_odds, sd, probabilities, mean_rate["ess_bulk"])
+    errors = quantile_errors(population, eta, sd, probabilities, mean_rate["ess_bulk"])
 
-    def row(scale: float, variance: float, ends: Floats, shortest: tuple[float, float]) -> dict[str, float]:
+    def row(size: float, variance: float, ends: Floats, errors: Floats, shortest: tuple) -> dict[str, float]:
         return {
-            "mean": scale * mean,
+            "mean": size * mean,
             "sd": np.sqrt(variance),
             **dict(zip(ENDS, ends, strict=True)),
             **dict(zip(("hdi_lower", "hdi_upper"), shortest, strict=True)),
-            "mcse_mean": scale * mean_rate["mcse_mean"],
-            **{f"mcse_{end}": scale * error for end, error in zip(ENDS, errors, strict=True)},
+            "mcse_mean": size * mean_rate["mcse_mean"],
+            **{f"mcse_{end}": error for end, error in zip(ENDS, errors, strict=True)},
             **mean_rate[["ess_bulk", "ess_tail", "rhat"]],
         }
 
-    count_variance = trials * mean * (1 - mean) + trials * (trials - 1.0) * variance
-    counts = population.count_quantiles(probabilities, trials)
+    rates, counts = population.rate_quantiles(probabilities), rows.count_quantiles(probabilities, trials)
+    pairs = trials * (trials - 1.0) if scale.link.bounded else trials**2
+    count_variance = trials * scale.link.slope(mean) + pairs * rows.rate_moments()[1]
+    count_errors = errors * count_per_rate(counts, rates, trials, k)
     return NewGroup(
-        row(1, variance, population.rate_quantiles(probabilities), population.shortest_rates(interval)),
-        row(trials, count_variance, counts, population.shortest_counts(interval, trials)),
-        count_distribution(population, trials),
+        row(1, variance, rates, errors, population.shortest_rates(interval)),
+        row(trials, count_variance, counts, count_errors, rows.shortest_counts(interval, trials)),
+        count_distribution(rows, trials),
     )
 
 
-def count_distribution(population: Population, trials: int) -> pd.DataFrame:
-    """The probability of each count, or of equal runs of counts. Each far tail is one row."""
-    first, last = map(int, population.count_quantiles([0.001, 0.999], trials))
+def count_per_rate(counts: Floats, rates: Floats, trials: float, k: Floats | None) -> Floats:
+    """What turns the error of a rate's quantile into that of the count's. Overdispersion stretches it."""
+    if k is None:
+        return np.full(len(counts), trials)
+    return np.maximum(trials, counts / np.maximum(rates, 1e-100))
+
+
+def count_distribution(population: Population, trials: float) -> pd.DataFrame:
+    """The probability of each count, or of equal runs of counts. Each far tail is one row.
+
+    Where counts have no upper limit, nor has the last row.
+    """
+    first, usual, last = map(int, population.count_quantiles([0.001, 0.975, 0.999], trials))
+    bounded, most = population.scale.link.bounded, float(population.scale.most(np.array(trials)))
+    if not bounded:
+        last = min(last, 2 * usual + 5)  # a long tail would leave the rest no room
     first = 0 if 4 * first < last else first
     width = -((first - last - 1) // MOST_BARS)
-    inner = np.minimum(np.arange(first, last + width + 1, width), trials + 1)
-    edges = np.unique([0, *inner, trials + 1])
+    inner = np.minimum(np.arange(first, last + width + 1, width), most + 1)
+    edges = np.unique([0, *inner, most + 1])
     cdf = np.maximum.accumulate(population.count_cdf(edges - 1, trials))
+    ends = pd.Series(edges[1:] - 1).replace(np.inf, np.nan)
     return pd.DataFrame(
         {
-            "count_from": edges[:-1],
-            "count_to": edges[1:] - 1,
+            "count_from": edges[:-1].astype(int),
+            "count_to": ends.astype(int if bounded else "Int64"),
             "probability": np.diff(cdf),
             "cumulative": cdf[1:],
             "is_tail": (edges[:-1] < first) | (edges[:-1] > last),
@@ -71,10 +100,10 @@ def end_probabilities(interval: float) -> Floats:
 
 
 def quantile_errors(
-    population: Population, log_odds: Floats, sd: Floats, probabilities: Floats, ess: float
+    population: Population, eta: Floats, sd: Floats, probabilities: Floats, ess: float
 ) -> Floats:
     """The Monte Carlo errors of the rate's quantiles, from that of the mixture's CDF at each of them."""
-    gaps = logit(population.rate_quantiles(probabilities))[:, None] - log_odds
+    gaps = population.eta_quantiles(probabilities)[:, None] - eta
     error = np.nan_to_num((ndtr(gaps / sd) if sd.any() else gaps > 0).std(axis=1) / np.sqrt(ess))
     low, high = population.rate_quantiles(np.clip([probabilities - error, probabilities + error], 0, 1))
     return (high - low) / 2

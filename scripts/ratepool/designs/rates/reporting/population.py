@@ -1,6 +1,6 @@
 """Rates and counts across a population of groups, by quadrature in place of simulation.
 
-Given a draw, a group's log odds are normal. Over the draws they are a mixture of normals.
+Given a draw, a group's linear predictor is normal. Over the draws it is a mixture of normals.
 """
 
 from dataclasses import dataclass
@@ -8,36 +8,54 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import expit, log_expit, ndtr, ndtri
+from scipy.special import ndtr, ndtri
 
 from ratepool.arrays import Floats
+from ratepool.designs.rates.reporting.scales import Scale
 
-KERNEL_NODES = np.sinh(np.linspace(-3.6, 3.6, 181))  # in widths of a binomial likelihood, dense at its peak
 REACH = 6.0  # the normal score beyond which a mixture's mass is ignored
+LATTICE = 2**15  # points that stand for the rows of an overdispersed family
+GOLDEN = (np.sqrt(5) - 1) / 2
+MOST_STEPS = 1e15  # a count's quantile stops here, while floats still tell whole numbers apart
 
 
 @dataclass(frozen=True)
 class Population:
-    """The distribution of a group's log odds, as normal scores: nearly a line, so easy to interpolate."""
+    """A group's linear predictor against its normal score: nearly a line, so easy to interpolate."""
 
-    log_odds: Floats
+    scale: Scale
+    eta: Floats
     scores: Floats
 
     @classmethod
-    def mixing(cls, centres: Floats, sds: Floats) -> Self:
+    def mixing(cls, scale: Scale, centres: Floats, sds: Floats) -> Self:
         """An equal mixture of normals. With SDs of zero, the distribution of the centres themselves."""
         if not sds.any():
             scores = np.linspace(-REACH, REACH, 161)
-            return cls(np.quantile(centres, ndtr(scores), method="hazen") + 1e-10 * scores, scores)
+            return cls(scale, np.quantile(centres, ndtr(scores), method="hazen") + 1e-10 * scores, scores)
         lower, middle, upper = np.quantile(centres, [0.16, 0.5, 0.84])
         width = np.hypot((upper - lower) / 2, np.median(sds))
         reach = np.arcsinh(np.max(np.abs(centres - middle) + REACH * sds) / width)
-        log_odds = middle + width * np.sinh(np.linspace(-reach, reach, 161))
-        scores = ndtri(ndtr((log_odds[:, None] - centres) / sds).mean(axis=1))
-        return cls(log_odds, np.clip(scores, -REACH - 1, REACH + 1))
+        eta = middle + width * np.sinh(np.linspace(-reach, reach, 161))
+        scores = ndtri(ndtr((eta[:, None] - centres) / sds).mean(axis=1))
+        return cls(scale, eta, np.clip(scores, -REACH - 1, REACH + 1))
+
+    @classmethod
+    def of_rows(cls, scale: Scale, centres: Floats, sds: Floats, k: Floats, points: int = LATTICE) -> Self:
+        """The own rates of overdispersed rows, given which their counts are binomial or Poisson.
+
+        A lattice spreads evenly over the draws, the group's effect and the row's departure from its group.
+        """
+        place = np.arange(max(points, len(centres))) + 0.5
+        draw = np.arange(len(place)) % len(centres)
+        eta = centres[draw] + sds[draw] * ndtri(place * GOLDEN % 1)
+        return cls.mixing(scale, scale.row_quantile(place / len(place), eta, k[draw]), np.zeros(1))
+
+    def eta_quantiles(self, probabilities: ArrayLike) -> Floats:
+        return np.interp(ndtri(probabilities), self.scores, self.eta)
 
     def rate_quantiles(self, probabilities: ArrayLike) -> Floats:
-        return expit(np.interp(ndtri(probabilities), self.scores, self.log_odds))
+        return self.scale.link.inverse(self.eta_quantiles(probabilities))
 
     def rate_moments(self) -> tuple[float, float]:
         """The mean and variance of the rate."""
@@ -55,26 +73,29 @@ class Population:
     def count_cdf(self, counts: ArrayLike, trials: ArrayLike) -> Floats:
         """The probability of at most `counts` events in `trials`. Both may be fractional.
 
-        That is the probability that the rate lies below a Beta(count + 1, trials - count) variable. The
-        integral's nodes follow both distributions, so either may be far narrower than the other.
+        That is the probability that the rate lies below a beta or gamma variable. The integral's nodes
+        follow both distributions, so either may be far narrower than the other.
         """
         counts, trials = np.broadcast_arrays(counts, trials)
-        inside = (counts > -1) & (counts < trials)
-        a, b = counts[inside, None] + 1.0, (trials - counts)[inside, None]
-        kernel = np.log(a / b) + np.sqrt(1 / a + 1 / b) * KERNEL_NODES
-        own = np.clip(self.log_odds, kernel[:, :1], kernel[:, -1:])
+        most = self.scale.most(trials)
+        inside = (counts > -1) & (counts < most)
+        y, n = counts[inside, None], trials[inside, None]
+        kernel = self.scale.threshold_nodes(y, n)
+        own = np.clip(self.eta, kernel[:, :1], kernel[:, -1:])
         nodes = np.sort(np.hstack([kernel, own]), axis=1)
-        log_density = a * log_expit(nodes) + b * log_expit(-nodes)
+        log_density = self.scale.threshold_log_density(y, n, nodes)
         density = np.exp(log_density - log_density.max(axis=1, keepdims=True))
-        below = ndtr(np.interp(nodes, self.log_odds, self.scores))
-        cdf = np.array(counts >= trials, dtype=float)
+        below = ndtr(np.interp(nodes, self.eta, self.scores))
+        cdf = np.array(counts >= most, dtype=float)
         cdf[inside] = np.trapezoid(density * below, nodes) / np.trapezoid(density, nodes)
         return cdf
 
     def count_quantiles(self, probabilities: ArrayLike, trials: ArrayLike, step: float = 1) -> Floats:
         """The smallest multiples of `step` at which the count's CDF reaches these probabilities."""
         probabilities, trials = np.broadcast_arrays(probabilities, trials)
-        short, enough = np.full(trials.shape, -1 / step), np.ceil(trials / step)
+        mean = trials * self.rate_quantiles(np.minimum((1 + probabilities) / 2, 1))
+        ample = np.minimum(mean + 10 * np.sqrt(mean) + 30, self.scale.most(trials))
+        short, enough = np.full(trials.shape, -1 / step), np.ceil(np.minimum(ample / step, MOST_STEPS))
         while (enough - short > 1).any():
             middle = np.ceil((short + enough) / 2)
             reached = self.count_cdf(middle * step, trials) >= probabilities

@@ -54,6 +54,7 @@ class Privacy:
     fewest: int  # 0 unless rows are individuals
     units: list[Division]  # by grouping
     combinations: Division  # of the factors
+    left_out: Division | None  # the units of cross-validation, where they are no grouping
     rare: np.ndarray  # the rows of a level, or of a cell of an interaction, that has only a few
     telling: Floats  # coefficients x the directions that no other rows determine
 
@@ -67,9 +68,12 @@ class Privacy:
         keys = [np.zeros(len(data.predictors)), *data.factors]
         combination = data.predictors.groupby(keys, observed=True).ngroup().to_numpy()
         by_factors = Division.of(combination, units.values(), fewest)
+        left_out, checked = None, data.model_input.units
+        if checked and checked.name not in [grouping.name for grouping in groupings]:
+            left_out = Division.of(checked.index, [*units.values(), by_factors], fewest)
         rare = _rare_rows(data, fewest)
         telling = _determined_only_by(rare, data.model_input.design)
-        return cls(fewest, [units[at] for at in sorted(units)], by_factors, rare, telling)
+        return cls(fewest, [units[at] for at in sorted(units)], by_factors, left_out, rare, telling)
 
     def withholds(self, weights: Floats) -> np.ndarray:
         """For each row of weights, whether that sum of the coefficients would show rare rows' outcomes."""
@@ -82,7 +86,7 @@ class Privacy:
 
     @property
     def tables(self) -> list[Division]:
-        return [*self.units, self.combinations]
+        return [*self.units, self.combinations, *filter(None, [self.left_out])]
 
     @property
     def withholds_any(self) -> bool:
@@ -108,8 +112,9 @@ def blurred(column: pd.Series, data: Data) -> pd.Series:
 
 
 def whole_counts(table: pd.DataFrame) -> pd.DataFrame:
-    """Counts are written without a decimal point, though some are withheld."""
+    """Counts are written without a decimal point, though some are withheld. An exposure may have one."""
     counted = [name for name in table if name in ("events", "trials") or name.startswith("rank_")]
+    counted = [name for name in counted if not (table[name] % 1 > 0).any() and not table[name].max() > 2**53]
     return table.astype({name: "Int64" if table[name].hasnans else int for name in counted})
 
 

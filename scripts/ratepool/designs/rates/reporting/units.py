@@ -6,22 +6,23 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
 
 from ratepool.arrays import Floats, Integers
-from ratepool.designs.rates.reporting.estimates import ratio
-from ratepool.designs.rates.reporting.model import Effects, Model
+from ratepool.designs.rates.reporting.model import Effects, Model, ratio, variance
+from ratepool.designs.rates.reporting.privacy import whole_counts
 from ratepool.designs.rates.reporting.words import Words
 from ratepool.reporting.summary import hdi, quantiles
 
 CHUNK = 1_000_000  # rows x draws held at once
 BATCHES = 25
+NEGLIGIBLE = 1e-12
 
 
 @dataclass(frozen=True)
 class Cells:
     """The file's rows, merged where they share their predictors and groups."""
 
+    cell: Integers  # of each row
     row: Integers  # the first row of each cell
     events: Floats
     trials: Floats
@@ -34,39 +35,62 @@ class Cells:
         cell = predictors.groupby(keys, observed=True, sort=False).ngroup().to_numpy()
         row = np.unique(cell, return_index=True)[1]
         events, trials = np.bincount(cell, counts.events), np.bincount(cell, counts.trials)
-        return cls(row, events, trials, model.effects(len(row) * len(counts.groupings)))
+        width = sum(grouping.width for grouping in counts.groupings)
+        return cls(cell, row, events, trials, model.effects(len(row) * width))
 
 
 def unit_table(model: Model, cells: Cells, position: int, words: Words, interval: float) -> pd.DataFrame:
     """A row for each level that may be shown, in the file's order. Rank 1 has the highest effect."""
     grouping = model.counts.groupings[position]
     index, effects = grouping.index[cells.row], _effects(model, cells, position)
-    adjusted, typical, expected, variance = _rates(model, cells, position, index)
+    adjusted, typical, middle = _rates(model, cells, position, index)
     withheld = model.privacy.units[position].uncounted
     table = _counts(cells, index).join(_adjusted(adjusted, interval))
     table.insert(0, "grouping", grouping.name)
     table.insert(1, "unit", grouping.levels)
     table.insert(2, "label", [words.value(grouping.name, level) for level in grouping.levels])
-    table["expected"] = expected
+    table["expected"] = np.bincount(index, cells.trials * middle)
     table["expected_sd"] = table["trials"] * typical.std(axis=1)
-    table["chance_variance"] = variance
+    counts, family, row_rates = model.counts, model.counts.family, middle[cells.cell]
+    k = counts.dispersion(
+        {family.parameter: np.median(model.posterior[family.parameter])} if family.parameter else {}
+    )
+    table["chance_variance"] = np.bincount(grouping.index, family.variance(counts.trials, row_rates, k))
+    if family.parameter:
+        plain = pd.Series(np.bincount(grouping.index, counts.trials * family.link.slope(row_rates)))
+        table["variance_inflation"] = table["chance_variance"] / plain
+    if words.against_expected:
+        table["p_above_expected"] = (adjusted > 1).mean(axis=1)
     table["observed_over_expected"] = table["events"] / table["expected"].where(table["expected"] > 0)
     with np.errstate(all="ignore"):
         adjusted /= typical
-    table = table.join(_spread("adjusted_over_expected", adjusted, interval))
+    table = table.join(spread("adjusted_over_expected", adjusted, interval))
     del adjusted, typical
     if withheld.any():
         table, effects = table[~withheld].reset_index(drop=True), effects[~withheld]
-    table = table.join(_spread("odds_ratio", effects, interval).apply(ratio))
+    table = table.join(spread(model.scale.key, effects, interval).apply(ratio))
     table["p_above_typical"] = (effects > 0).mean(axis=1)
     ranks = _ranks(effects)
-    table = table.join(_spread("rank", ranks, interval).round().astype(int))
+    table = table.join(spread("rank", ranks, interval).round().astype(int))
     table["p_highest"] = (ranks == 1).mean(axis=1)
     table["p_lowest"] = (ranks == len(ranks)).mean(axis=1)
     table["ess"] = batch_ess(effects)
-    tail, above = (1 - interval) / 2, table["p_above_typical"]
-    table["standing"] = np.select([above > 1 - tail, above < tail], ["above", "below"], "unclear")
+    table["standing"] = sides(table["p_above_typical"], interval)
     return table
+
+
+def sides(p_above: pd.Series, interval: float) -> np.ndarray:
+    tail = (1 - interval) / 2
+    return np.select([p_above > 1 - tail, p_above < tail], ["above", "below"], "unclear")
+
+
+def between_sd(model: Model, cells: Cells, position: int) -> Floats:
+    """Draws of the SD of the units' effects. With slopes, its square is the mean of their variances."""
+    term = model.counts.groupings[position]
+    if not model.has_slopes(term):
+        return model.counts.by_grouping("sd", model.posterior["sd"].to_numpy())[position]
+    root = np.linalg.qr(_mean_design(model, cells, position), mode="r")  # has the same sum of z'Σz
+    return np.sqrt(sum(variance(z, cells.effects.factors[position]) for z in root) / len(term.levels))
 
 
 def standing(model: Model, cells: Cells, position: int, units: pd.DataFrame) -> dict[str, float]:
@@ -106,54 +130,80 @@ def panel_table(
 
 
 def _effects(model: Model, cells: Cells, position: int) -> Floats:
-    return cells.effects.r[model.first_unit(position) : model.first_unit(position + 1)]
+    """Units x draws of how far each is from typical. With slopes, that is the mean over its own rows."""
+    r = cells.effects.r[position]
+    if not model.has_slopes(model.counts.groupings[position]):
+        return r[0]
+    z = _mean_design(model, cells, position)
+    effects = np.einsum("ue,eud->ud", z.astype(r.dtype), r)
+    # A unit whose rows cancel its slopes is exactly typical. Noise shares out its ties fairly.
+    tied = ~z.any(axis=1)
+    effects[tied] = np.random.default_rng(0).normal(0, NEGLIGIBLE, effects[tied].shape)
+    return effects
 
 
-def _rates(model: Model, cells: Cells, position: int, part: Integers) -> tuple[Floats, ...]:
-    """For each part of the cells: draws of its rate, draws of its rate were its unit typical, and the mean
-    and variance of a binomial count at its cells' median typical rates.
+def _mean_design(model: Model, cells: Cells, position: int) -> Floats:
+    """Units x effects."""
+    term = model.counts.groupings[position]
+    index, design = term.index[cells.row], term.design[cells.row]
+    means = np.column_stack([np.bincount(index, _weights(cells, index) * column) for column in design.T])
+    return np.where(np.abs(means) > NEGLIGIBLE * np.abs(design).max(axis=0), means, 0)
 
-    Cells weigh by their trials, or equally in a part that has none.
-    """
-    counts, effects = model.counts, cells.effects
+
+def _weights(cells: Cells, part: Integers) -> Floats:
+    """Within its part a cell weighs by its trials, or equally where the part has none."""
     weight = np.where(np.bincount(part, cells.trials)[part] > 0, cells.trials, 1.0)
-    weight /= np.bincount(part, weight)[part]
-    adjusted, typical = np.zeros((2, part.max() + 1, effects.r.shape[1]), effects.r.dtype)
+    return weight / np.bincount(part, weight)[part]
+
+
+def _in_rows(model: Model, cells: Cells, position: int, rows: Integers) -> Floats:
+    """Rows x draws of what one grouping adds to the linear predictor."""
+    term, r = model.counts.groupings[position], cells.effects.r[position]
+    if not model.has_slopes(term):
+        return r[0, term.index[rows]]
+    return np.einsum("ne,end->nd", term.design[rows], r[:, term.index[rows]])
+
+
+def _rates(model: Model, cells: Cells, position: int, part: Integers) -> tuple[Floats, Floats, Floats]:
+    """For each part of the cells, draws of its rate and of its rate were its unit typical; and each cell's
+    median typical rate.
+    """
+    counts, effects, inverse = model.counts, cells.effects, model.scale.link.inverse
+    weight = _weights(cells, part)
+    precision = effects.r[position].dtype if model.scale.link.bounded else float  # a rate may overflow
+    adjusted, typical = np.zeros((2, part.max() + 1, effects.draws), precision)
     middle = np.empty(len(part))
     order = np.argsort(part, kind="stable")
-    for chunk in _chunks(len(order), effects.r.shape[1]):
+    for chunk in _chunks(len(order), effects.draws):
         cell = order[chunk]
         row = cells.row[cell]
         present, starts = np.unique(part[cell], return_index=True)
-        log_odds = counts.design[row] @ effects.b + counts.offset[row, None]
-        for other, grouping in enumerate(counts.groupings):
+        eta = counts.design[row] @ effects.b + counts.offset[row, None]
+        for other in range(len(counts.groupings)):
             if other != position:
-                log_odds += _effects(model, cells, other)[grouping.index[row]]
-        rates = expit(log_odds)
+                eta += _in_rows(model, cells, other, row)
+        rates = inverse(eta)
         typical[present] += np.add.reduceat(weight[cell, None] * rates, starts)
         middle[cell] = np.median(rates, axis=1)
-        log_odds += _effects(model, cells, position)[counts.groupings[position].index[row]]
-        adjusted[present] += np.add.reduceat(weight[cell, None] * expit(log_odds), starts)
-    expected = cells.trials * middle
-    return adjusted, typical, np.bincount(part, expected), np.bincount(part, expected * (1 - middle))
+        eta += _in_rows(model, cells, position, row)
+        adjusted[present] += np.add.reduceat(weight[cell, None] * inverse(eta), starts)
+    return adjusted, typical, middle
 
 
 def _counts(cells: Cells, part: Integers) -> pd.DataFrame:
     events, trials = (pd.Series(np.bincount(part, values)) for values in (cells.events, cells.trials))
-    return pd.DataFrame(
-        {"events": events.astype(int), "trials": trials.astype(int), "raw_rate": events / trials}
-    )
+    return whole_counts(pd.DataFrame({"events": events, "trials": trials, "raw_rate": events / trials}))
 
 
 def _adjusted(rates: Floats, interval: float) -> pd.DataFrame:
-    table = _spread("adjusted", rates, interval)
+    table = spread("adjusted", rates, interval)
     table.insert(0, "adjusted_mean", rates.mean(axis=1, dtype=float))
     ends = [np.column_stack(hdi(rates[chunk], interval, axis=1)) for chunk in _chunks(*rates.shape)]
     table[["adjusted_hdi_lower", "adjusted_hdi_upper"]] = np.vstack(ends)
     return table
 
 
-def _spread(name: str, draws: np.ndarray, interval: float) -> pd.DataFrame:
+def spread(name: str, draws: np.ndarray, interval: float) -> pd.DataFrame:
     pieces = [pd.DataFrame(quantiles(draws[chunk], interval, axis=1)) for chunk in _chunks(*draws.shape)]
     return pd.concat(pieces, ignore_index=True).add_prefix(f"{name}_")
 
@@ -170,7 +220,8 @@ def batch_ess(draws: Floats) -> Floats:
     """Effective sample sizes from batch means: rough, but quick, and enough to decide digits."""
     length = max(draws.shape[1] // BATCHES, 1)
     batches = draws[:, : draws.shape[1] // length * length].reshape(len(draws), -1, length).mean(axis=2)
-    return np.minimum(batches.shape[1] * draws.var(axis=1) / batches.var(axis=1, ddof=1), draws.shape[1])
+    with np.errstate(divide="ignore", invalid="ignore"):  # a constant has every draw
+        return np.fmin(batches.shape[1] * draws.var(axis=1) / batches.var(axis=1, ddof=1), draws.shape[1])
 
 
 def _chunks(rows: int, width: int) -> Iterator[slice]:

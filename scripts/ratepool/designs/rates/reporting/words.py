@@ -3,14 +3,24 @@
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from ratepool.designs.rates.data import Data
 from ratepool.designs.rates.reporting.model import Case, Value
+from ratepool.designs.rates.reporting.scales import SCALES, Scale
 from ratepool.designs.rates.settings import Labels, Settings
-from ratepool.formula.encoder import Encoder
+from ratepool.formula.encoder import Effects, Encoder
 from ratepool.reporting import numbers
+
+FAMILIES = {
+    "binomial": "binomial",
+    "beta_binomial": "beta-binomial",
+    "poisson": "Poisson",
+    "negbinomial": "negative binomial",
+}
+DISPERSIONS = {"shape": "shape", "phi": "precision phi"}
+EXPOSURES = (1, 100, 1000, 10**5, 10**6, 10**9, 10**12)  # that rates are commonly given per
 
 
 @dataclass(frozen=True)
@@ -22,19 +32,80 @@ class Words:
     event_is: str | None
     nested: Mapping[str, str]  # the b of each grouping a:b that comes from a/b
     encoder: Encoder
+    scale: Scale
+    family: str
+    dispersion: str  # the family's own parameter, or ""
+    has_size: bool  # the formula names trials or an exposure
+    against_expected: bool  # the exposure is an expected count
+    in_table: bool = False  # the caption gives the unit of exposure, so the cells do not
 
     @classmethod
     def of(cls, data: Data, settings: Settings) -> Self:
-        labels, counts = settings.labels, data.model_input
-        events, trials = data.events_name, data.trials_name
+        labels, family, events = settings.labels, data.model_input.family, data.events_name
         counted = labels.events or (events if _is_plural(events) else f"{events} events")
-        out_of = labels.trials or (
-            "observations" if trials is None else trials if _is_plural(trials) else "trials"
+        return cls(
+            labels,
+            counted,
+            labels.trials or _trials(data, counted),
+            settings.per or _per(data, settings),
+            settings.event_is,
+            _nested([grouping.name for grouping in data.model_input.groupings]),
+            data.encoder,
+            SCALES[family.link],
+            FAMILIES[family.name],
+            DISPERSIONS.get(family.parameter or "", ""),
+            data.trials_name is not None,
+            data.against_expected,
         )
-        overall = (counts.events.sum() + 0.5) / (counts.trials.sum() + 1)
-        per = 100 if overall >= 2e-3 or settings.prior_only else 10**5 if overall >= 1e-6 else 10**9
-        nested = _nested([grouping.name for grouping in counts.groupings])
-        return cls(labels, counted, out_of, per, settings.event_is, nested, data.encoder)
+
+    @property
+    def bounded(self) -> bool:
+        return self.scale.link.bounded
+
+    @property
+    def counts_rows(self) -> bool:
+        """Whether a rate is the mean count of a row."""
+        return not self.bounded and not self.has_size
+
+    @property
+    def noun(self) -> str:
+        return "ratio" if self.against_expected else "rate"
+
+    @property
+    def rate_title(self) -> str:
+        return "Observed ÷ expected" if self.against_expected else "Rate"
+
+    @property
+    def measured(self) -> str:
+        if self.against_expected:
+            return f"ratio of observed to expected {self.events}"
+        return f"mean number of {self.events}" if self.counts_rows else f"rate of {self.events}"
+
+    @property
+    def among(self) -> str:
+        """What joins a count to its trials or exposure."""
+        if self.bounded:
+            return "among"
+        return "against" if self.against_expected else "in"
+
+    @property
+    def benchmark(self) -> str:
+        """What the count of a typical unit is called. Where the data give expected counts, those are."""
+        return "typical" if self.against_expected else "expected"
+
+    def size(self, trials: float) -> str:
+        """Trials or an exposure, as a number."""
+        return numbers.count(trials) if trials >= 100 or trials % 1 == 0 else numbers.number(trials)
+
+    def amount(self, trials: float) -> str:
+        """A chosen number of trials or exposure, with its noun."""
+        if trials == 1 and not self.bounded:
+            return f"one {_singular(self.trials)}"
+        return f"{trials:,.15g} {self.trials}"
+
+    def terms(self, of: Effects | None = None) -> list[str]:
+        """A label for each coefficient, or for each of a grouping's effects."""
+        return self.encoder.worded(self.labels.columns, self.labels.levels, of)
 
     def unit(self, grouping: str) -> str:
         return self._nouns(grouping)[0]
@@ -84,20 +155,46 @@ class Words:
         return "better" if above == (self.event_is == "good") else "worse"
 
     @property
+    def is_percent(self) -> bool:
+        return self.bounded and self.per == 100
+
+    @property
+    def rate_unit(self) -> str:
+        return f"per {_singular(self.trials) if self.per == 1 else self.amount(self.per)}"
+
+    @property
     def suffix(self) -> str:
-        return "%" if self.per == 100 else f" per {self.per:,}"
+        if self.bounded:
+            return "%" if self.is_percent else f" per {self.per:,}"
+        if self.in_table or (self.against_expected and self.per == 1):
+            return ""
+        return f" {self.rate_unit}"
+
+    @property
+    def for_table(self) -> Self:
+        return replace(self, in_table=True)
+
+    def with_unit(self, caption: str) -> str:
+        """A table's caption, with the unit that its cells leave out."""
+        if self.bounded:
+            return caption
+        if self.against_expected:
+            return f"{caption} Ratios are of observed to expected {self.events}: {self.per:,} is as expected."
+        return f"{caption} Rates are {self.events} {self.rate_unit}."
 
     @property
     def rate_axis(self) -> str:
-        return f"{capital(self.events)} per {self.per:,} {self.trials}"
+        if self.against_expected and self.per == 1:
+            return f"Observed ÷ expected {self.events}"
+        return f"{capital(self.events)} {self.rate_unit}"
 
     def rate(self, value: float, mcse: float = 0.0, digits: int = 3) -> str:
-        if self.per == 100 or math.isnan(value):
+        if self.is_percent or math.isnan(value):
             return numbers.percent(value, mcse, digits)
         return numbers.number(self.per * value, self.per * mcse, digits) + self.suffix
 
     def rate_estimate(self, row: Any, interval: float | None = None) -> str:
-        if self.per == 100:
+        if self.is_percent:
             return numbers.estimate(row, interval, as_percent=True)
         return numbers.estimate(self.scaled(row), interval).replace(" (", f"{self.suffix} (", 1)
 
@@ -125,6 +222,42 @@ def capital(text: str) -> str:
     """Text to start a sentence or heading. A first word that looks like a code stays as typed."""
     first = text.partition(" ")[0].rstrip(":,")
     return text[0].upper() + text[1:] if first.isalpha() and first.islower() and len(first) > 1 else text
+
+
+def _trials(data: Data, events: str) -> str:
+    name = data.trials_name
+    if data.model_input.family.link.bounded:
+        return "observations" if name is None else name if _is_plural(name) else "trials"
+    if name is None:
+        return "rows"
+    if data.against_expected:
+        return f"expected {events}"
+    return name.replace("_", " ") if _is_plural(name) else f"units of {name}"
+
+
+def _per(data: Data, settings: Settings) -> int:
+    counts = data.model_input
+    if counts.family.link.bounded:
+        overall = (counts.events.sum() + 0.5) / (counts.trials.sum() + 1)
+        return 100 if overall >= 2e-3 or settings.prior_only else 10**5 if overall >= 1e-6 else 10**9
+    if data.against_expected or data.trials_name is None:
+        return 1
+    overall = (counts.events.sum() + 0.5) / (counts.trials.sum() or 1)
+    return next((per for per in EXPOSURES if per * overall >= 0.5), EXPOSURES[-1])
+
+
+def _singular(plural: str) -> str:
+    """ "catheter days" to "catheter day", and "days at risk" to "day at risk"."""
+    head, *rest = re.split(r"(?= (?:of|at|in|on|with|under) )", plural, maxsplit=1)
+    for ending, single in (
+        (r"(?<=\w\w)ies$", "y"),
+        (r"(?<=ss|ch|sh)es$", ""),
+        (r"(?<!s)s$", ""),
+        ("people$", "person"),
+    ):
+        if re.search(ending, head):
+            return "".join([re.sub(ending, single, head), *rest])
+    return f"unit of {plural}"
 
 
 def _nested(groupings: list[str]) -> dict[str, str]:

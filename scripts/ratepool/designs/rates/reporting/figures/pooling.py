@@ -41,7 +41,7 @@ def panels(table: pd.DataFrame, words: Words, unit: str, interval: float) -> Fig
     for number, (piece, (labels, places, _)) in enumerate(zip(pieces, stacks, strict=True)):
         axes, split = grid.flat[number], piece["split"].map(splits.index).to_numpy()
         colours = [PALETTE[one % len(PALETTE)] for one in split]
-        areas = LARGEST_CIRCLE * piece["trials"] / max((table if wrapped else piece)["trials"].max(), 1)
+        areas = LARGEST_CIRCLE * piece["trials"] / ((table if wrapped else piece)["trials"].max() or 1)
         axes.hlines(places, piece["adjusted_hdi_lower"], piece["adjusted_hdi_upper"], colours)
         for one in np.unique(split):
             inside = split == one
@@ -51,15 +51,17 @@ def panels(table: pd.DataFrame, words: Words, unit: str, interval: float) -> Fig
         axes.scatter(piece["raw_rate"], places, areas, faces, edgecolors=INK, lw=0.6, zorder=3, clip_on=False)
         for before in np.flatnonzero(np.diff(split)).tolist():
             divide_rows(axes, labels, places, before)
+        if words.against_expected:
+            axes.axvline(1, color=GREY, lw=0.6)
         axes.set_xmargin(0.03 * columns + 0.02)
         label_rows(axes, labels, places, heights[number // columns])
         axes.set_title(wrap(capital(piece["panel"].iloc[0]), 56 if columns == 1 else 75 // columns), size=9)
         rate_ticks(axes.xaxis, words, 7 - columns)
     for axes in grid.flat[len(pieces) :]:
         axes.remove()
-    keys = [_raw_key(f"Raw rate; area shows {words.trials}")]
+    keys = [_raw_key(f"Raw {words.noun}; area shows {words.trials}")]
     for number, split in enumerate(splits):
-        text = capital(split) or f"Adjusted rate with {level(interval)} interval"
+        text = capital(split) or f"Adjusted {words.noun} with {level(interval)} interval"
         keys.append(Line2D([], [], **_dots(number, ls="-"), label=wrap(text, 40)))
     _legend(figure, keys)
     figure.supxlabel(wrap(words.rate_axis, 80), size=9)
@@ -74,11 +76,11 @@ def overview(table: pd.DataFrame, words: Words, units: str) -> Figure:
     size = 4 if len(table) <= 100 else 2.5
     axes.vlines(places, table["raw_rate"], table["adjusted_mean"], GREY, lw=0.5)
     axes.plot(places, table["raw_rate"], "o", ms=size + 2, mfc="none", mec=INK, mew=0.6)
-    keys = [_raw_key("Raw rate")]
+    keys = [_raw_key(f"Raw {words.noun}")]
     if len(names) <= len(PALETTE):
         for number, name in enumerate(names):
             inside = (table["panel"] == name).to_numpy()
-            label = wrap(f"Adjusted, {name}" if name else "Adjusted rate", 40)
+            label = wrap(f"Adjusted, {name}" if name else f"Adjusted {words.noun}", 40)
             keys += axes.plot(
                 places[inside], table["adjusted_mean"][inside], **_dots(number, ms=size), label=label
             )
@@ -86,7 +88,7 @@ def overview(table: pd.DataFrame, words: Words, units: str) -> Figure:
             changes = np.flatnonzero(table[column].to_numpy()[1:] != table[column].to_numpy()[:-1]) + 0.5
             axes.vlines(changes, 0, 1, GREY, linestyles=style, lw=0.6, transform=axes.get_xaxis_transform())
     else:
-        keys += axes.plot(places, table["adjusted_mean"], **_dots(0, ms=size), label="Adjusted rate")
+        keys += axes.plot(places, table["adjusted_mean"], **_dots(0, ms=size), label=f"Adjusted {words.noun}")
     axes.set(xticks=[], xlabel=wrap(capital(units), 80), ylabel=wrap(words.rate_axis, 36))
     rate_ticks(axes.yaxis, words)
     _legend(figure, keys)
@@ -96,8 +98,8 @@ def overview(table: pd.DataFrame, words: Words, units: str) -> Figure:
 def distribution(table: pd.DataFrame, words: Words, units: str) -> Figure:
     figure, axes = new_figure(3.2)
     edges = [*table["left"], table["right"].iloc[-1]]
-    axes.stairs(table["raw"], edges, fill=True, color=LIGHT, label="Raw rates")
-    axes.stairs(table["adjusted"], edges, color=BLUE, lw=1.4, label="Adjusted rates")
+    axes.stairs(table["raw"], edges, fill=True, color=LIGHT, label=f"Raw {words.noun}s")
+    axes.stairs(table["adjusted"], edges, color=BLUE, lw=1.4, label=f"Adjusted {words.noun}s")
     axes.set(xlabel=wrap(words.rate_axis, 80), ylabel=wrap(f"Number of {units}", 36))
     rate_ticks(axes.xaxis, words)
     figure.legend(loc="outside upper center", ncols=2)

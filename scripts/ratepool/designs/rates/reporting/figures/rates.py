@@ -25,13 +25,13 @@ from ratepool.reporting.style import (
 DASHES = ("-", "--", ":", "-.", (0, (6, 2)), (0, (3, 1, 1, 1, 1, 1)))  # a second cue beside colour
 
 
-def typical(density: pd.DataFrame, row: pd.Series, words: Words, interval: float) -> Figure:
+def typical(density: pd.DataFrame, row: pd.Series, centre: str, words: Words, interval: float) -> Figure:
     figure, axes = new_figure(2.6)
     axes.stairs(density["density"], [*density["left"], density["right"].iloc[-1]], fill=True, color=LIGHT)
     height = 0.05 * density["density"].max()
     label = f"Shortest {level(interval)} interval"
     axes.plot([row["hdi_lower"], row["hdi_upper"]], [height, height], color=BLUE, lw=2, label=label)
-    axes.plot(row["mean"], height, "o", color=BLUE, label="Mean")
+    axes.plot(row[centre], height, "o", color=BLUE, label=capital(centre))
     axes.set(xlabel=wrap(words.rate_axis, 80), ylabel="Density", yticks=[])
     rate_ticks(axes.xaxis, words)
     figure.legend(loc="outside upper center", ncols=2)
@@ -40,7 +40,7 @@ def typical(density: pd.DataFrame, row: pd.Series, words: Words, interval: float
 
 def new_count(table: pd.DataFrame, row: pd.Series, axis_label: str, interval: float) -> Figure:
     figure, axes = new_figure(2.8)
-    bars = table[~table["is_tail"]]
+    bars = table[~table["is_tail"]].astype({"count_to": int})
     inside = (bars["count_to"] >= row["hdi_lower"]) & (bars["count_from"] <= row["hdi_upper"])
     edges = [*bars["count_from"] - 0.5, bars["count_to"].iloc[-1] + 0.5]
     axes.stairs(bars["probability"], edges, fill=True, color=LIGHT)
@@ -49,7 +49,10 @@ def new_count(table: pd.DataFrame, row: pd.Series, axis_label: str, interval: fl
     axes.vlines(edges[1:-1], 0, bars["probability"][1:], "white", lw=0.4)
     axes.axvline(row["median"], color=INK, lw=0.9, ls="--", label="Median")
     width = int(edges[1] - edges[0])
-    axes.set(xlabel=wrap(axis_label, 80), ylabel="Probability" + f"\nper {width:,} counts" * (width > 1))
+    axes.set(
+        xlabel=wrap(axis_label, 80),
+        ylabel=f"Probability\nper {width:,} counts" if width > 1 else "Probability",
+    )
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
     axes.xaxis.set_major_formatter("{x:,.0f}")
     percent_ticks(axes.yaxis)
@@ -68,7 +71,7 @@ def combinations(rates: pd.DataFrame, words: Words, bases: dict[str, str]) -> Fi
         shifted = places + 0.08 * (number - (len(bases) - 1) / 2)
         axes.hlines(shifted, rows["lower"], rows["upper"], colour)
         axes.plot(rows["median"], shifted, MARKERS[number], color=colour, ms=4, label=wrap(label, 30))
-    axes.plot(typical_rows["raw_rate"], places, "o", mfc="none", mec=INK, mew=0.6, label="Raw rate")
+    axes.plot(typical_rows["raw_rate"], places, "o", mfc="none", mec=INK, mew=0.6, label=f"Raw {words.noun}")
     label_rows(axes, labels, places, height)
     axes.set_xlabel(wrap(words.rate_axis, 45))
     rate_ticks(axes.xaxis, words)

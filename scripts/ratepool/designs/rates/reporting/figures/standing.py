@@ -23,9 +23,13 @@ LIMIT_STYLES = {
 }
 
 
-def caterpillar(units: pd.DataFrame, words: Words, grouping: str) -> Figure:
-    """Units from highest to lowest. Where they are many: all of them unnamed, beside the extremes."""
-    ranked = units.sort_values("odds_ratio_median", ascending=False, kind="stable")
+def caterpillar(units: pd.DataFrame, column: str, words: Words, axis: str, typical: float = 1) -> Figure:
+    """Units from highest to lowest. Where they are many: all of them unnamed, beside the extremes.
+
+    `column` starts the names of the ratio's median and ends.
+    """
+    units = units.rename(columns={f"{column}_{end}": end for end in ("median", "lower", "upper")})
+    ranked = units.sort_values("median", ascending=False, kind="stable")
     many = len(ranked) > MOST_NAMED
     named = pd.concat([ranked.head(EXTREMES), ranked.tail(EXTREMES)]) if many else ranked
     labels, places, height = stack(named["label"], 26 if many else 36)
@@ -43,7 +47,11 @@ def caterpillar(units: pd.DataFrame, words: Words, grouping: str) -> Figure:
         grid[0, 0].invert_yaxis()
     for one in grid.flat:
         one.axvline(1, color=INK, lw=0.8)
+        if typical != 1:
+            one.axvline(typical, color=INK, lw=0.8, ls="--")
         one.set_xscale("log")
+        if np.ptp(one.get_xlim()) < 1e-6:  # every unit is typical
+            one.set_xlim(0.5, 2)
         log_ticks(one.xaxis)
     names = {"above": f"Clearly {words.side(True)}", "below": f"Clearly {words.side(False)}"}
     keys = [
@@ -51,7 +59,7 @@ def caterpillar(units: pd.DataFrame, words: Words, grouping: str) -> Figure:
         for standing, (colour, marker) in STYLES.items()
     ]
     figure.legend(handles=keys, loc="outside upper center", ncols=3)
-    figure.supxlabel(wrap(f"Odds ratio against a typical {words.unit(grouping)}", 80), size=9)
+    figure.supxlabel(wrap(axis, 80), size=9)
     return figure
 
 
@@ -84,8 +92,10 @@ def funnel(units: pd.DataFrame, shape: Funnel, words: Words, grouping: str) -> F
     axes.set(
         xscale="log",
         xlim=limits["size"].iloc[[0, -1]].tolist(),
-        xlabel=wrap(capital(words.trials) + ("" if shape.as_rates else ", weighted by expected rate"), 80),
-        ylabel=wrap(words.rate_axis if shape.as_rates else f"Observed ÷ expected {words.events}", 40),
+        xlabel=wrap(_size_label(shape, words), 80),
+        ylabel=wrap(
+            words.rate_axis if shape.as_rates else f"Observed ÷ {words.benchmark} {words.events}", 40
+        ),
     )
     # The smallest units' limits can dwarf the points.
     top = max(units["funnel_value"].max(), limits["chance_998_upper"].iloc[-1])
@@ -99,12 +109,20 @@ def funnel(units: pd.DataFrame, shape: Funnel, words: Words, grouping: str) -> F
     return figure
 
 
+def _size_label(shape: Funnel, words: Words) -> str:
+    if shape.overdispersed:
+        return f"Effective {words.trials}, allowing for the variation between rows"
+    if shape.as_rates:
+        return capital(words.trials)
+    return f"{capital(words.trials)}, weighted by {words.benchmark} {words.noun}"
+
+
 def _intervals(axes: Axes, units: pd.DataFrame, places: Floats, width: float, size: float) -> None:
     for standing, (colour, marker) in STYLES.items():
         inside = (units["standing"] == standing).to_numpy()
         some = units[inside]
-        axes.hlines(places[inside], some["odds_ratio_lower"], some["odds_ratio_upper"], colour, lw=width)
-        axes.plot(some["odds_ratio_median"], places[inside], marker, color=colour, ms=size)
+        axes.hlines(places[inside], some["lower"], some["upper"], colour, lw=width)
+        axes.plot(some["median"], places[inside], marker, color=colour, ms=size)
 
 
 def _name_outliers(axes: Axes, outside: pd.DataFrame) -> None:

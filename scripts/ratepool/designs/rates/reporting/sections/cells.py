@@ -8,11 +8,16 @@ import pandas as pd
 from scipy.special import ndtri
 
 from ratepool.designs.rates.reporting.new_group import ENDS
+from ratepool.designs.rates.reporting.words import Words
 from ratepool.reporting import numbers
 
 
 def counted(value: float) -> str:
     return "withheld" if pd.isna(value) else numbers.count(value)
+
+
+def sized(value: float, words: Words) -> str:
+    return "withheld" if pd.isna(value) else words.size(value)
 
 
 def whole(value: float, mcse: float) -> str:

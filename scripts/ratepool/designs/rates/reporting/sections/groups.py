@@ -1,7 +1,9 @@
 """The sections on units: which stand out, their raw and adjusted rates, and their table."""
 
+from collections.abc import Callable
 from functools import partial
 
+import numpy as np
 import pandas as pd
 
 from ratepool.designs.rates.reporting.figures import pooling, standing
@@ -15,10 +17,12 @@ from ratepool.designs.rates.reporting.sections.cells import (
     with_errors,
 )
 from ratepool.designs.rates.reporting.words import capital
-from ratepool.reporting.numbers import count, level, number
+from ratepool.reporting.numbers import level, number
 from ratepool.reporting.page import ROWS_HELD
+from ratepool.reporting.prose import Prose
 from ratepool.reporting.report import Listing, Plot, Section
 
+PROSE = Prose(__file__, "groups")
 MOST_LABELLED = 100  # lines in a figure that names each one
 MOST_PANELS = 12
 
@@ -27,9 +31,9 @@ def main_sections(results: Results) -> list[Section]:
     if not results.comparisons:
         return []
     main = results.comparisons[0]
-    title = f"Raw and adjusted rates of each {results.words.unit(main.grouping)}"
+    title = f"Raw and adjusted {results.words.noun}s of each {results.words.unit(main.grouping)}"
     return [
-        Section(_question(results, main), [*_standing(results, main, ""), *_limits(results, main)]),
+        Section(_question(results, main), [*_standing(results, main, ""), _limits(results, main)]),
         Section(title, [*_pooling(results, main), _listing(results, main)]),
     ]
 
@@ -42,6 +46,14 @@ def other_sections(results: Results) -> list[Section]:
     ]
 
 
+def standing_out_most(table: pd.DataFrame, units: str) -> tuple[pd.DataFrame, str]:
+    """As many rows as a page holds, and what its caption must add."""
+    if len(table) <= ROWS_HELD:
+        return table, ""
+    shown = table.loc[(table["p_above_typical"] - 0.5).abs().nlargest(ROWS_HELD).index.sort_values()]
+    return shown, f" Listed are the {ROWS_HELD:,} {units} that stand out most; the CSV file has them all."
+
+
 def _question(results: Results, one: Comparison) -> str:
     return f"Does any {results.words.unit(one.grouping)} stand out?"
 
@@ -49,13 +61,24 @@ def _question(results: Results, one: Comparison) -> str:
 def _standing(results: Results, one: Comparison, suffix: str) -> list[str | Plot]:
     words, interval = results.words, level(results.choices.unit_interval)
     unit, units = words.unit(one.grouping), words.units(one.grouping)
-    found = [verdicts.who(results, one), *verdicts.how_sure(results, one)]
+    found = [
+        verdicts.who(results, one),
+        *verdicts.how_sure(results, one),
+        *verdicts.against_expected(results, one),
+    ]
+    paragraphs = [" ".join(found + results.warnings(results.estimands.medians[one.grouping].name))]
+    axis = f"{capital(words.scale.ratio)} against a typical {unit}"
+    if one.has_slopes:
+        slopes = [slope.label for slope in results.estimands.slopes if slope.grouping == one.grouping]
+        paragraphs.append(PROSE.with_slopes(unit, units, slopes))
+        axis += ", over its own rows"
     return [
-        " ".join(found + results.warnings(f"median_odds_ratio_{one.grouping}")),
+        *paragraphs,
         Plot(
             f"caterpillar{suffix}",
-            partial(standing.caterpillar, one.units, words, one.grouping),
-            f"Caterpillar plot: the odds ratio of each {unit} against a typical one, from highest to lowest.",
+            partial(standing.caterpillar, one.units, words.scale.key, words, axis),
+            f"Caterpillar plot: the {words.scale.ratio} of each {unit} against a typical one, from highest "
+            "to lowest.",
             f"Each line is a median and {interval} interval; “clearly” means that the interval leaves out 1. "
             + verdicts.ranks(results, one),
         ),
@@ -68,17 +91,16 @@ def _standing(results: Results, one: Comparison, suffix: str) -> list[str | Plot
     ]
 
 
-def _limits(results: Results, one: Comparison) -> list[str]:
-    words, predictors = results.words, list(results.model.data.predictors)
-    unit, units = words.unit(one.grouping), words.units(one.grouping)
-    modelled = predictors or len(results.comparisons) > 1
-    allowed = "only for what is in the model" if modelled else "for no other difference between them"
-    return [
-        f"A typical {unit} is the middle one, so wherever {units} differ at all, about half are above it. "
-        "To be clearly on one side is not to be an outlier, which means lying beyond the usual spread of "
-        f"{units}; “Does the model fit?” looks for those. These comparisons allow {allowed}, so they show "
-        "where to look, and not why a rate differs."
+def _limits(results: Results, one: Comparison) -> str:
+    words, counts = results.words, results.model.counts
+    modelled = bool(results.choices.at) or len(results.comparisons) > 1 or words.against_expected
+    # A factor with every level, or a column of ones, does the work of an intercept.
+    levels = [
+        all(part.level is not None and part.reference is None for part in parts)
+        for parts in words.encoder.parts
     ]
+    has_intercept = any(levels) or bool((np.ptp(counts.design, axis=0) == 0).any())
+    return PROSE.limits(words.unit(one.grouping), words.units(one.grouping), modelled, has_intercept)
 
 
 def _pooling(results: Results, one: Comparison) -> list[str | Plot]:
@@ -87,23 +109,14 @@ def _pooling(results: Results, one: Comparison) -> list[str | Plot]:
     table = results.tables.get("panels", one.units).assign(ess=one.units["ess"].median())
     raw, adjusted = table["raw_rate"], table["adjusted_mean"]
     low, high = (_adjusted(table.loc[at], interval) for at in (adjusted.idxmin(), adjusted.idxmax()))
-    ranges = (
-        f"Raw rates run from {words.rate(raw.min())} to {words.rate(raw.max())}, and adjusted rates from "
-        f"{words.rate(low['median'], low['mcse_median'])} to "
-        f"{words.rate(high['median'], high['mcse_median'])}."
-    )
-    blocks: list[str | Plot] = [
-        f"A raw rate is partly luck. The adjusted rate is the model's estimate of the true one: the fewer "
-        f"{words.trials} it rests on, the further it is drawn towards the rates of similar {units}."
-        + f" It reflects each {unit}'s own predictors, so compare {units} with what is expected of them."
-        * bool(results.choices.at)
-    ]
+    ranges, noun = PROSE.ranges(words, raw, low, high), words.noun
+    blocks: list[str | Plot] = [PROSE.pooling(words, unit, units, bool(results.choices.at))]
     if "rate_distribution" in results.tables:
         draw = partial(pooling.distribution, results.tables["rate_distribution"], words, units)
-        alt = f"Histograms of the raw and adjusted rates of {len(one.units):,} {units}."
+        alt = f"Histograms of the raw and adjusted {noun}s of {len(one.units):,} {units}."
         return [
             *blocks,
-            Plot("raw_and_adjusted", draw, alt, f"{ranges} The end bars take in rates beyond them."),
+            Plot("raw_and_adjusted", draw, alt, f"{ranges} The end bars take in {noun}s beyond them."),
         ]
 
     labelled = len(table) <= MOST_LABELLED and table["panel"].nunique() <= MOST_PANELS
@@ -111,22 +124,18 @@ def _pooling(results: Results, one: Comparison) -> list[str | Plot]:
         moved = table.loc[(raw - adjusted).abs().idxmax()]
         after = _adjusted(moved, interval)
         name = words.member(one.grouping, moved["label"])
-        name += f" ({moved['panel']})" * (len(table) > len(one.units))
+        if len(table) > len(one.units):
+            name += f" ({moved['panel']})"
         blocks.append(
             Plot(
                 "raw_and_adjusted",
                 partial(pooling.panels, table, words, unit, interval),
-                f"The raw rate of each {unit} as a circle, beside its adjusted rate and interval.",
-                f"Circles are raw rates, and dots are adjusted rates with their shortest {level(interval)} "
-                f"intervals. The largest change is for {name}, from {words.rate(moved['raw_rate'])} to "
-                f"{words.rate(after['median'], after['mcse_median'])}, on {count(moved['trials'])} of the "
-                f"{words.trials}."
-                + " Each panel has its own scale, for circles too."
-                * (table["panel"].nunique() > 1),
+                f"The raw {noun} of each {unit} as a circle, beside its adjusted {noun} and interval.",
+                PROSE.largest_change(words, interval, name, moved, after, table["panel"].nunique() > 1),
             )
         )
     if results.choices.panels or not labelled:
-        alt = f"The raw and adjusted rates of all {len(one.units):,} {units} on one scale."
+        alt = f"The raw and adjusted {noun}s of all {len(one.units):,} {units} on one scale."
         blocks.append(Plot("overview", partial(pooling.overview, table, words, units), alt, ranges))
     return blocks
 
@@ -137,35 +146,44 @@ def _adjusted(unit: pd.Series | dict, interval: float) -> dict[str, float]:
 
 
 def _listing(results: Results, one: Comparison) -> Listing:
-    words, interval, shown = results.words, results.choices.unit_interval, one.units
-    unit, units = words.unit(one.grouping), words.units(one.grouping)
-    alike = ", predictors and other groups" if len(results.comparisons) > 1 else ""
-    alike = alike or " and predictors" * bool(results.choices.at)
-    caption = (
-        f"The adjusted rate is a mean with its shortest {level(interval)} interval. Expected "
-        f"{words.events} are those of a typical {unit} with the same {words.trials}{alike}. Rank 1 is the "
-        f"highest, other things being equal, and each rank has its {level(interval)} interval."
-    )
-    if len(shown) > ROWS_HELD:
-        shown = shown.loc[(shown["p_above_typical"] - 0.5).abs().nlargest(ROWS_HELD).index.sort_values()]
-        caption += f" Listed are the {ROWS_HELD:,} {units} that stand out most; the CSV file has them all."
-    rows = [
-        (
-            row["label"],
-            counted(row["events"]),
-            count(row["trials"]),
-            words.rate(row["raw_rate"]),
-            words.rate_estimate(_adjusted(row, interval)),
-            number(row["expected"], row["expected_sd"] / row["ess"] ** 0.5),
-            number(row["observed_over_expected"], _ratio_error(row), digits=2),
-            chance(row["p_above_typical"], row["ess"]),
-            whole_estimate(unit_row(row, "rank", interval)),
-        )
-        for row in shown.to_dict("records")
+    words, interval = results.words.for_table, results.choices.unit_interval
+    unit = words.unit(one.grouping)
+    shown, note = standing_out_most(one.units, words.units(one.grouping))
+    columns: list[tuple[str, Callable[[dict], str]]] = [
+        (capital(unit), lambda row: row["label"]),
+        (capital(words.events), lambda row: counted(row["events"])),
+        (capital(words.trials), lambda row: words.size(row["trials"])),
+        (f"Raw {words.noun}", lambda row: words.rate(row["raw_rate"])),
+        (f"Adjusted {words.noun}", lambda row: words.rate_estimate(_adjusted(row, interval))),
     ]
-    headings = [capital(unit), capital(words.events), capital(words.trials), "Raw rate", "Adjusted rate"]
-    headings += ["Expected", "Observed ÷ expected", "Probability above typical", "Rank"]
-    return Listing(pd.DataFrame(rows, columns=headings), caption, "units", searchable=True)
+    caption = [f"The adjusted {words.noun} is a mean with its shortest {level(interval)} interval."]
+    if not verdicts.typical_is_expected(results):
+        columns += [
+            (
+                capital(words.benchmark),
+                lambda row: number(row["expected"], row["expected_sd"] / row["ess"] ** 0.5),
+            ),
+            (
+                f"Observed ÷ {words.benchmark}",
+                lambda row: number(row["observed_over_expected"], _ratio_error(row), digits=2),
+            ),
+        ]
+        alike = " and predictors" if results.choices.at else ""
+        if len(results.comparisons) > 1:
+            alike = ", predictors and other groups"
+        caption.append(
+            f"{capital(words.benchmark)} {words.events} are those of a typical {unit} with the same "
+            f"{words.trials}{alike}."
+        )
+    columns += [
+        ("Probability above typical", lambda row: chance(row["p_above_typical"], row["ess"])),
+        ("Rank", lambda row: whole_estimate(unit_row(row, "rank", interval))),
+    ]
+    basis = "against typical for its own rows" if one.has_slopes else "other things being equal"
+    caption.append(f"Rank 1 is the highest, {basis}, and each rank has its {level(interval)} interval.")
+    rows = [[cell(row) for _, cell in columns] for row in shown.to_dict("records")]
+    cells = pd.DataFrame(rows, columns=[heading for heading, _ in columns])
+    return Listing(cells, words.with_unit(" ".join(caption)) + note, "units", searchable=True)
 
 
 def _ratio_error(unit: dict) -> float:

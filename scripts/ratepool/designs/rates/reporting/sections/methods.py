@@ -2,12 +2,16 @@
 
 import pandas as pd
 
+from ratepool.designs.rates.reporting.privacy import Division
 from ratepool.designs.rates.reporting.results import Results
 from ratepool.designs.rates.reporting.sections.predictors import reference_levels
 from ratepool.designs.rates.reporting.sections.typical import MOST_UNSORTED
+from ratepool.model.terms import INTERCEPT, Grouping, GroupTerm
 from ratepool.reporting.numbers import count, estimate, level, listed, number
+from ratepool.reporting.prose import Prose
 from ratepool.reporting.report import Listing, Section
 
+PROSE = Prose(__file__, "methods")
 MEDIAN_ODDS_RATIO = (
     "Larsen K, Merlo J (2005). Appropriate assessment of neighborhood effects on individual health: "
     "integrating random and fixed effects in multilevel logistic regression. American Journal of "
@@ -32,9 +36,15 @@ def parameters(results: Results) -> list[Section]:
         }
         for row in results.tables["parameters"].to_dict("records")
     ]
-    caption = (
-        f"On the log-odds scale. Estimates are medians with {level(results.settings.interval)} intervals."
-    )
+    words, counts = results.words, results.model.counts
+    scale = f"On the {words.scale.name} scale"
+    if others := [
+        f"the {name}" for name in ("correlations" if counts.names["cor"] else "", words.dispersion) if name
+    ]:
+        scale += f", but for {listed(others)}"
+    caption = f"{scale}. Estimates are medians with {level(results.settings.interval)} intervals."
+    if counts.intercepts and words.has_size and not words.bounded and not words.against_expected:
+        caption += f" The intercept is the log of the {words.events} in {words.amount(1)}."
     listing = Listing(
         pd.DataFrame(rows),
         " ".join([caption, *reference_levels(results)]),
@@ -49,63 +59,55 @@ def privacy(results: Results) -> list[Section]:
     words, withheld = results.words, results.model.privacy
     if not withheld.withholds_any or (results.settings.prior_only and not withheld.rare.any()):
         return []
-    sentences = [
-        f"Each row of the data is taken to be one person, so nothing is shown of a group of fewer than "
-        f"{withheld.fewest} rows. All rows count in the model."
+    counts = results.model.counts
+    divided: list[tuple[Grouping, Division]] = list(zip(counts.groupings, withheld.units, strict=True))
+    if counts.units and withheld.left_out:
+        divided.append((counts.units, withheld.left_out))
+    divisions = [
+        (words.units(one.name), len(one.levels), cells.small.sum(), (cells.uncounted & ~cells.small).sum())
+        for one, cells in divided
     ]
-    for grouping, division in zip(results.model.counts.groupings, withheld.units, strict=True):
-        if small := division.small.sum():
-            units = f"{len(grouping.levels):,} {words.units(grouping.name)}"
-            sentences.append(
-                f"Of the {units}, {small:,} {'is' if small == 1 else 'are'} left out for that reason."
-            )
-        if further := (division.uncounted & ~division.small).sum():
-            sentences.append(
-                f"Of the larger {words.units(grouping.name)}, {further:,} {'is' if further == 1 else 'are'} "
-                "left out, since subtraction would give a small group away."
-            )
-    if withheld.secret_coefficients.any():
-        sentences.append(
-            "The rates, contrasts and coefficients that rest on a level with so few rows are left out. To "
-            "see them, merge it with another level."
-        )
-    if withheld.withholds_total or (withheld.combinations.uncounted > withheld.combinations.small).any():
-        sentences.append(
-            "Some larger counts are withheld too, since subtraction would give the small ones away."
-        )
-    return [Section("What is withheld", [" ".join(sentences)])]
+    larger = withheld.withholds_total or (withheld.combinations.uncounted > withheld.combinations.small).any()
+    return [Section("What is withheld", [PROSE.withheld(withheld, divisions, larger)])]
 
 
 def model(results: Results) -> str:
-    words, counts, settings = results.words, results.model.counts, results.settings
-    groupings = [f"{len(one.levels):,} {words.units(one.name)}" for one in counts.groupings]
-    kind = "multilevel logistic regression" if groupings else "logistic regression"
-    intercepts = f" and normally distributed intercepts for {listed(groupings)}" * bool(groupings)
-    total = "" if results.model.privacy.withholds_total else f"{count(counts.events.sum())} "
-    sentences = [
-        f"We modelled the number of {words.events} ({total}among "
-        f"{count(counts.trials.sum())} {words.trials}, in {count(len(counts.events), 'row')}) by Bayesian "
-        f"{kind}, with a binomial likelihood{intercepts}. In brms notation the formula was "
-        f"{settings.formula}.",
-        *reference_levels(results),
-        "A shortest interval is the highest-density one.",
-    ]
-    if groupings:
-        sentences.append(
-            "A typical group has an intercept of zero. Rates averaged over groups and predictions for a "
-            "new group integrate over all the intercepts by quadrature. Variation between groups is given "
-            "as the median odds ratio (Larsen and Merlo 2005)."
-        )
-    if results.comparisons:
-        sentences.append(
-            "A unit's adjusted rate is the posterior mean of its rows' rates, weighted by trials, and its "
-            "expected count uses the posterior medians of those rates with its own intercept at zero. "
-            "Units were ranked by their intercepts within each draw, and were called clearly different "
-            f"where the intercept's {level(results.choices.unit_interval)} interval left out zero. Funnel "
-            "plots (Spiegelhalter 2005) have interpolated binomial limits."
-        )
-    return " ".join(sentences)
+    opening = PROSE.model(results, _totals(results), _group_effects(results))
+    return " ".join([opening, *reference_levels(results), PROSE.estimates(results)])
 
 
 def references(results: Results) -> list[str]:
-    return [MEDIAN_ODDS_RATIO] * (results.grouping is not None) + [FUNNEL_PLOTS] * bool(results.comparisons)
+    cited = [] if results.grouping is None else [MEDIAN_ODDS_RATIO]
+    return [*cited, FUNNEL_PLOTS] if results.comparisons else cited
+
+
+def _totals(results: Results) -> str:
+    """Where subtraction would give a few people away, their exposure is as private as their events."""
+    words, counts, withheld = results.words, results.model.counts, results.model.privacy.withholds_total
+    events, rows = "" if withheld else f"{count(counts.events.sum())} ", count(len(counts.events), "row")
+    if words.counts_rows or (withheld and not words.bounded):
+        return f"{events}in {rows}"
+    return f"{events}{words.among} {words.size(counts.trials.sum())} {words.trials}, in {rows}"
+
+
+def _group_effects(results: Results) -> str:
+    """Such as "intercepts for 12 clinics", or with slopes a phrase for each grouping."""
+    words, terms = results.words, results.model.counts.groupings
+    sizes = [f"{len(term.levels):,} {words.units(term.name)}" for term in terms]
+    if not results.model.any_slopes:
+        return f"intercepts for {listed(sizes)}" if terms else ""
+    phrases = []
+    for term, size in zip(terms, sizes, strict=True):
+        effects = ["intercepts"] if INTERCEPT in term.effects else []
+        if slopes := [slope.label for slope in results.estimands.slopes if slope.grouping == term.name]:
+            effects.append(f"effects of {listed(slopes)}")
+        phrases.append(f"{' and '.join(effects)} for {size}{_correlated(term)}")
+    return ", and ".join(phrases)
+
+
+def _correlated(term: GroupTerm) -> str:
+    if term.width == 1:
+        return ""
+    if not term.pairs:
+        return " (uncorrelated)"
+    return " (correlated)" if len(set(term.blocks)) == 1 else " (correlated within each bracket)"

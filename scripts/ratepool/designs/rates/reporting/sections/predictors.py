@@ -1,4 +1,4 @@
-"""The section on predictors: rates by combination, curves, contrasts and odds ratios."""
+"""The section on predictors: rates by combination, curves, contrasts, and odds or rate ratios."""
 
 from functools import partial
 
@@ -7,12 +7,14 @@ import pandas as pd
 
 from ratepool.designs.rates.reporting.figures import rates
 from ratepool.designs.rates.reporting.results import Results
-from ratepool.designs.rates.reporting.sections.cells import chance, counted
+from ratepool.designs.rates.reporting.sections.cells import chance, counted, sized
 from ratepool.designs.rates.reporting.sections.typical import MOST_UNSORTED
 from ratepool.designs.rates.reporting.words import capital
 from ratepool.reporting.numbers import estimate, level, listed
+from ratepool.reporting.prose import Prose
 from ratepool.reporting.report import Listing, Plot, Section
 
+PROSE = Prose(__file__, "predictors")
 MOST_DRAWN = 40
 
 
@@ -27,8 +29,8 @@ def sections(results: Results) -> list[Section]:
         blocks.append(_curves(results))
     if "contrasts" in tables:
         blocks += [_contrasts(results, basis, label) for basis, label in _bases(results).items()]
-    blocks += _odds_ratios(results)
-    return [Section("How the rate depends on the predictors", blocks)] if blocks else []
+    blocks += _ratios(results)
+    return [Section(f"How the {results.words.noun} depends on the predictors", blocks)] if blocks else []
 
 
 def clearest(results: Results) -> str:
@@ -37,36 +39,23 @@ def clearest(results: Results) -> str:
     ratios = table[(table["basis"] == "typical") & (table["measure"] == "ratio")]
     strength = np.log(ratios["median"]).abs() / np.log(ratios["upper"] / ratios["lower"])
     row = ratios.loc[strength.fillna(0).idxmax()]
-    clear = row["lower"] > 1 or row["upper"] < 1
-    if len(ratios) == 1:
-        start = "There is a clear difference" if clear else "There is no clear difference"
-    else:
-        start = (
-            "The clearest difference is"
-            if clear
-            else "No comparison shows a clear difference; the nearest is"
-        )
-    where = f" ({row['where']})" if row["where"] else ""
-    place = f" in a typical {results.words.unit(results.grouping)}" if results.grouping else ""
-    return f"{start} for {row['label']}{where}, where the ratio of rates{place} is {estimate(row, interval)}."
+    return PROSE.clearest(row, len(ratios) == 1, results.unit, interval)
 
 
 def reference_levels(results: Results) -> list[str]:
     words, references = results.words, results.model.data.encoder.reference_levels
     named = [f"“{words.value(name, value)}” for {words.column(name)}" for name, value in references.items()]
-    return [f"The reference {'level is' if len(named) == 1 else 'levels are'} {listed(named)}."] * bool(named)
+    return [PROSE.reference_levels(named)] if named else []
 
 
 def _held(results: Results) -> list[str]:
     held = {name: value for name, value in results.choices.at.items() if name not in results.choices.factors}
-    return [f"Unless they are being compared, numbers are held fixed ({results.words.case(held)})."] * (
-        bool(held) and len(results.choices.at) > 1
-    )
+    return [PROSE.held(results.words.case(held))] if held and len(results.choices.at) > 1 else []
 
 
 def _bases(results: Results) -> dict[str, str]:
     if results.grouping is None:
-        return {"typical": "Estimated rate"}
+        return {"typical": f"Estimated {results.words.noun}"}
     unit, units = results.words.unit(results.grouping), results.words.units(results.grouping)
     return {"typical": f"In a typical {unit}", "averaged": f"Averaged over {units}"}
 
@@ -77,28 +66,23 @@ def _combinations(results: Results) -> list[Plot | Listing]:
     columns = [
         ("Combination", typical["label"].map(capital)),
         (capital(words.events), map(counted, typical["events"])),
-        (capital(words.trials), map(counted, typical["trials"])),
-        ("Raw rate", typical["raw_rate"].map(words.rate)),
+        (capital(words.trials), [sized(trials, words) for trials in typical["trials"]]),
+        (f"Raw {words.noun}", typical["raw_rate"].map(words.for_table.rate)),
         *(
-            (label, table[table["basis"] == basis].apply(words.rate_estimate, axis=1))
+            (label, table[table["basis"] == basis].apply(words.for_table.rate_estimate, axis=1))
             for basis, label in bases.items()
         ),
     ]
-    caption = f"The rate for each combination of factors: medians with {interval} intervals."
+    caption = f"The {words.noun} for each combination of factors: medians with {interval} intervals."
     if (typical["trials"] == 0).any():
         caption += f" Where there are no {words.trials}, the estimate rests on the formula alone."
-    listing = _listing(columns, caption, "rates")
+    listing = _listing(columns, words.with_unit(caption), "rates")
     if len(typical) > MOST_DRAWN:
         return [listing]
     low, high = (typical.loc[at] for at in (typical["median"].idxmin(), typical["median"].idxmax()))
-    finding = (
-        f"{bases['typical']}: from {words.rate(low['median'], low['mcse_median'])} ({low['label']}) to "
-        f"{words.rate(high['median'], high['mcse_median'])} ({high['label']}). Lines are {interval} "
-        "intervals."
-    )
-    if len(results.choices.at) > len(results.choices.factors):
-        finding += " Raw rates pool all values of the numeric predictors, so they may lie apart."
-    alt = "The estimated and raw rates for each combination of factors."
+    has_numbers = len(results.choices.at) > len(results.choices.factors)
+    finding = PROSE.combinations(words, bases["typical"], low, high, results.settings.interval, has_numbers)
+    alt = f"The estimated and raw {words.noun}s for each combination of factors."
     return [Plot("combinations", partial(rates.combinations, table, words, bases), alt, finding), listing]
 
 
@@ -119,9 +103,8 @@ def _curves(results: Results) -> Plot:
     return Plot(
         "curves",
         partial(rates.curves, table, words),
-        f"The rate{place} across the range of {listed(names)}.",
-        f"The best estimate of the rate{place} {listed(shapes)}. The bands, which are "
-        f"{level(results.settings.interval)} intervals, show how sure that is.",
+        f"The {words.noun}{place} across the range of {listed(names)}.",
+        PROSE.curves(words, results.unit, shapes, results.settings.interval),
     )
 
 
@@ -131,11 +114,14 @@ def _contrasts(results: Results, basis: str, label: str) -> Listing:
         table[(table["basis"] == basis) & (table["measure"] == measure)].to_dict("records")
         for measure in ("difference", "ratio")
     )
-    scale = "percentage points" if words.per == 100 else words.suffix.strip()
+    scale = "percentage points" if words.is_percent else words.suffix.strip()
     columns = [
         ("Comparison", [capital(row["label"]) for row in ratios]),
         ("Where", [row["where"] for row in ratios]),
-        (f"Difference, {scale}", [estimate(words.scaled(row)) for row in differences]),
+        (
+            f"Difference, {scale}" if scale else "Difference",
+            [estimate(words.scaled(row)) for row in differences],
+        ),
         ("Ratio of rates", [estimate(row) for row in ratios]),
         ("Probability higher", [chance(row["p_higher"], row["ess_bulk"]) for row in ratios]),
     ]
@@ -146,13 +132,17 @@ def _contrasts(results: Results, basis: str, label: str) -> Listing:
     return _listing([column for column in columns if any(column[1])], caption, "contrasts")
 
 
-def _odds_ratios(results: Results) -> list[str | Listing]:
+def _ratios(results: Results) -> list[str | Listing]:
     table = results.tables["estimates"]
-    table = table[table["name"].str.startswith("odds_ratio_")]
+    table = table[table["name"].isin([one.name for one in results.estimands.ratios])]
     if table.empty:
         return []
-    caption = [f"Odds ratios: medians with {level(results.settings.interval)} intervals."]
-    if results.grouping:
+    caption = [
+        f"{capital(results.words.scale.ratio)}s: medians with {level(results.settings.interval)} intervals."
+    ]
+    if results.model.any_slopes:
+        caption.append("They compare like with like, as within one group whose slopes are typical.")
+    elif results.grouping:
         caption.append(f"They compare like with like, as within one {results.words.unit(results.grouping)}.")
     if any(column.dtype != "category" for _, column in results.model.data.predictors.items()):
         caption.append("For a number, the ratio is for a rise of 1 in its term.")

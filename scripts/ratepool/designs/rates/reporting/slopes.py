@@ -1,0 +1,87 @@
+"""The effects that vary between units, other than their intercepts, and each unit's own."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ratepool.designs.rates.reporting.model import Model, ratio
+from ratepool.designs.rates.reporting.units import Cells, batch_ess, sides, spread
+from ratepool.designs.rates.reporting.words import Words
+from ratepool.formula.encoder import Part
+
+
+@dataclass(frozen=True)
+class Slope:
+    position: int  # of its grouping
+    effect: int  # among that grouping's
+    grouping: str
+    name: str  # of the effect, as in brms
+    label: str
+    coefficient: int | None  # the fixed term that it varies about
+    relative: bool  # no one coefficient is the typical effect, so a unit's is only set against typical
+    is_number: bool
+
+    @property
+    def key(self) -> str:
+        return f"{self.grouping}__{self.name}"
+
+
+def find_slopes(model: Model, words: Words) -> list[Slope]:
+    encoder, found = model.data.encoder, []
+    for position, (term, effects) in enumerate(zip(model.counts.groupings, encoder.effects, strict=True)):
+        for at, (parts, label) in enumerate(zip(effects.parts, words.terms(effects), strict=True)):
+            if parts:
+                coefficient, relative = _typical(model, parts)
+                is_number = any(part.level is None for part in parts)
+                found.append(
+                    Slope(position, at, term.name, effects.names[at], label, coefficient, relative, is_number)
+                )
+    return found
+
+
+def slope_table(model: Model, cells: Cells, slope: Slope, words: Words, interval: float) -> pd.DataFrame:
+    """A row for each unit whose effect may be shown, in the file's order."""
+    term, shown = model.counts.groupings[slope.position], _shown(model, slope)
+    if shown.sum() < 2:
+        return pd.DataFrame()
+    own = cells.effects.r[slope.position][slope.effect][shown]
+    levels = np.array(term.levels, object)[shown]
+    table = pd.DataFrame({"grouping": term.name, "effect": slope.name, "unit": levels})
+    table["label"] = [words.value(term.name, level) for level in levels]
+    if not slope.relative:
+        typical = 0 if slope.coefficient is None else cells.effects.b[slope.coefficient]
+        table = table.join(spread(model.scale.key, own + typical, interval).apply(ratio))
+    table = table.join(spread("against_typical", own, interval).apply(ratio))
+    table["p_above_typical"] = (own > 0).mean(axis=1)
+    table["ess"] = batch_ess(own)
+    table["standing"] = sides(table["p_above_typical"], interval)
+    return table
+
+
+def _typical(model: Model, parts: tuple[Part, ...]) -> tuple[int | None, bool]:
+    """An effect's coefficient, and whether it is relative. With no fixed term, typical is no effect."""
+    if not any(part.level is None or part.reference is not None for part in parts):
+        return None, True  # one level's own intercept, as in (0 + f | g)
+    for column, fixed in enumerate(model.data.encoder.parts):
+        if set(fixed) == set(parts):
+            return (None, True) if model.privacy.secret_coefficients[column] else (column, False)
+    return None, any(name in model.fixed_columns for part in parts for name in part.variable.columns())
+
+
+def _shown(model: Model, slope: Slope) -> np.ndarray:
+    """Of individuals, a unit's effect is withheld where one side of its comparison has only a few rows."""
+    term, privacy = model.counts.groupings[slope.position], model.privacy
+    shown = ~privacy.units[slope.position].uncounted
+    if not privacy.fewest:
+        return shown
+    column = term.design[:, slope.effect]
+    # The rows at the unit's commonest value are one side, and all its others are the other.
+    alike = pd.Series(column).groupby([term.index, column]).size().groupby(level=0).max().to_numpy()
+    others = np.bincount(term.index) - alike
+    few = (others > 0) & (others < privacy.fewest)
+    if len(np.unique(column)) == 2:  # the reference's rows are those with no other effect of this kind
+        indicators = term.design[:, np.isin(term.design, (0, 1)).all(axis=0)]
+        keys = [term.index, column, *indicators.T]
+        few |= pd.Series(column).groupby(keys).size().groupby(level=0).min().to_numpy() < privacy.fewest
+    return shown & ~few
