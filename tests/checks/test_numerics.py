@@ -6,10 +6,8 @@ from arviz_stats.base import array_stats
 from scipy import stats
 from scipy.special import expit, logit, logsumexp
 
-from ratepool.designs.meta.fitting.checks_integral import log_marginal
-from ratepool.designs.meta.fitting.checks_integral import tails as treated_tails
+from ratepool.engine.units import Units
 from ratepool.fitting.importance import effective_k, smoothed_weights
-from ratepool.fitting.tails import tails
 from ratepool.reporting.checks.tracked import reweighted
 
 
@@ -44,18 +42,18 @@ def test_equal_weights_are_reliable_and_a_single_heavy_draw_is_not():
         (2e8, 1e9, -3, 0.35),
     ],
 )
-def test_tail_probabilities_are_within_a_tenth(events, trials, fixed, sd):
+def test_tail_probabilities_are_within_a_tenth(make, events, trials, fixed, sd):
     z, step = np.linspace(-9, 9, 40_001, retstep=True)
     rate, weights = expit(fixed + sd * z), stats.norm.pdf(z) * step
     expected = (
         weights @ stats.binom.cdf(events, trials, rate),
         weights @ stats.binom.sf(events - 1, trials, rate),
     )
-    found = tails(np.array([events]), np.array([trials]), np.array([0]), np.array([[fixed]]), np.array(sd))
+    found = Units(make.counts([events], trials, groups={"g": [0]})).tails(one_draw(b=[fixed], sd=[sd]))
     np.testing.assert_allclose(found.ravel(), expected, rtol=0.1)
 
 
-def test_tail_of_a_total_over_unlike_rows():
+def test_tail_of_a_total_over_unlike_rows(make):
     events, trials, fixed = np.array([9, 30, 0]), np.array([20, 40, 300]), np.array([-1.0, 0.5, -6])
     z, step = np.linspace(-7, 7, 281, retstep=True)
     total = np.zeros(trials.sum() + 1)
@@ -65,18 +63,21 @@ def test_tail_of_a_total_over_unlike_rows():
             for n, f in zip(trials, fixed, strict=True)
         ]
         total += stats.norm.pdf(point) * step * np.convolve(np.convolve(*rows[:2]), rows[2])
-    found = tails(events, trials, np.zeros(3, int), fixed[None], np.array(0.2))
+    model = make.counts(events, trials, groups={"g": [0, 0, 0]}, offset=fixed)
+    found = Units(model).tails(one_draw(b=[0], sd=[0.2]))
     np.testing.assert_allclose(found.ravel(), [total[:40].sum(), total[39:].sum()], rtol=0.02)
 
 
-def one_study(events, totals, fixed, sd, cor):
-    return (
-        np.array([events], float),
-        np.array([totals], float),
-        np.array([[fixed]]),
-        np.array([sd]),
-        np.array([cor]),
-    )
+def one_draw(**variables):
+    return {name: np.array([value], float) for name, value in variables.items()}
+
+
+@pytest.fixture
+def one_study(make):
+    def units_and_draw(events, totals, fixed, sd, cor):
+        return Units(make.trials([events], np.array([totals]))), one_draw(b=fixed, sd=sd, cor=[cor])
+
+    return units_and_draw
 
 
 def on_grid(fixed, sd, cor):
@@ -97,40 +98,62 @@ def on_grid(fixed, sd, cor):
         ((0, 1), (54, 54), (-5, -4), (5, 3), -0.8, 1e-2),
     ],
 )
-def test_study_likelihood(events, totals, fixed, sd, cor, error):
+def test_study_likelihood(one_study, events, totals, fixed, sd, cor, error):
     control, treated, mass = on_grid(fixed, sd, cor)
     joint = (
         mass
         + stats.binom.logpmf(events[0], totals[0], control)
         + stats.binom.logpmf(events[1], totals[1], treated)
     )
-    assert log_marginal(*one_study(events, totals, fixed, sd, cor)).item() == pytest.approx(
+    assert Units.log_marginal(*one_study(events, totals, fixed, sd, cor)).item() == pytest.approx(
         logsumexp(joint), abs=error
     )
 
 
-def test_study_likelihood_with_a_billion_per_arm():
+def test_study_likelihood_with_a_billion_per_arm(one_study):
     rates, size = np.array([0.3, 0.02]), 1e9
     density = stats.multivariate_normal([-2, -3], [[0.25, 0.18], [0.18, 0.36]]).logpdf(logit(rates))
-    found = log_marginal(*one_study(rates * size, (size, size), (-2, -3), (0.5, 0.6), 0.6))
+    found = Units.log_marginal(*one_study(rates * size, (size, size), (-2, -3), (0.5, 0.6), 0.6))
     assert found.item() == pytest.approx(density - np.log(size * rates * (1 - rates)).sum(), abs=1e-4)
 
 
 @pytest.mark.parametrize("events", [(10, 40), (3, 14), (20, 3), (0, 6), (12, 0), (14, 11)])
-def test_treated_tail_given_the_control_arm(events):
+def test_treated_tail_given_the_control_arm(one_study, events):
     totals, fixed, sd, cor = (200, 200), (-2.5, -2.8), (0.8, 0.8), 0.95
     control, treated, mass = on_grid(fixed, sd, cor)
     given = np.exp(mass) * stats.binom.pmf(events[0], 200, control)
     sides = stats.binom.cdf(events[1], 200, treated), stats.binom.sf(events[1] - 1, 200, treated)
-    found = treated_tails(*one_study(events, totals, fixed, sd, cor))
+    found = Units.tails(*one_study(events, totals, fixed, sd, cor))
     np.testing.assert_allclose(found.ravel(), [np.average(side, weights=given) for side in sides], rtol=0.1)
 
 
-def test_treated_tail_with_a_billion_per_arm():
+def test_treated_tail_with_a_billion_per_arm(one_study):
     rates, size = np.array([0.3, 0.02]), 1e9
     given = stats.norm(-3 + 0.6 * 0.6 / 0.5 * (logit(0.3) + 2), 0.6 * 0.8)
-    found = treated_tails(*one_study(rates * size, (size, size), (-2, -3), (0.5, 0.6), 0.6))
+    found = Units.tails(*one_study(rates * size, (size, size), (-2, -3), (0.5, 0.6), 0.6))
     np.testing.assert_allclose(found.ravel(), [given.cdf(logit(0.02)), given.sf(logit(0.02))], rtol=0.01)
+
+
+def distribution(family, size, eta, k):
+    if family == "poisson":
+        return stats.poisson(size * np.exp(eta))
+    if family == "negbinomial":
+        return stats.nbinom(k, k / (k + size * np.exp(eta)))
+    return stats.betabinom(size, k * expit(eta), k * expit(-eta))
+
+
+@pytest.mark.parametrize(("family", "k"), [("poisson", 1), ("negbinomial", 2), ("beta_binomial", 15)])
+@pytest.mark.parametrize(("events", "fixed", "sd"), [(0, -2, 0.5), (3, -3, 0), (40, -3, 0.3), (12, -1.5, 1)])
+def test_each_familys_likelihood_and_tails(make, family, k, events, fixed, sd):
+    z, step = np.linspace(-8, 8, 401, retstep=True)
+    counts, weights = np.arange(101 if family == "beta_binomial" else events + 1), stats.norm.pdf(z) * step
+    chances = distribution(family, 100, fixed + sd * z, k).pmf(counts[:, None]) @ weights
+    units = Units(make.counts([events], 100, groups={"g": [0]}, family=family))
+    draw = one_draw(b=[fixed], sd=[sd], shape=k, phi=k)
+    assert units.log_marginal(draw).item() == pytest.approx(np.log(chances[events]), abs=1e-4)
+    expected = chances[: events + 1].sum(), 1 - chances[:events].sum()
+    error = 0.25 if family == "beta_binomial" else 0.1  # as docs/checks.md states
+    np.testing.assert_allclose(units.tails(draw).ravel(), expected, rtol=error)
 
 
 def test_reweighting_a_subset_of_draws():

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
+from ratepool.engine.predictive import calibration_bins
 from ratepool.fitting.posterior import flat
-from ratepool.fitting.predictive import calibration_bins
 from ratepool.settings import Sampler
 
 
@@ -73,13 +73,36 @@ def test_extra_zeros_in_trials(make, faults, rng):
     assert faults(make.trials(events, 100))["zeros"] == "too high"
 
 
+def overdispersed(rng, family, size, rate):
+    if family == "beta_binomial":
+        return rng.binomial(size, rng.beta(6 * rate, 6 * (1 - rate)))
+    return rng.negative_binomial(1.5, 1.5 / (1.5 + size * rate))
+
+
+@pytest.mark.parametrize(("right", "wrong"), [("beta_binomial", "binomial"), ("negbinomial", "poisson")])
+def test_extra_spread_fails_the_plain_family_alone(make, faults, rng, right, wrong):
+    site, size = np.arange(90) // 6, rng.integers(20, 80, 90)
+    events = overdispersed(rng, right, size, expit(rng.normal(-1.5, 0.5, 15))[site])
+    assert faults(make.counts(events, size, groups={"site": site}, family=right)) == {}
+    assert faults(make.counts(events, size, groups={"site": site}, family=wrong))["spread_rows"] == "too high"
+
+
+def test_slopes_that_vary_more_than_their_prior_allows(make, faults, rng):
+    site, x, days = np.arange(160) // 4, np.tile([-1.5, -0.5, 0.5, 1.5], 40), rng.uniform(500, 900, 160)
+    events = rng.poisson(days * np.exp(rng.normal(-3, 0.4, 40)[site] + rng.normal(0, 0.3, 40)[site] * x))
+    groups = {"site": (site, {"Intercept": 1, "x": x}, [0, 0])}
+    assert faults(make.counts(events, days, {"x": x}, groups, family="poisson")) == {}
+    denied = make.counts(events, days, {"x": x}, groups, {"sd_site__x": "normal(0, 0.005)"}, "poisson")
+    assert faults(denied)["spread_between_site__x"] == "too high"
+
+
 def test_replicates_have_new_effects(hospitals, trials):
     """The outlier is replicated like any other group, and a trial's arms move together."""
     replicated = flat(hospitals.tree["posterior_predictive"]["events"])
     assert replicated[:, 0].mean() == pytest.approx(replicated[:, 2].mean(), rel=0.08)
     assert replicated[:, 0].mean() < hospitals.data.events[0] / 3
     assert not replicated[:, -2:].any()
-    arms = flat(trials.tree["posterior_predictive"]["events"])
+    arms = flat(trials.tree["posterior_predictive"]["events"]).reshape(-1, 16, 2)
     assert np.corrcoef(arms[:, 1, 0], arms[:, 1, 1])[0, 1] > 0.2
     assert abs(np.corrcoef(arms[:, 1, 0], arms[:, 2, 1])[0, 1]) < 0.15
 

@@ -7,7 +7,7 @@ from scipy.signal import lfilter
 
 from ratepool.fitting.diagnostics import diagnose
 from ratepool.fitting.posterior import SAMPLE, assemble, effect_stride
-from ratepool.priors import Prior
+from ratepool.reporting.checks.verdict import verdict
 from ratepool.settings import Sampler
 
 
@@ -19,7 +19,7 @@ def healthy(units=5):
     )
     effects = rng.normal(size=(*shape, units), scale=1)[:, :: effect_stride(units, *shape)]
     effects = xr.DataArray(effects, {"unit": [f"g[{unit}]" for unit in range(units)]}, (*SAMPLE, "unit"))
-    tree = assemble(xr.Dataset({"b": b}), effects, [Prior("flat")], np.eye(1))
+    tree = assemble(xr.Dataset({"b": b}), effects, np.zeros(shape))
     stats = {
         "diverging": np.zeros(shape, bool),
         "tree_depth": np.full(shape, 3),
@@ -59,7 +59,7 @@ def test_each_trouble_is_named_with_its_remedy(path, spoil, level, words, advice
     tree = healthy()
     assert diagnose(tree).level == "pass"
     spoil(tree[path].values)
-    diagnosis = diagnose(tree)
+    diagnosis = verdict(tree, diagnose(tree))
     assert diagnosis.level == level
     assert words in diagnosis.cause
     assert advice in diagnosis.advice
@@ -76,4 +76,5 @@ def test_thousands_of_sound_effects_raise_no_alarm_and_hide_no_bad_one():
     assert diagnosis.table["rhat"].max() > 1.01  # a fixed limit would have raised one
     assert diagnosis.level == "pass"
     shifted(tree["group_effects/r"].values[..., 77], 1.5)
-    assert "g[77]" in diagnose(tree).cause
+    assert "g[77]" in verdict(tree, diagnose(tree)).cause
+    assert "g[77]" not in str(diagnose(tree).findings[0].record())  # groups may be people

@@ -14,8 +14,7 @@ import pytest
 from scipy import stats
 from scipy.special import expit, log_expit
 
-from ratepool.designs.meta.fitting import sample as meta
-from ratepool.designs.rates.fitting import sample as rates
+from ratepool.engine import sampling
 from ratepool.fitting import toolchain
 from ratepool.fitting.posterior import flat, with_effects
 from ratepool.settings import Sampler
@@ -55,7 +54,7 @@ def rates_case(rng, make_counts, make_trials, many_groups=False):
         return b[:, :1] + b[:, 1:] * x + effects
 
     events = rng.binomial(trials, expit(log_odds(b[None], r[None])[0]))
-    tree = rates.sample(
+    tree = sampling.sample(
         make_counts(events, trials, groups, [x], **PRIORS), SAMPLER, int(rng.integers(2**31)), 2
     )
     b, sd, r = with_truth(tree, b=b, sd=sd, r=r)
@@ -80,10 +79,11 @@ def meta_case(rng, make_counts, make_trials):
         return b[:, None, :, 0] + b[:, None, :, 1] * x[:, None] + r
 
     events = rng.binomial(totals, expit(log_odds(b[None], r[None])[0]))
-    tree = meta.sample(
+    tree = sampling.sample(
         make_trials(events, totals, [x], cor="lkj(2)", **PRIORS), SAMPLER, int(rng.integers(2**31)), 2
     )
-    b, sd, cor, r = with_truth(tree, b=b, sd=sd, cor=cor, r=r)
+    b, sd, cor, r = with_truth(tree, b=b.ravel(), sd=sd, cor=[cor], r=r.T.ravel())
+    b, cor, r = b.reshape(-1, 2, 2), cor[:, 0], r.reshape(len(r), 2, -1).swapaxes(1, 2)
     return {
         "intercept": b[:, 0, 0],
         "difference of intercepts": b[:, 1, 0] - b[:, 0, 0],
@@ -96,13 +96,67 @@ def meta_case(rng, make_counts, make_trials):
     }, tree
 
 
+def family_case(rng, make_counts, make_trials, family, effects=(1, 1, 2)):
+    """One grouping, perhaps with slopes. Correlations come from a Wishart, whose own follow lkj(2)."""
+    width, levels, each = rng.choice(effects), rng.choice([4, 15, 40]), rng.choice([3, 6])
+    if family == "poisson" and rng.random() < 0.25:
+        width, levels, each = 1, 300, 1
+    group, (x, w) = np.arange(levels).repeat(each), rng.normal(0.5, 0.7, (2, levels * each))
+    columns = dict(list({"Intercept": 1 + 0 * x, "x": x, "w": w}.items())[:width])
+    size, scales_shape = trials_from_sparse_to_large(rng, len(x), most=1000), rng.random() < 0.5
+    slope, sd, k = rng.normal(0, 0.5), np.abs(rng.normal(size=width)), rng.gamma(3, 4)
+    b = np.array([rng.normal(-1.5, 1.5) - slope * x.mean(), slope])
+    root = rng.normal(size=(width, width + 3))
+    root /= np.linalg.norm(root, axis=1, keepdims=True)
+    r = (sd[:, None] * root @ rng.normal(size=(width + 3, levels))).ravel()
+
+    def counts(b, r, k):
+        effects = r.reshape(len(r), width, levels)[..., group] * list(columns.values())
+        eta = b[:, :1] + b[:, 1:] * x + effects.sum(axis=1)
+        if family == "negbinomial":
+            k = k * size if scales_shape else k
+            return stats.nbinom(k, k / (k + size * np.exp(eta)))
+        if family == "beta_binomial":
+            return stats.betabinom(size, k * expit(eta), k * expit(-eta))
+        return stats.poisson(size * np.exp(eta)) if family == "poisson" else stats.binom(size, expit(eta))
+
+    events = np.ravel(counts(b[None], r[None], k).rvs(random_state=rng))
+    own = {"negbinomial": "shape", "beta_binomial": "phi"}.get(family)
+    priors = PRIORS | {"cor": "lkj(2)"} | ({own: "gamma(3, 0.25)"} if own else {})
+    options = {"scales_shape": scales_shape and family == "negbinomial"}
+    model = make_counts(events, size, [(group, columns, [0] * width)], [x], 0, family, options, **priors)
+    tree = sampling.sample(model, SAMPLER, int(rng.integers(2**31)), 2)
+    b, sd, r = with_truth(tree, b=b, sd=sd, r=r)
+    found = {
+        "intercept": b[:, 0],
+        "slope": b[:, 1],
+        "first SD": sd[:, 0],
+        "last SD": sd[:, -1],
+        "effect": r[:, -1],
+    }
+    if own:
+        (found[own],) = with_truth(tree, **{own: k})
+    if width > 1:
+        found["last correlation"] = with_truth(tree, cor=(root @ root.T)[np.tril_indices(width, -1)])[0][
+            :, -1
+        ]
+    likelihood = counts(b, r, found[own][:, None] if own else None).logpmf(events).sum(axis=1)
+    return found | {"log likelihood": likelihood}, tree
+
+
 def with_truth(tree, **truth):
     posterior = with_effects(tree)
     picks = np.linspace(0, posterior.sizes["chain"] * posterior.sizes["draw"] - 1, RANKED_DRAWS).astype(int)
     return [np.concatenate([[value], flat(posterior[name])[picks]]) for name, value in truth.items()]
 
 
-CASES = {"rates": rates_case, "many groups": partial(rates_case, many_groups=True), "meta": meta_case}
+CASES = {
+    "rates": rates_case,
+    "many groups": partial(rates_case, many_groups=True),
+    "meta": meta_case,
+    **{family: partial(family_case, family=family) for family in ("poisson", "negbinomial", "beta_binomial")},
+    "slopes": partial(family_case, family="binomial", effects=(2, 3)),
+}
 
 
 def calibrate(case, data_sets, make_counts, make_trials):
@@ -117,9 +171,9 @@ def calibrate(case, data_sets, make_counts, make_trials):
     # The second test is the keener for a posterior that is too narrow or too wide.
     results = pd.DataFrame(
         {
-            "p (ranks)": stats.kstest(shares, "uniform").pvalue,
-            "p (folded ranks)": stats.kstest(abs(2 * shares - 1), "uniform").pvalue,
-            "90% coverage": (abs(shares - 0.5) < 0.45).mean(),
+            "p (ranks)": stats.kstest(shares, "uniform", nan_policy="omit").pvalue,
+            "p (folded ranks)": stats.kstest(abs(2 * shares - 1), "uniform", nan_policy="omit").pvalue,
+            "90% coverage": (abs(shares - 0.5) < 0.45).sum() / shares.count(),
         }
     )
     print(f"\n{case}: {data_sets} data sets, {dict(outcomes)}\n{results.round(3)}")
@@ -134,9 +188,9 @@ def test_ranks_are_uniform(case, data_sets, make_counts, make_trials):
 
 def test_a_dropped_jacobian_is_caught(make_counts, make_trials, tmp_path, monkeypatch):
     shutil.copytree(toolchain.STAN_DIR, tmp_path, dirs_exist_ok=True)
-    program = tmp_path / "rates.stan"
-    text, jacobian = program.read_text(), " - 0.5 * sum(log(precision))"
+    program = tmp_path / "include" / "effects_coordinates.stan"
+    text, jacobian = program.read_text(), "jacobian += sum(log(narrowing));"
     assert jacobian in text
     program.write_text(text.replace(jacobian, ""))
-    monkeypatch.setattr(rates, "compiled", lambda name: toolchain.compiled(name, tmp_path))
+    monkeypatch.setattr(sampling, "compiled", lambda name: toolchain.compiled(name, tmp_path))
     assert calibrate("rates", 25, make_counts, make_trials) < FALSE_ALARM

@@ -143,4 +143,4 @@ def hermite_rule(nodes: int, dimensions: int) -> tuple[Floats, Floats]:
     grid = np.array(list(product(range(nodes), repeat=dimensions)), dtype=np.intp)
     points, weights = line[grid], (shares / shares.sum())[grid].prod(axis=1)
     kept = (weights > NEGLIGIBLE) | (dimensions == 1)
-    return points[kept], np.log(weights[kept]) + (points[kept] ** 2).sum(axis=1) / 2
+    return points[kept], np.log(weights[kept] / weights[kept].sum()) + (points[kept] ** 2).sum(axis=1) / 2

@@ -37,6 +37,7 @@ def standard_points(dimensions: int) -> Floats:
     """Evenly spread points of a standard normal, in opposite pairs: Roberts's additive recurrence."""
     root = max(np.roots([1, *[0] * (dimensions - 1), -1, -1]).real)
     steps = np.arange(1, min(16 * dimensions**2, MOST_POINTS // 2) + 1)[:, None]
-    half = ndtri((0.5 + steps / root ** np.arange(1, dimensions + 1)) % 1)
+    rest = (0.5 + steps / root ** np.arange(1, dimensions)) % 1
+    half = ndtri(np.hstack([(steps - 0.5) / (2 * len(steps)), rest]))
     half = half @ np.linalg.inv(np.linalg.cholesky(half.T @ half / len(half))).T
     return np.vstack([half, -half])

@@ -16,6 +16,7 @@ WITHHELD = (
     f"How the estimates and conclusions moved is withheld. Rows are individuals and fewer than "
     f"{FEWEST_CHANGED} may have changed, so it could show their outcomes."
 )
+FIRST_RELEASE = {"pooling": "arms"}  # what it did, where it had no setting
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,9 @@ def _compare_one(name: str, before: Summary | None, now: Summary | None, folder:
         return Change(name, inputs=["This analysis did not finish, so it cannot be compared."])
     if before is None:
         return Change(name, inputs=["This analysis is new."])
-    inputs = [*row_changes(before, now, folder), *_setting_changes(before["settings"], now["settings"])]
+    implied = {key: value for key, value in FIRST_RELEASE.items() if key in now["settings"]}
+    inputs = row_changes(before, now, folder)
+    inputs += _setting_changes(implied | before["settings"], now["settings"])
     inputs += _software_changes(before["software"], now["software"])
     if few_people_changed(before, now, folder):
         return Change(name, _verdict_flips(before, now), [*inputs, WITHHELD])
