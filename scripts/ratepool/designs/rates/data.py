@@ -97,7 +97,7 @@ def load(settings: Settings) -> Data:
     new_rows = None
     with _gathering(table):
         model = _with_priors(model, settings)
-    if not settings.prior_only:
+    if encoder.coefficients and not settings.prior_only:
         table.problems += _unidentified(settings, encoder, predictors, design, events, most, table)
     table.problems += at_problems(settings.at, encoder, predictors, "predictor in the formula")
     table.problems += _misnamed(settings, encoder, [it.name for it in groupings] + unit_columns)
@@ -134,7 +134,7 @@ def load(settings: Settings) -> Data:
     if trials_name and not individuals:
         _check_copies(rows, groupings, table)
     notes = table.notes
-    if settings.priors:
+    if encoder.coefficients and settings.priors:
         notes += identify.notes(design, encoder.coefficients, trials, encoder.has_intercept)
     if empty := np.count_nonzero(trials == 0):
         what = "trials" if family.link.bounded else "exposure"

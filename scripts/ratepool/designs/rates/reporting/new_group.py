@@ -53,7 +53,7 @@ def new_group(
 
     rates, counts = population.rate_quantiles(probabilities), rows.count_quantiles(probabilities, trials)
     pairs = trials * (trials - 1.0) if scale.link.bounded else trials**2
-    count_variance = trials * scale.link.slope(mean) + pairs * rows.rate_moments()[1]
+    count_variance = trials * float(scale.link.slope(mean)) + pairs * rows.rate_moments()[1]
     count_errors = errors * count_per_rate(counts, rates, trials, k)
     return NewGroup(
         row(1, variance, rates, errors, population.shortest_rates(interval)),

@@ -72,6 +72,10 @@ def combinations(rates: pd.DataFrame, words: Words, bases: dict[str, str]) -> Fi
         axes.hlines(shifted, rows["lower"], rows["upper"], colour)
         axes.plot(rows["median"], shifted, MARKERS[number], color=colour, ms=4, label=wrap(label, 30))
     axes.plot(typical_rows["raw_rate"], places, "o", mfc="none", mec=INK, mew=0.6, label=f"Raw {words.noun}")
+    # With few groups an average has a very long tail, which would leave the rest no room.
+    reach = 3 * np.nanmax([*typical_rows["upper"], *typical_rows["raw_rate"], *rates["median"]])
+    if not words.bounded and rates["upper"].max() > reach:
+        axes.set_xlim(0, reach)
     label_rows(axes, labels, places, height)
     axes.set_xlabel(wrap(words.rate_axis, 45))
     rate_ticks(axes.xaxis, words)

@@ -23,10 +23,12 @@ LIMIT_STYLES = {
 }
 
 
-def caterpillar(units: pd.DataFrame, column: str, words: Words, axis: str, typical: float = 1) -> Figure:
+def caterpillar(
+    units: pd.DataFrame, column: str, sides: tuple[str, str], axis: str, typical: float = 1
+) -> Figure:
     """Units from highest to lowest. Where they are many: all of them unnamed, beside the extremes.
 
-    `column` starts the names of the ratio's median and ends.
+    `column` starts the names of the ratio's median and ends, and `sides` words above and below typical.
     """
     units = units.rename(columns={f"{column}_{end}": end for end in ("median", "lower", "upper")})
     ranked = units.sort_values("median", ascending=False, kind="stable")
@@ -53,7 +55,7 @@ def caterpillar(units: pd.DataFrame, column: str, words: Words, axis: str, typic
         if np.ptp(one.get_xlim()) < 1e-6:  # every unit is typical
             one.set_xlim(0.5, 2)
         log_ticks(one.xaxis)
-    names = {"above": f"Clearly {words.side(True)}", "below": f"Clearly {words.side(False)}"}
+    names = {"above": f"Clearly {sides[0]}", "below": f"Clearly {sides[1]}"}
     keys = [
         Line2D([], [], color=colour, marker=marker, ms=4, label=names.get(standing, "Not clearly different"))
         for standing, (colour, marker) in STYLES.items()

@@ -76,7 +76,9 @@ def _standing(results: Results, one: Comparison, suffix: str) -> list[str | Plot
         *paragraphs,
         Plot(
             f"caterpillar{suffix}",
-            partial(standing.caterpillar, one.units, words.scale.key, words, axis),
+            partial(
+                standing.caterpillar, one.units, words.scale.key, (words.side(True), words.side(False)), axis
+            ),
             f"Caterpillar plot: the {words.scale.ratio} of each {unit} against a typical one, from highest "
             "to lowest.",
             f"Each line is a median and {interval} interval; “clearly” means that the interval leaves out 1. "

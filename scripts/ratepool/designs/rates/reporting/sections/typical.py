@@ -25,8 +25,8 @@ def sections(results: Results) -> list[Section]:
 def _typical(results: Results) -> Section:
     words, warnings = results.words, results.warnings("typical_rate")
     if results.grouping is None:
-        shown = _density(results) or [PROSE.fixed(words, results.estimate("typical_rate"))]
-        return Section(f"The {words.noun}", [*shown, *warnings])
+        shown: list[str | Plot | Listing] = [*_density(results), *warnings]
+        return Section(f"The {words.noun}", shown or [PROSE.fixed(words, results.estimate("typical_rate"))])
     unit, units = words.unit(results.grouping), words.units(results.grouping)
     text = " ".join([PROSE.typical(results, unit, units, _varies(results)), *warnings])
     return Section(

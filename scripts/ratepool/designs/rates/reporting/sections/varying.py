@@ -1,7 +1,6 @@
 """The sections on random slopes: how much an effect varies between units, and each unit's own."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 
 import pandas as pd
@@ -74,10 +73,9 @@ def _figure(results: Results, slope: Slope, table: pd.DataFrame, name: str) -> P
     elif slope.coefficient is not None:
         coefficient = results.model.counts.coefficients[slope.coefficient]
         typical = results.estimate(f"{words.scale.key}_{coefficient}")["median"]
-    neutral = replace(words, event_is=None)  # a steeper slope is neither better nor worse
     return Plot(
         name,
-        partial(standing.caterpillar, table, column, neutral, axis, typical),
+        partial(standing.caterpillar, table, column, ("above typical", "below typical"), axis, typical),
         f"{axis}, in each {unit}, from highest to lowest.",
         PROSE.figure(unit, results.choices.unit_interval, slope.coefficient is not None),
     )
