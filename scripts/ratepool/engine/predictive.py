@@ -9,6 +9,7 @@ from ratepool.arrays import Floats, Integers
 from ratepool.engine.chunks import chunks, per_draw, stored
 from ratepool.engine.rows import group_sums
 from ratepool.engine.statistics import statistics
+from ratepool.fitting.posterior import flat
 from ratepool.model.glmm import Draws, Model
 
 MOST_BINS = 10
@@ -27,7 +28,7 @@ def replicate(model: Model, draws: Draws, rng: np.random.Generator) -> Floats:
 
 def predictive_groups(model: Model, posterior: xr.Dataset, rng: np.random.Generator) -> dict[str, xr.Dataset]:
     link, trials = model.family.link, model.trials
-    typical = {str(name): np.median(values.values, axis=(0, 1)) for name, values in posterior.items()}
+    typical = {str(name): np.median(flat(values), axis=0) for name, values in posterior.items()}
     measures, bins = statistics(model, typical), calibration_bins(model.fixed(typical), trials)
 
     def measure(counts: Floats) -> Floats:
