@@ -65,7 +65,7 @@ def test_expressions_in_the_response_and_an_offset():
 @pytest.mark.parametrize("formula", ["0 + kind", "0 + Intercept + kind"])
 def test_without_an_intercept_every_coefficient_is_in_class_b(formula):
     counts = loaded(f"ill | trials(seen) ~ {formula}", priors={"b": "normal(0, 4)"}).model_input
-    assert not counts.has_intercept
+    assert not counts.intercepts
     assert [str(prior) for prior in counts.priors.values()] == ["normal(0, 4)"] * 2
     (problem,) = problems(f"ill | trials(seen) ~ {formula}", priors={"Intercept": "normal(0, 4)"})
     assert "no class 'Intercept'" in problem

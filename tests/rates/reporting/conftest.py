@@ -7,6 +7,7 @@ import xarray as xr
 
 from ratepool.designs.rates.data import load
 from ratepool.designs.rates.reporting.choices import choose
+from ratepool.designs.rates.reporting.estimates import Estimands, evaluate
 from ratepool.designs.rates.reporting.model import Model
 from ratepool.designs.rates.reporting.privacy import Privacy
 from ratepool.designs.rates.reporting.words import Words
@@ -48,21 +49,32 @@ def configured(tmp_path):
 
 @pytest.fixture
 def made_up(configured):
-    """A model with made-up draws, which are also given plainly as `b`, `sd` and `r`, draws first."""
+    """A model with made-up draws, which are also given plainly as `b`, `sd`, `cor`, `r` and `k`."""
 
     def make(rows, formula, **keys):
         data, settings = configured(rows, formula, **keys)
         counts, rng = data.model_input, np.random.default_rng(2)
-        units = sum(len(grouping.levels) for grouping in counts.groupings)
+        units = sum(grouping.size for grouping in counts.groupings)
         b = rng.normal(-0.4, 0.1, (400, len(counts.coefficients))) / np.abs(counts.design).max(axis=0)
-        sd = rng.gamma(9, 0.08, (400, len(counts.groupings)))
+        sd = rng.gamma(9, 0.08, (400, len(counts.names["sd"])))
         r = rng.normal(rng.normal(0, 0.6, units), 0.2, (400, units))
         arrays = {"b": ("coefficient", b)} | ({"sd": ("grouping", sd), "r": ("unit", r)} if units else {})
+        cor, k = rng.uniform(-0.8, -0.4, (400, len(counts.names["cor"]))), rng.gamma(20, 0.2, 400)
+        if cor.size:
+            arrays["cor"] = ("pair", cor)
         posterior = xr.Dataset(
             {name: (("chain", "draw", dim), x.reshape(2, 200, -1)) for name, (dim, x) in arrays.items()}
         )
+        if counts.family.parameter:
+            posterior[counts.family.parameter] = (("chain", "draw"), k.reshape(2, 200))
         model = Model.of(data, xr.DataTree.from_dict({"posterior": posterior}))
         choices, words = choose(data, settings, Privacy.of(data)), Words.of(data, settings)
-        return SimpleNamespace(model=model, choices=choices, words=words, data=data, b=b, sd=sd, r=r)
+        estimands = Estimands.of(model, choices, words)
+        every = [*estimands.parameters.values(), *estimands.derived]
+        return SimpleNamespace(
+            **{"model": model, "choices": choices, "words": words, "data": data, "estimands": estimands},
+            **{"b": b, "sd": sd, "cor": cor, "r": r, "k": k},
+            draws=evaluate(every, model.posterior),
+        )
 
     return make

@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 from scipy.special import expit
 
-from ratepool.designs.rates.reporting import combinations, estimates
+from ratepool.designs.rates.reporting import combinations
 from ratepool.designs.rates.reporting.predictions import predictions
 
 FORMULA = "falls | trials(n) ~ sex * urban + age + offset(log(years)) + (1 | clinic) + (1 | doctor)"
@@ -22,32 +22,32 @@ def over_groups(centres, sds):
 
 def test_typical_and_averaged_rates_at_chosen_values(visits, made_up):
     fit = made_up(visits, FORMULA, at={"sex": "M", "urban": 1, "age": 50, "years": 2})
-    found = estimates.rates(fit.model, fit.choices.at, 0, fit.words)
+    found = fit.draws
     centres = log_odds(fit, 1, 1, 50, 2)
     groups = over_groups(centres, np.hypot(*fit.sd.T))
-    assert found["typical_rate"].draws.ravel() == pytest.approx(expit(centres))
-    assert found["averaged_rate"].draws.ravel() == pytest.approx(groups.mean(axis=1), rel=1e-4)
+    assert found["typical_rate"].ravel() == pytest.approx(expit(centres))
+    assert found["averaged_rate"].ravel() == pytest.approx(groups.mean(axis=1), rel=1e-4)
     for name, share in (("low_rate", 0.1), ("high_rate", 0.9)):
-        assert found[name].draws.ravel() == pytest.approx(np.quantile(groups, share, axis=1), rel=5e-3)
+        assert found[name].ravel() == pytest.approx(np.quantile(groups, share, axis=1), rel=5e-3)
 
 
 def test_variation_matches_simulated_groups(visits, made_up):
     fit, rng = made_up(visits, FORMULA), np.random.default_rng(1)
-    found = estimates.variation(fit.model, fit.words)
+    found = fit.draws
     clinics, doctors = rng.normal(0, fit.sd[0, :, None, None], (2, 2, 500_000))
     odds = np.exp(doctors)
     latent = clinics[0] + doctors[0] + rng.logistic(size=500_000)
     median = np.median(odds.max(axis=0) / odds.min(axis=0))
-    assert found["median_odds_ratio_doctor"].draws[0, 0] == pytest.approx(median, rel=0.005)
-    assert found["variance_share_clinic"].draws[0, 0] == pytest.approx(clinics.var() / latent.var(), rel=0.01)
+    assert found["median_odds_ratio_doctor"][0, 0] == pytest.approx(median, rel=0.005)
+    assert found["variance_share_clinic"][0, 0] == pytest.approx(clinics.var() / latent.var(), rel=0.01)
 
 
 def test_odds_ratios_leave_out_what_stands_for_an_intercept(visits, made_up):
     fit = made_up(visits, "falls | trials(n) ~ 0 + sex + age + sex:age")
-    found = estimates.odds_ratios(fit.model, fit.words)
+    found = {one.name: one for one in fit.estimands.ratios}
     assert list(found) == ["odds_ratio_age", "odds_ratio_sexM:age"]
     assert found["odds_ratio_sexM:age"].label.startswith("Ratio of odds ratios")
-    assert found["odds_ratio_age"].draws.ravel() == pytest.approx(np.exp(fit.b[:, 2]))
+    assert fit.draws["odds_ratio_age"].ravel() == pytest.approx(np.exp(fit.b[:, 2]))
 
 
 def test_combinations_and_contrasts(visits, made_up):

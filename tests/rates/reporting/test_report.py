@@ -94,3 +94,68 @@ def test_long_labels_stay_inside_their_figures_and_apart(visits, reported, copie
         boxes = [text.get_window_extent() for text in texts if text.get_text()]
         assert all(figure.bbox.padded(1).count_contains(box.corners()) == 4 for box in boxes), plot.name
         assert all(box.count_overlaps(boxes) == 1 for box in boxes), plot.name
+
+
+@pytest.mark.parametrize(
+    ("formula", "family", "said", "present"),
+    [
+        ("falls | rate(bed_days) ~ sex + (1 | clinic)", None, "per 1,000 bed days (95%", "units"),
+        ("falls ~ age", "poisson", "The mean number of falls (age:", "curves"),
+        ("falls | rate(n) ~ (1 | clinic)", "negbinomial", "shape was multiplied by its exposure", "units"),
+        ("falls ~ offset(log(n))", "negbinomial", "That is for a single row of this size", "new_group"),
+        ("falls | trials(n) ~ (1 | clinic)", "beta_binomial", "Its precision phi is", "units"),
+        ("falls ~ offset(log(expected)) + (1 | clinic)", "poisson", "against the expected falls", "units"),
+        ("falls ~ 0 + offset(log(expected)) + (1 | clinic)", "poisson", "set by the formula at 1", "units"),
+        ("falls | rate(n) ~ sex + (sex | clinic)", None, "for 4 clinics (correlated)", "slopes"),
+        ("falls | trials(n) ~ (1 | clinic) + (years || doctor)", None, "no fixed term for it", "slopes"),
+        ("falls | rate(n) ~ (0 + urban | doctor)", None, "so they do not differ here", "slopes"),
+    ],
+)
+def test_each_family_and_slope_gets_a_report_in_its_own_words(
+    visits, reported, formula, family, said, present
+):
+    rows = visits.query("n > 0").eval("bed_days = 100 * n").eval("expected = n / 4")
+    found = reported(rows, formula, family=family, new_rows=rows.head(3))
+    text = wording(found)
+    assert said in text and {present, "predictions"} <= set(found.tables)
+    assert not re.search(r"\b(nan|None|inf)\b| [,.] ", text)
+    if "trials" not in formula:
+        assert not re.search(
+            r"odds|logistic|percentage points", text.replace("median odds ratio of Larsen", "")
+        )
+    for plot in blocks(found, Plot):
+        plot.draw().draw_without_rendering()
+
+
+def test_the_checks_follow_a_rate_in_the_reports_unit(visits, reported):
+    found = reported(visits.eval("bed_days = 100 * n"), "falls | rate(bed_days) ~ (1 | clinic)")
+    whole = found.tables["estimates_without"].iloc[0]
+    assert whole["label"] == "Rate in a typical clinic, per 1,000 bed days"
+    assert whole["median"] == pytest.approx(1000 * found.tables["estimates"]["median"][0])
+
+
+def people_at_risk():
+    """Wards of 40 people, and one of 2. Each surgeon works in every large ward, but for one with 3 people."""
+    rng = np.random.default_rng(1)
+    rows = pd.DataFrame({"ward": np.repeat(["Ash", "Elm", "Oak", "Tiny"], [40, 40, 40, 2])})
+    rows["surgeon"] = ["Rarely"] * 3 + [f"Often{at % 4}" for at in range(119)]
+    return rows.assign(years=rng.uniform(1, 3, 122).round(4), died=rng.binomial(1, 0.3, 122))
+
+
+@pytest.mark.parametrize("leave_out", ["surgeon", "rows"])
+def test_small_units_and_single_rows_are_not_named_when_left_out(reported, leave_out):
+    rows, labels = people_at_risk(), {"units": {"surgeon": "consultant"}} if leave_out == "surgeon" else {}
+    found = reported(rows, "died | rate(years) ~ (1 | ward)", leave_out=leave_out, labels=labels)
+    everything = wording(found) + "".join(table.to_csv() for table in found.tables.values())
+    assert "Rarely" not in everything
+    if leave_out == "surgeon":
+        assert "Each consultant was left out" in everything and "Often1" in everything
+    else:
+        assert "leave_one_out" not in found.tables
+
+
+def test_a_persons_exposure_cannot_be_found_by_subtraction(reported):
+    rows = people_at_risk()
+    found = reported(rows, "died | rate(years) ~ (1 | ward)")
+    assert "(in 122 rows)" in wording(found) and f"{rows['years'].sum():.0f} years" not in wording(found)
+    assert found.tables["units"].set_index("unit")["trials"].isna().tolist() == [False] * 3 + [True]

@@ -6,6 +6,7 @@ from scipy.special import expit, logit
 
 from ratepool.designs.rates.reporting import units
 from ratepool.designs.rates.reporting.funnel import funnel, rate_distribution
+from ratepool.designs.rates.reporting.scales import LOG_ODDS
 from ratepool.designs.rates.reporting.sections.cells import with_errors
 
 FORMULA = "falls | trials(n) ~ sex + age + offset(log(years)) + (1 | clinic) + (1 | doctor)"
@@ -96,21 +97,21 @@ def test_funnel_limits_hold_their_share_of_units():
     rng = np.random.default_rng(1)
     trials = rng.integers(100, 5000, 40_000)
     alike = rng.binomial(trials, 0.1)
-    shape = funnel(counted(alike, trials, 0.1), np.full(100, 0.5))
+    shape = funnel(LOG_ODDS, counted(alike, trials, 0.1), np.full(100, 0.5))
     mid_p = stats.binom.sf(alike, trials, 0.1) + stats.binom.pmf(alike, trials, 0.1) / 2
     assert shape.as_rates and np.allclose(shape.points["funnel_size"], trials)
     assert np.mean((shape.points["chance_95"] == "above") != (mid_p < 0.025)) < 0.001
     assert np.mean(shape.points["chance_998"] != "inside") == pytest.approx(0.002, abs=0.0007)
 
     varied = rng.binomial(trials, expit(rng.normal(logit(0.1), 0.5, len(trials))))
-    sides = funnel(counted(varied, trials, 0.1), np.full(100, 0.5)).points["variation_95"]
+    sides = funnel(LOG_ODDS, counted(varied, trials, 0.1), np.full(100, 0.5)).points["variation_95"]
     assert [np.mean(sides == side) for side in ("above", "below")] == pytest.approx([0.025] * 2, abs=0.003)
 
 
 def test_funnel_limits_allow_for_different_expected_rates():
     rng = np.random.default_rng(1)
     trials, rates = rng.integers(100, 5000, 40_000), rng.uniform(0.02, 0.8, 40_000)
-    shape = funnel(counted(rng.binomial(trials, rates), trials, rates), np.full(100, 0.5))
+    shape = funnel(LOG_ODDS, counted(rng.binomial(trials, rates), trials, rates), np.full(100, 0.5))
     outside = shape.points["chance_95"] != "inside"
     assert not shape.as_rates
     assert [outside[rates < 0.4].mean(), outside[rates >= 0.4].mean()] == pytest.approx([0.05] * 2, abs=0.005)

@@ -9,6 +9,7 @@ from scipy.special import ndtr
 from ratepool.arrays import Floats
 from ratepool.designs.rates.reporting.population import Population
 from ratepool.designs.rates.reporting.scales import Scale
+from ratepool.model.links import LARGEST_LOG
 
 ENDS = ("median", "lower", "upper")
 MOST_BARS = 120
@@ -37,7 +38,14 @@ def new_group(
     population = Population.mixing(scale, eta, sd)
     rows = population if k is None else Population.of_rows(scale, eta, sd, k)
     probabilities = end_probabilities(interval)
-    mean, variance = mean_rate["mean"], population.rate_moments()[1]
+    mean = mean_rate["mean"]
+    if scale.link.bounded:
+        variance = population.rate_moments()[1]
+        count_variance = trials * mean * (1 - mean) + trials * (trials - 1.0) * rows.rate_moments()[1]
+    else:  # the far tail decides these, and has a closed form
+        squares = np.exp(np.minimum(2 * eta + 2 * sd**2, 2 * LARGEST_LOG))
+        variance = max(squares.mean() - mean**2, 0)
+        count_variance = trials * mean + trials**2 * (variance + (0 if k is None else np.mean(squares / k)))
     errors = quantile_errors(population, eta, sd, probabilities, mean_rate["ess_bulk"])
 
     def row(size: float, variance: float, ends: Floats, errors: Floats, shortest: tuple) -> dict[str, float]:
@@ -52,8 +60,6 @@ def new_group(
         }
 
     rates, counts = population.rate_quantiles(probabilities), rows.count_quantiles(probabilities, trials)
-    pairs = trials * (trials - 1.0) if scale.link.bounded else trials**2
-    count_variance = trials * float(scale.link.slope(mean)) + pairs * rows.rate_moments()[1]
     count_errors = errors * count_per_rate(counts, rates, trials, k)
     return NewGroup(
         row(1, variance, rates, errors, population.shortest_rates(interval)),
