@@ -22,7 +22,7 @@ def negbinomial(mean, shape):
     return stats.nbinom(shape, shape / (shape + mean))
 
 
-# A formula and family, and the law of a count of size n given its linear predictor and the family's parameter.
+# A formula and family, and the law of a count of size n given its linear predictor and dispersion.
 LAWS = {
     "poisson": ("falls | rate(n) ~", "poisson", lambda eta, n, k: stats.poisson(n * np.exp(eta))),
     "rate": ("falls | rate(n) ~", "negbinomial", lambda eta, n, k: negbinomial(n * np.exp(eta), k * n)),

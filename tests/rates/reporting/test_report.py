@@ -109,19 +109,21 @@ def test_long_labels_stay_inside_their_figures_and_apart(visits, reported, copie
         ("falls | rate(n) ~ sex + (sex | clinic)", None, "for 4 clinics (correlated)", "slopes"),
         ("falls | trials(n) ~ (1 | clinic) + (years || doctor)", None, "no fixed term for it", "slopes"),
         ("falls | rate(n) ~ (0 + urban | doctor)", None, "so they do not differ here", "slopes"),
+        ("falls ~ (0 + side | doctor)", "poisson", "slopes cancel over its rows", "slopes"),
     ],
 )
 def test_each_family_and_slope_gets_a_report_in_its_own_words(
     visits, reported, formula, family, said, present
 ):
     rows = visits.query("n > 0").eval("bed_days = 100 * n").eval("expected = n / 4")
+    rows = rows.drop_duplicates(["clinic", "doctor", "sex"]).assign(side=lambda it: (it["sex"] == "M") - 0.5)
     found = reported(rows, formula, family=family, new_rows=rows.head(3))
     text = wording(found)
     assert said in text and {present, "predictions"} <= set(found.tables)
-    assert not re.search(r"\b(nan|None|inf)\b| [,.] ", text)
+    assert not re.search(r"\b(nan|inf)\b|[a-z] None\b| [,.] ", text)
     if "trials" not in formula:
         assert not re.search(
-            r"odds|logistic|percentage points", text.replace("median odds ratio of Larsen", "")
+            r"log.odds|odds ratio(?! of Larsen)|Bayesian.{12}logistic|percentage", text, re.I
         )
     for plot in blocks(found, Plot):
         plot.draw().draw_without_rendering()

@@ -193,6 +193,10 @@ class Words:
             return numbers.percent(value, mcse, digits)
         return numbers.number(self.per * value, self.per * mcse, digits) + self.suffix
 
+    def fixed_rate(self, value: float) -> str:
+        """One that the formula sets, with no zeros to suggest that it was measured."""
+        return self.rate(value, digits=1 if float(f"{value:.0e}") == value else 3)
+
     def rate_estimate(self, row: Any, interval: float | None = None) -> str:
         if self.is_percent:
             return numbers.estimate(row, interval, as_percent=True)

@@ -19,7 +19,7 @@ def sentences(results: Results, caveats: list[str]) -> list[str]:
     """The rate, what stands out, and a new group. The checks' warnings go beside what they qualify."""
     words, interval, estimands = results.words, results.settings.interval, results.estimands
     row, is_fixed = results.estimate("typical_rate"), results.is_fixed("typical_rate")
-    rate = words.rate(row["median"]) if is_fixed else words.rate_estimate(row, interval)
+    rate = words.fixed_rate(row["median"]) if is_fixed else words.rate_estimate(row, interval)
     where = words.where(results.choices.at)
     typical = PROSE.typical(words, results.unit, where, rate, is_fixed)
     new = PROSE.new(words, results.unit, results.choices.new_trials, len(estimands.medians) > 1)

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from ratepool.designs.rates.reporting.results import Comparison, Results
@@ -45,6 +46,8 @@ def typical_is_expected(results: Results) -> bool:
 def how_sure(results: Results, one: Comparison) -> list[str]:
     """The clearest case, the near misses, and how many of the calls are likely to be wrong."""
     words, standing, interval = results.words, one.standing, results.choices.unit_interval
+    if np.allclose(one.units[f"{words.scale.key}_upper"], 1, rtol=0, atol=1e-9):
+        return [PROSE.all_typical(words.unit(one.grouping))]
     above = _order(results)[0]
     ranked = _most_evident(one.units, words.scale.key, above)
     top, side = ranked.iloc[0], words.side(above)
