@@ -1,4 +1,4 @@
-"""One group's effects at a time, given everything else: their mode, integrating them out, and drawing them."""
+"""One group's effects at a time, given all else: their mode, integrating them out, and drawing them."""
 
 from dataclasses import dataclass, replace
 from functools import cache

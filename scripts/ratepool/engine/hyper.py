@@ -96,7 +96,7 @@ class Dispersion(Guess):
         prior, counts = model.priors[str(model.family.parameter)], model.events + 0.5
         if prior.family != "inv_gamma":
             return cls(np.array([30.0]), np.array([[1.5]]), 32.0, 1.0)  # so far from zero, it is a log scale
-        # This power makes the prior flat at zero, and the offset is about the highest shape that the data see.
+        # This power makes the prior flat at zero, and the offset is about the highest shape that shows.
         power, counts = 1 / prior.arguments[0], counts / model.trials if model.scales_shape else counts
         highest = np.sqrt(1 + (counts**2).sum())
         centre = np.arcsinh((highest / 2) ** (1 / power))

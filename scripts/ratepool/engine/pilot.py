@@ -1,4 +1,4 @@
-"""The pilot fit: a normal approximation that scales the sampler's coordinates. A poor one costs time alone."""
+"""The pilot fit: a normal approximation that scales the sampler's coordinates. A poor one only costs time."""
 
 from dataclasses import dataclass
 

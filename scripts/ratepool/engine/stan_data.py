@@ -75,7 +75,7 @@ def effect_places(model: Model) -> Integers:
 
 
 def is_huge(model: Model) -> bool:
-    """Whether the log density would have too few digits for the sampler, unless it is measured from near by."""
+    """Whether the log density has too few digits for the sampler, unless it is measured from near by."""
     return bool(np.sum(model.trials if model.family.link.bounded else model.events) > HUGE)
 
 

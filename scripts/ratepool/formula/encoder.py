@@ -180,8 +180,8 @@ class Encoder:
             )
         if len(names) > MAX_EFFECTS:
             raise InputError(
-                f"formula: '{grouping}' has {len(names)} effects, and the limit is {MAX_EFFECTS}. For a factor "
-                f"with many levels, add an intercept for each pair, as in (1 | {grouping}:factor)."
+                f"formula: '{grouping}' has {len(names)} effects, and the limit is {MAX_EFFECTS}. For a "
+                f"factor with many levels, add an intercept for each pair, as in (1 | {grouping}:factor)."
             )
         return Effects([parts for parts, _ in found], names, [block for _, block in found])
 

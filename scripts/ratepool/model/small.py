@@ -1,4 +1,4 @@
-"""Many small matrices at once, as arrays whose first axes are the matrix's. LAPACK would take each in turn."""
+"""Many small matrices at once, in arrays whose first axes are the matrix's. LAPACK takes each in turn."""
 
 import numpy as np
 

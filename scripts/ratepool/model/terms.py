@@ -61,7 +61,7 @@ class GroupTerm(Grouping):
         return [f"{self.name}[{level}{suffix}]" for suffix in suffixes for level in self.levels]
 
     def factor(self, sd: Floats, cor: Floats) -> Floats:
-        """The covariance's Cholesky factor (effect x effect x ...), from SDs and correlations (... x each)."""
+        """The covariance's Cholesky factor (effect x effect x ...), from SDs and correlations."""
         matrix = small.identity(self.width, sd.ndim - 1) * np.ones(sd.shape[:-1])
         for at, (j, i) in enumerate(self.pairs):
             matrix[i, j] = cor[..., at]

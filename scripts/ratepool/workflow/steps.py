@@ -1,6 +1,5 @@
 """The two jobs of an analysis."""
 
-import json
 import logging
 import math
 from dataclasses import asdict
@@ -36,6 +35,7 @@ def report(job: Job, threads: int) -> None:
     # Imported here since they are slow, and must follow the job's choice of BLAS threads.
     import xarray
 
+    from ratepool.reporting.checks.verdict import attempts
     from ratepool.reporting.write import write_report
 
     log.debug(f"writing the report with {threads} threads")
@@ -48,7 +48,7 @@ def report(job: Job, threads: int) -> None:
     provenance = job.provenance | {
         "fit_key": job.fit_key,
         "fit_seconds": float(tree.attrs["fit_seconds"]),
-        "attempts": json.loads(tree.attrs["attempts"]),
+        "attempts": attempts(tree),
     }
     summary = {
         "title": title,

@@ -14,6 +14,7 @@ from ratepool.designs.rates.groups import ROWS, naming_column, read_groupings, r
 from ratepool.designs.rates.new_rows import NewRows, read_new_rows
 from ratepool.designs.rates.response import read_response
 from ratepool.designs.rates.settings import Settings
+from ratepool.designs.rates.variation import check_variation
 from ratepool.formula import identify
 from ratepool.formula.chosen import at_problems, value_problem
 from ratepool.formula.counts import read_count
@@ -101,6 +102,7 @@ def load(settings: Settings) -> Data:
         table.problems += _unidentified(settings, encoder, predictors, design, events, most, table)
     table.problems += at_problems(settings.at, encoder, predictors, "predictor in the formula")
     table.problems += _misnamed(settings, encoder, [it.name for it in groupings] + unit_columns)
+    check_variation(model, table)
     table.problems += _unsuited(settings, formula, family)
     if settings.predict:
         shared = settings.model_dump(include={"missing", "decimal", "encoding", "dates", "suppressed"})
