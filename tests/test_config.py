@@ -86,7 +86,7 @@ analyses:
     runs:
       - name: short
         stepsize: 2
-    priors: {slope: "gamma(1, 1)"}
+    priors: {slope: "beta(1, 1)"}
 """
     )
     assert list(found) == [
@@ -102,9 +102,7 @@ analyses:
         found[-2],
         "config.yaml, line 18, analysis 'c': 'runs.1.stepsize' is not a setting. Did you mean 'step_size'?",
     ]
-    assert found[-2].startswith(
-        "config.yaml, line 19, analysis 'c': priors.slope: 'gamma' is not a supported"
-    )
+    assert found[-2].startswith("config.yaml, line 19, analysis 'c': priors.slope: 'beta' is not a supported")
 
 
 @pytest.mark.parametrize(

@@ -41,11 +41,17 @@ real beta_binomial_logit_real_lpdf(data vector y, data vector trials, vector mu,
          - log_rising(trials, rep_vector(phi, rows(y)));
 }
 
+// A row's 1 / shape. The floor changes its log density by about 1e-8, and keeps the digits of the gradient.
+vector inverse_shape(real shape, data vector y, data vector scale) {
+  return rep_vector(inv(shape), rows(y)) ./ scale + 1e-8 ./ (y + 1);
+}
+
 real neg_binomial_2_log_real_lpdf(data vector y, data vector exposure, vector mu, real shape, data vector scale,
                                   data array[] vector distinct) {
-  vector[rows(y)] mean_over_shape = exp(mu) .* (exposure ./ scale) / shape;
+  vector[rows(y)] spread = inverse_shape(shape, y, scale);
+  vector[rows(y)] mean_over_shape = exp(mu) .* exposure .* spread;
   // The gamma functions do not involve mu. As a beta function they keep their digits at any shape.
-  vector[rows(distinct[1])] each = shape * distinct[2];
+  vector[rows(distinct[1])] each = inv(inverse_shape(shape, distinct[1], distinct[2]));
   return -dot_product(distinct[3], lbeta(distinct[1] + 1, each) + log(distinct[1] + each))
-         - dot_product(y, log1p(inv(mean_over_shape))) - shape * dot_product(scale, log1p(mean_over_shape));
+         - dot_product(y, log1p(inv(mean_over_shape))) - sum(log1p(mean_over_shape) ./ spread);
 }

@@ -170,7 +170,7 @@ def test_stanc_keeps_every_vector_in_its_fast_layout(program, tmp_path):
     assert ": SoA" in layouts
     slow = re.findall(r"(\w+): AoS", layouts)
     # The gamma functions' arguments, and the one SD of a program that has only one.
-    small = r"_capped_|_each_" if program == "glmm" else r"hyper$|sd$"
+    small = r"_capped_|_each_|_inverse_shape_" if program == "glmm" else r"hyper$|sd$"
     assert [name for name in slow if not re.search(small, name)] == []
 
 

@@ -246,7 +246,7 @@ TREATED_FIRST = "Ash,2,48,5,50 / Elm,1,25,3,20"
     ],
 )
 def test_two_arms(proposed, text):
-    trials = load_meta(MetaSettings(**proposed(text).keys)).model_input
+    trials = load_meta(MetaSettings(**proposed(text).keys)).trials
     assert (trials.events.tolist(), trials.totals.tolist()) == ([[5, 2], [3, 1]], [[50, 48], [20, 25]])
 
 
@@ -277,7 +277,7 @@ def test_non_events_out_of_a_total_are_offered_both_ways(proposed, name):
     assert keys["control"] == {"events": f"CHOOSE({name}_sham or n_sham - {name}_sham)", "total": "n_sham"}
     for arm in ("control", "treated"):
         keys[arm]["events"] = keys[arm]["events"].split(" or ")[1].removesuffix(")")
-    assert load_meta(MetaSettings(**keys)).model_input.events.tolist() == [[5, 2], [3, 1]]
+    assert load_meta(MetaSettings(**keys)).trials.events.tolist() == [[5, 2], [3, 1]]
 
 
 def test_small_n_is_out_of_capital_n(proposed):

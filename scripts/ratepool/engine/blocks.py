@@ -53,17 +53,20 @@ def eliminate(
         earlier[terms] = 0
         band = hessian[terms]
         own = band[:, terms]
+        # With several effects a rotation is inexact, which only a first block can afford.
+        rotates = places.shape[1] <= (MOST_ROTATED if len(places) == 1 else FEW_LEVELS * (at == 0))
         if grouping is None:
             axes, weight = like(_whitening(_dense(own))), np.ones((1, 1, len(terms)))
             pull, root = axes.T @ score[terms], weight
         else:
-            axes, weight = _principal_axes(own, np.linalg.norm(factors[grouping], axis=1))
+            axes, weight = (_principal_axes if rotates else _levels)(
+                own, np.linalg.norm(factors[grouping], axis=1)
+            )
             axes = like(axes)
             along = (axes.T @ near[terms]).reshape(places.shape)
             pull = axes.T @ (score[terms] - own @ near[terms]) + small.apply(weight, along).ravel()
             root = conditional_root(weight, factors[grouping])
-        is_exact = grouping is None or len(places) == 1 or places.shape[1] > FEW_LEVELS
-        misfit = 1.0 if is_exact else _misfit(_dense(axes.T @ own @ axes), weight, root)
+        misfit = _misfit(_dense(axes.T @ own @ axes), weight, root) if rotates and len(places) > 1 else 1.0
         variance = small.product(root, small.transposed(root))
         shift, spread = like((axes.T @ band) * earlier), _spread_out(variance, sparse.issparse(hessian))
         blocks.append(Block(grouping, terms, axes, weight, pull, shift, spread, root, misfit))
@@ -123,18 +126,27 @@ def _whitening(precision: Floats) -> Floats:
     return scale[:, None] * axes / np.sqrt(strength.clip(1e-16))
 
 
+def _levels(precision: Matrix, sd: Floats) -> tuple[Matrix, Floats]:
+    """The levels themselves as axes. Their overlap is added, so that integrating them out takes too little."""
+    width, size = len(sd), precision.shape[0] // len(sd)
+    entries = sparse.coo_array(precision)
+    (i, level), (j, other) = np.divmod(entries.row, size), np.divmod(entries.col, size)
+    own = level == other
+    cells = (i * width + np.where(own, j, i)) * size + level
+    weight = np.bincount(
+        cells, np.where(own, entries.data, abs(entries.data) * sd[j] / sd[i]), width**2 * size
+    )
+    return sparse.eye_array(width * size, format="csr"), 1.0 * weight.reshape(width, width, size)
+
+
 def _principal_axes(precision: Matrix, sd: Floats) -> tuple[Matrix, Floats]:
     """One rotation of the levels for all the effects, since that leaves their prior as it is."""
     width, size = len(sd), precision.shape[0] // len(sd)
-    parts = [[precision[i * size :][:size, j * size :][:, :size] for j in range(width)] for i in range(width)]
-    weight = np.array([[part.diagonal() for part in row] for row in parts])
-    overlap = np.array([abs(parts[i][i]).sum(axis=1) - abs(weight[i, i]) for i in range(width)])
-    if size > (MOST_ROTATED if width == 1 else FEW_LEVELS) or not overlap.any():
-        # Adding the overlap between levels keeps what remains, once they are integrated out, positive.
-        identity = sparse.eye_array(width * size, format="csr")
-        return identity, weight + small.identity(width, 1) * overlap
     blocks = _dense(precision).reshape(width, size, width, size)
-    axes = np.linalg.eigh(np.einsum("i,iaib->ab", sd**2, blocks))[1]
+    summed = np.einsum("i,iaib->ab", sd**2, blocks)
+    if np.count_nonzero(summed) == np.count_nonzero(summed.diagonal()):
+        return _levels(precision, sd)
+    axes = np.linalg.eigh(summed)[1]
     weight = np.einsum("ak,iajk->ijk", axes, blocks @ axes)
     # Along an axis that the coefficients absorb, rounding must not leave a pull with no weight to hold it.
     return np.kron(np.eye(width), axes), weight + small.identity(width, 1) * ROUNDING * weight.max()

@@ -14,6 +14,8 @@ from ratepool.model.glmm import Model
 from ratepool.model.terms import GroupTerm
 from ratepool.priors import Prior
 
+FURTHEST = 5  # from the first guess: an SD 150 times as large, or a correlation of 0.9999
+WIDEST = 4
 WORK = 1_000_000  # points times levels or rows, beyond which some of those stand for all
 
 
@@ -34,6 +36,7 @@ class Covariance(Guess):
     term: GroupTerm
     unit: Floats  # about the smallest SD that the data tell from zero
     priors: list[Prior]  # on the SDs and the partial correlations
+    bound: Floats  # how far from zero the centre may go, which keeps a lost pilot's arithmetic finite
 
     @classmethod
     def first_guess(cls, model: Model, term: GroupTerm, weight: Floats) -> Self:
@@ -43,7 +46,7 @@ class Covariance(Guess):
         unit = 1 / np.sqrt(reach**2 + np.quantile(np.einsum("iij->ij", weight), 0.75, axis=1))
         centre = np.append(np.arcsinh(0.5 / reach / unit), np.zeros(len(term.pairs)))
         priors = [model.priors[name] for name in term.sd_names] + partial_priors(model, term)
-        return cls(centre, np.diag(np.maximum(centre / 3, 1)), term, unit, priors)
+        return cls(centre, np.diag(np.maximum(centre / 3, 1)), term, unit, priors, centre + FURTHEST)
 
     def sd(self, z: Floats | float = 0.0) -> Floats:
         """Each SD at so many of its own SDs from its centre."""
@@ -78,7 +81,8 @@ class Covariance(Guess):
             return np.where((sd >= 0).all(axis=1), likelihood + prior + jacobian, -np.inf)
 
         centre, scale = refine_moments(log_posterior, self.centre, self.scale)
-        return replace(self, centre=centre, scale=scale)
+        scale /= max(1, np.abs(scale).max() / WIDEST)
+        return replace(self, centre=centre.clip(-self.bound, self.bound), scale=scale)
 
 
 @dataclass(frozen=True)
@@ -98,7 +102,7 @@ class Dispersion(Guess):
             return cls(np.array([30.0]), np.array([[1.5]]), 32.0, 1.0)  # so far from zero, it is a log scale
         # This power makes the prior flat at zero, and the offset is about the highest shape that shows.
         power, counts = 1 / prior.arguments[0], counts / model.trials if model.scales_shape else counts
-        highest = np.sqrt(1 + (counts**2).sum())
+        highest = np.linalg.norm(counts) or 1.0
         centre = np.arcsinh((highest / 2) ** (1 / power))
         return cls(np.array([centre]), np.array([[max(centre / 3, 0.5)]]), float(np.log(highest)), power)
 

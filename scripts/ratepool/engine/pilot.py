@@ -24,6 +24,7 @@ from ratepool.model.terms import GroupTerm
 MOST_MISFIT = 1.9  # from 2, the rounds would not settle
 MOST_DENSE = 200  # terms
 ROUNDS = 30
+LOST = 1e4  # a step this long means that the rounds diverge, so the last one stands
 NODES, SHARES = np.array([-np.sqrt(3), 0, np.sqrt(3)]), np.array([1, 4, 1]) / 6  # Gauss-Hermite
 
 
@@ -43,6 +44,7 @@ def fit_pilot(model: Model) -> Pilot:
     response, weight = _working_response(model, eta + 0 * NODES[:, None], dispersion)
     covariances = [Covariance.first_guess(model, it, _level_weights(it, weight)) for it in model.groupings]
     terms, ridge = np.zeros(design.shape[1]), _ridge(model.design)
+    pilot = None
     for _ in range(ROUNDS):
         location, precision = as_normals(model.priors_on("b"), terms[:width])
         hessian = design.T @ (design * weight[:, None]) + _diagonal(precision + ridge, design)
@@ -50,27 +52,31 @@ def fit_pilot(model: Model) -> Pilot:
         score[:width] += precision * location
         level_weights = [_level_weights(term, weight) for term in model.groupings]
         factors = [each.factor for each in covariances]
-        blocks = eliminate(hessian, score, _order(width, covariances, level_weights, set()), factors, terms)
-        if late := {block.grouping for block in blocks if block.misfit > MOST_MISFIT}:
-            blocks = eliminate(
-                hessian, score, _order(width, covariances, level_weights, late), factors, terms
-            )
+        for slopes_late in (False, True):
+            order = _order(width, covariances, level_weights, slopes_late)
+            blocks = eliminate(hessian, score, order, factors, terms)
+            if blocks[0].misfit < MOST_MISFIT:
+                break
         terms, draws = mean_and_draws(blocks, len(terms))
+        step = model.offset + design @ terms - eta
+        if pilot and np.abs(step).max(initial=0) > LOST:
+            break
 
         last: list[Guess | None] = [*covariances, dispersion]
         covariances = [_refined(each, at, blocks, draws) for at, each in enumerate(covariances)]
-        step = model.offset + design @ terms - eta
         eta = eta + np.sign(step) * np.log1p(np.abs(step))  # short enough for the curvature to hold
         variance = sum(map(_effect_variance, model.groupings, level_weights, factors), np.zeros_like(eta))
         nodes = eta + np.sqrt(variance.clip(0, 9)) * NODES[:, None]
         dispersion = dispersion and dispersion.refined(model, nodes, SHARES)
+        pilot = Pilot(terms, blocks, covariances, dispersion)
         settled = (
             new.is_near(old) for new, old in zip([*covariances, dispersion], last, strict=True) if new and old
         )
         if weight @ step**2 <= 1e-3 * len(step) and all(settled):
             break
         response, weight = _working_response(model, nodes, dispersion)
-    return Pilot(terms, blocks, covariances, dispersion)
+    assert pilot
+    return pilot
 
 
 def effects_design(model: Model) -> sparse.csr_array:
@@ -124,19 +130,23 @@ def _effect_variance(term: GroupTerm, level_weights: Floats, factor: Floats) -> 
 
 
 def _order(
-    width: int, covariances: list[Covariance], level_weights: list[Floats], late: set[int | None]
+    width: int, covariances: list[Covariance], level_weights: list[Floats], slopes_late: bool
 ) -> list[Place]:
-    """Small groupings and dominant levels, then the coefficients, then the rest from the smallest up."""
-    before, after, start = [], [], width
-    for at, (covariance, weight) in enumerate(zip(covariances, level_weights, strict=True)):
-        terms = start + np.arange(covariance.term.size).reshape(covariance.term.width, -1)
-        first = np.arange(0) if at in late else _dominant(weight[0, 0], max(covariance.sd(-3)[0], 0))
+    """Small groupings and dominant levels, then the coefficients, then the rest from the smallest up.
+
+    Only one grouping with several effects can come before the coefficients, as the very first.
+    """
+    before, after = list[Place](), list[Place]()
+    starts = np.cumsum([width, *(each.term.size for each in covariances)])
+    for at in sorted(range(len(covariances)), key=lambda at: len(covariances[at].term.levels)):
+        terms = np.arange(starts[at], starts[at + 1]).reshape(covariances[at].term.width, -1)
+        first = _dominant(level_weights[at][0, 0], max(covariances[at].sd(-3)[0], 0))
+        if len(terms) > 1 and (slopes_late or any(len(place.terms) > 1 for place in before)):
+            first = first[:0]
         before += [Place(at, terms[:, first])] if len(first) else []
         after += [Place(at, np.delete(terms, first, axis=1))] if len(first) < terms.shape[1] else []
-        start += terms.size
     coefficients = [Place(None, np.arange(width)[None])] if width else []
-    before, after = (sorted(places, key=lambda place: place.terms.size) for places in (before, after))
-    return before + coefficients + after
+    return sorted(before, key=lambda place: len(place.terms) == 1) + coefficients + after
 
 
 def _dominant(weight: Floats, lowest_sd: float) -> Integers:
