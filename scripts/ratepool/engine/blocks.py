@@ -62,7 +62,7 @@ def eliminate(
             axes, weight = (_principal_axes if rotates else _levels)(
                 own, np.linalg.norm(factors[grouping], axis=1)
             )
-            axes = like(axes)
+            axes, weight = like(axes), _never_negative(weight)
             along = (axes.T @ near[terms]).reshape(places.shape)
             pull = axes.T @ (score[terms] - own @ near[terms]) + small.apply(weight, along).ravel()
             root = conditional_root(weight, factors[grouping])
@@ -105,6 +105,14 @@ def _misfit(precision: Floats, weight: Floats, root: Floats) -> float:
     return 1 + float(np.linalg.eigvalsh(left_out)[-1])
 
 
+def _never_negative(weight: Floats) -> Floats:
+    """Beside huge counts, rounding can leave a precision below zero in some direction."""
+    if len(weight) == 1:
+        return np.abs(weight)
+    strength, axes = np.linalg.eigh(np.moveaxis(weight, -1, 0))
+    return weight + np.einsum("kia,ka,kja->ijk", axes, -2 * strength.clip(max=0), axes)
+
+
 def _dense(matrix: Matrix) -> Floats:
     return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
 
@@ -127,7 +135,7 @@ def _whitening(precision: Floats) -> Floats:
 
 
 def _levels(precision: Matrix, sd: Floats) -> tuple[Matrix, Floats]:
-    """The levels themselves as axes. Their overlap is added, so that integrating them out takes too little."""
+    """The levels as axes. Their overlap is added, so that what remains without them is positive."""
     width, size = len(sd), precision.shape[0] // len(sd)
     entries = sparse.coo_array(precision)
     (i, level), (j, other) = np.divmod(entries.row, size), np.divmod(entries.col, size)

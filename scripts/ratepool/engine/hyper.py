@@ -1,5 +1,6 @@
 """The SDs, correlations and family's parameter, as the pilot sees them: normal on unbounded scales."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -14,7 +15,7 @@ from ratepool.model.glmm import Model
 from ratepool.model.terms import GroupTerm
 from ratepool.priors import Prior
 
-FURTHEST = 5  # from the first guess: an SD 150 times as large, or a correlation of 0.9999
+FURTHEST = 6  # above the first guess: an SD 400 times as large, or a correlation of 0.99999
 WIDEST = 4
 WORK = 1_000_000  # points times levels or rows, beyond which some of those stand for all
 
@@ -23,10 +24,17 @@ WORK = 1_000_000  # points times levels or rows, beyond which some of those stan
 class Guess:
     centre: Floats
     scale: Floats  # a Cholesky factor
+    start: Floats  # the first centre
 
     def is_near(self, other: "Guess") -> bool:
         change = np.column_stack([self.centre - other.centre, self.scale - other.scale])
         return bool(np.abs(np.linalg.solve(self.scale, change)).max() < 0.15)
+
+    def _towards(self, log_posterior: Callable[[Floats], Floats]) -> Self:
+        """Within bounds that keep a lost pilot's arithmetic finite."""
+        centre, scale = refine_moments(log_posterior, self.centre, self.scale)
+        centre = centre.clip(self.start - 4 * FURTHEST, self.start + FURTHEST)
+        return replace(self, centre=centre, scale=scale / max(1, np.abs(scale).max() / WIDEST))
 
 
 @dataclass(frozen=True)
@@ -36,7 +44,6 @@ class Covariance(Guess):
     term: GroupTerm
     unit: Floats  # about the smallest SD that the data tell from zero
     priors: list[Prior]  # on the SDs and the partial correlations
-    bound: Floats  # how far from zero the centre may go, which keeps a lost pilot's arithmetic finite
 
     @classmethod
     def first_guess(cls, model: Model, term: GroupTerm, weight: Floats) -> Self:
@@ -46,7 +53,7 @@ class Covariance(Guess):
         unit = 1 / np.sqrt(reach**2 + np.quantile(np.einsum("iij->ij", weight), 0.75, axis=1))
         centre = np.append(np.arcsinh(0.5 / reach / unit), np.zeros(len(term.pairs)))
         priors = [model.priors[name] for name in term.sd_names] + partial_priors(model, term)
-        return cls(centre, np.diag(np.maximum(centre / 3, 1)), term, unit, priors, centre + FURTHEST)
+        return cls(centre, np.diag(np.maximum(centre / 3, 1)), centre, term, unit, priors)
 
     def sd(self, z: Floats | float = 0.0) -> Floats:
         """Each SD at so many of its own SDs from its centre."""
@@ -73,16 +80,12 @@ class Covariance(Guess):
             root = precision_factor(weight, factor)
             g = small.solve_transposed(root, small.solve(root, small.apply(small.transposed(factor), pull)))
             misfit = (response - small.apply(reach, small.apply(factor, g))) ** 2 + g**2
-            likelihood = -step * (misfit.sum(axis=0).mean(axis=0) / 2 + small.log_determinant(root)[0]).sum(
-                axis=1
-            )
+            by_axis = misfit.sum(axis=0).mean(axis=0) / 2 + small.log_determinant(root)[0]
             prior = sum(map(log_density, self.priors, np.hstack([sd, partial]).T))
             jacobian = np.log(np.cosh(x[:, :width])).sum(axis=1) + np.log1p(-(partial**2)).sum(axis=1)
-            return np.where((sd >= 0).all(axis=1), likelihood + prior + jacobian, -np.inf)
+            return np.where((sd >= 0).all(axis=1), prior + jacobian - step * by_axis.sum(axis=1), -np.inf)
 
-        centre, scale = refine_moments(log_posterior, self.centre, self.scale)
-        scale /= max(1, np.abs(scale).max() / WIDEST)
-        return replace(self, centre=centre.clip(-self.bound, self.bound), scale=scale)
+        return self._towards(log_posterior)
 
 
 @dataclass(frozen=True)
@@ -99,12 +102,13 @@ class Dispersion(Guess):
     def first_guess(cls, model: Model) -> Self:
         prior, counts = model.priors[str(model.family.parameter)], model.events + 0.5
         if prior.family != "inv_gamma":
-            return cls(np.array([30.0]), np.array([[1.5]]), 32.0, 1.0)  # so far from zero, it is a log scale
+            centre = np.array([30.0])  # so far from zero, it is a log scale
+            return cls(centre, np.array([[1.5]]), centre, 32.0, 1.0)
         # This power makes the prior flat at zero, and the offset is about the highest shape that shows.
-        power, counts = 1 / prior.arguments[0], counts / model.trials if model.scales_shape else counts
-        highest = np.linalg.norm(counts) or 1.0
-        centre = np.arcsinh((highest / 2) ** (1 / power))
-        return cls(np.array([centre]), np.array([[max(centre / 3, 0.5)]]), float(np.log(highest)), power)
+        power = float(np.clip(1 / prior.arguments[0], 1, 4))
+        highest = np.linalg.norm(counts / model.trials if model.scales_shape else counts) or 1.0
+        centre = np.arcsinh([(highest / 2) ** (1 / power)])
+        return cls(centre, np.maximum(centre / 3, 0.5)[None], centre, float(np.log(highest)), power)
 
     def at(self, x: Floats) -> Floats:
         return np.exp(self.offset - self.power * np.log(np.sinh(x)))
@@ -125,8 +129,7 @@ class Dispersion(Guess):
             constant = rows.family.log_constant(rows.events, rows.trials, k).sum(axis=-1)
             return step * (kernel + constant) + log_density(model.priors[name], value) + jacobian
 
-        centre, scale = refine_moments(log_posterior, self.centre, self.scale)
-        return replace(self, centre=centre, scale=scale)
+        return self._towards(log_posterior)
 
 
 def partial_priors(model: Model, term: GroupTerm) -> list[Prior]:

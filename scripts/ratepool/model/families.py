@@ -130,7 +130,9 @@ class BetaBinomial(Family):
         total = 0
         for own, other in ((a, b), (b, a)):
             some = -np.expm1(_log_multisets(n, other) - _log_multisets(n, k))
-            total = total + some * (_trigamma(own) - _trigamma(own + n * own / k / np.maximum(some, 1e-300)))
+            total = total + some * (
+                _trigamma(own) - _trigamma(own + n * own / k / np.maximum(some, own / k + 1e-300))
+            )
         return (a * b / k) ** 2 * total
 
 
