@@ -34,7 +34,8 @@ def report(data: Data, tree: xr.DataTree, settings: Settings) -> Report:
     compared = compare(model, choices, words, interval)
     headlines = _headlines(estimands, draws)
     tracked = {one.name: _tracked(one, estimands, draws, words) for one in headlines}
-    nouns = Nouns(words.unit(model.counts.units.name)) if model.counts.units else Nouns()
+    units = model.counts.units
+    nouns = Nouns(words.unit(units.name) if units else "row", rate=words.rate_axis, per=words.per)
     derived = {one.name: draws[one.name] for one in estimands.derived} | compared.draws
     derived = {name: values for name, values in derived.items() if np.ptp(values) > 0}
     withheld = _withheld(model, choices)
