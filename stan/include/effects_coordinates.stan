@@ -25,7 +25,8 @@ if (G > 0) {
   vector[A * G] trust; // The more extra spread, the less the counts say of an effect.
   if (A > 0) {
     trust = inflation_at_pilot ./ (1 + crowding * inv(shape));
-    F = precision_factors(diag_pre_multiply(sqrt(trust), L), root_weight, W);
+    matrix[G, T] trusted = diag_pre_multiply(sqrt(trust), L);
+    F = precision_factors(trusted, root_weight, W);
   } else {
     F = precision_factors(L, root_weight, W);
   }

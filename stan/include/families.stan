@@ -1,10 +1,12 @@
 // Stan's distributions of counts, up to a constant, for counts held as reals. These also vectorise better.
 
+// stanc works out an argument again at each use. So one that is an expression must be used once, even by rows().
+
 // With family 1, the binomial's normaliser for one trial, given the odds. Otherwise the Poisson's, given the rate.
-vector normaliser(data int family, vector odds) {
+vector normaliser(data int family, vector odds, data int N) {
   // With a plain 1, stanc would call log1p, which does not vectorise.
   if (family == 1) {
-    return log(ones_vector(rows(odds)) + odds);
+    return log(ones_vector(N) + odds);
   }
   return odds;
 }
@@ -15,7 +17,7 @@ real binomial_logit_real_lpdf(data vector y, data vector trials, vector mu, data
     vector[rows(y)] change = mu - anchor;
     return dot_product(y, change) - dot_product(trials, log1p(inv_logit(anchor) .* expm1(change)));
   }
-  return dot_product(y, mu) - dot_product(trials, normaliser(1, exp(mu)));
+  return dot_product(y, mu) - dot_product(trials, normaliser(1, exp(mu), rows(y)));
 }
 
 real poisson_log_real_lpdf(data vector y, data vector exposure, vector mu, data vector anchor) {
@@ -37,8 +39,9 @@ real log_rising(data vector y, vector a) {
 }
 
 real beta_binomial_logit_real_lpdf(data vector y, data vector trials, vector mu, real phi) {
-  return log_rising(y, phi * inv_logit(mu)) + log_rising(trials - y, phi * inv_logit(-mu))
-         - log_rising(trials, rep_vector(phi, rows(y)));
+  vector[rows(y)] a = phi * inv_logit(mu);
+  vector[rows(y)] b = phi * inv_logit(-mu);
+  return log_rising(y, a) + log_rising(trials - y, b) - log_rising(trials, rep_vector(phi, rows(y)));
 }
 
 // A row's 1 / shape. The floor changes its log density by about 1e-8, and keeps the digits of the gradient.

@@ -18,8 +18,8 @@ vector by_group(vector x, data vector weight, data array[] int every_row, data a
   }
   return csr_matrix_times_vector(J, rows(x), weight, every_row, first_row, x);
 }
-vector by_row(vector x, data array[] int group) {
-  if (rows(x) == size(group)) {
+vector by_row(vector x, data array[] int group, data int J) {
+  if (J == size(group)) {
     return x;
   }
   return x[group];
@@ -39,9 +39,9 @@ real over_moving_nodes_lpdf(data vector y, data int family, data vector trials, 
   vector[J] width = inv(sqrt(precision));
 
   // The integrand at the centre.
-  vector[N] eta = mu + by_row(sigma .* centre, group);
+  vector[N] eta = mu + by_row(sigma .* centre, group, J);
   vector[N] odds = exp(eta);
-  vector[J] level = by_group(normaliser(family, odds), trials, every_row, first_row);
+  vector[J] level = by_group(normaliser(family, odds, N), trials, every_row, first_row);
   real lp = dot_product(copies[group] .* y, eta) - dot_product(copies, level + 0.5 * square(centre));
 
   // Its values at each pair of nodes, relative to that.
@@ -52,9 +52,9 @@ real over_moving_nodes_lpdf(data vector y, data int family, data vector trials, 
   for (q in 1 : rows(node)) {
     vector[J] even = log_weight[q] + level - 0.5 * square(node[q]) * quadratic;
     vector[J] odd = node[q] * linear;
-    vector[N] ratio = by_row(exp(node[q] * stride), group);
-    total += exp(even + odd - by_group(normaliser(family, odds .* ratio), trials, every_row, first_row))
-             + exp(even - odd - by_group(normaliser(family, odds ./ ratio), trials, every_row, first_row));
+    vector[N] ratio = by_row(exp(node[q] * stride), group, J);
+    total += exp(even + odd - by_group(normaliser(family, odds .* ratio, N), trials, every_row, first_row))
+             + exp(even - odd - by_group(normaliser(family, odds ./ ratio, N), trials, every_row, first_row));
   }
   return lp + dot_product(copies, log(total .* width));
 }

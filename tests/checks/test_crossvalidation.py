@@ -48,7 +48,8 @@ def test_weights_match_a_refit_of_rates(hospitals):
     assert_matches(hospitals, unit, refit, predicted_by_simulation(hospitals.data, refit, rows))
 
 
-def test_weights_match_a_refit_of_trials(trials):
+def test_weights_match_a_refit_of_trials(make, trials):
+    trials = make.analysis(trials.data, sampler=Sampler())  # the unit with the highest k needs all the draws
     table = trials.tables["leave_one_out"].query("method == 'weighted'")
     at = table["pareto_k"].idxmax()
     rows = trials.data.units.index == at
@@ -246,5 +247,5 @@ def test_the_arviz_example_in_the_docs(hospitals, tmp_path, monkeypatch):
     Path("results/bicycles").mkdir(parents=True)
     hospitals.tree.to_netcdf("results/bicycles/posterior.nc", engine="h5netcdf")
     names = {}
-    exec(page.partition("```python")[2].partition("```")[0], names)
+    exec(page.partition("## Using posterior.nc")[2].partition("```python")[2].partition("```")[0], names)
     assert "log_likelihood" in names["tree"]

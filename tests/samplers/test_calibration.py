@@ -180,7 +180,7 @@ def calibrate(case, data_sets, make_counts, make_trials):
     return results.iloc[:, :2].min(axis=None) * 2 * len(results)
 
 
-@pytest.mark.parametrize("data_sets", [25, pytest.param(300, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("data_sets", [25, pytest.param(500, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("case", CASES)
 def test_ranks_are_uniform(case, data_sets, make_counts, make_trials):
     assert calibrate(case, data_sets, make_counts, make_trials) > FALSE_ALARM

@@ -47,7 +47,9 @@ def assert_compared(changes):
     assert "Row edited: ward Elm (falls from 9 to 10)" in changes["wards"]
     assert "Row edited: Fir (control events from 9 to 11)" in changes["trials"]
     for name in ("people", "by_ward", "beds", "wards", "trials"):
-        assert "| Estimate | Before | Now |" in changes[name]
+        one_person_changed = name in ("people", "by_ward")
+        assert ("| Estimate | Before | Now |" in changes[name]) != one_person_changed
+        assert ("moved is withheld" in changes[name]) == one_person_changed
         assert "Setting changed" not in changes[name]
 
 

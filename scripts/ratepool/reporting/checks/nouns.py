@@ -3,6 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+FAMILY_NAMES = {
+    "binomial": "binomial",
+    "beta_binomial": "beta-binomial",
+    "poisson": "Poisson",
+    "negbinomial": "negative binomial",
+}
+
 
 @dataclass(frozen=True)
 class Nouns:

@@ -9,7 +9,7 @@ import xarray as xr
 from ratepool.model.glmm import Model
 from ratepool.reporting import numbers
 from ratepool.reporting.checks import figures
-from ratepool.reporting.checks.nouns import Nouns
+from ratepool.reporting.checks.nouns import FAMILY_NAMES, Nouns
 from ratepool.reporting.checks.part import Part, in_sentence
 from ratepool.reporting.checks.withheld import Withheld
 from ratepool.reporting.prose import Prose
@@ -17,12 +17,6 @@ from ratepool.reporting.report import Listing, Plot
 from ratepool.reporting.summary import quantiles
 
 PROSE = Prose(__file__, "replication")
-FAMILY_NAMES = {
-    "binomial": "binomial",
-    "beta_binomial": "beta-binomial",
-    "poisson": "Poisson",
-    "negbinomial": "negative binomial",
-}
 WIDER_FAMILIES = {"binomial": "beta_binomial", "poisson": "negbinomial"}
 RARE = 0.01  # a check fails if no more than this share of the replicates go as far as the data
 RANGE = 1 - 2 * RARE

@@ -12,13 +12,8 @@ from ratepool.designs.rates.reporting.scales import SCALES, Scale
 from ratepool.designs.rates.settings import Labels, Settings
 from ratepool.formula.encoder import Effects, Encoder
 from ratepool.reporting import numbers
+from ratepool.reporting.checks.nouns import FAMILY_NAMES
 
-FAMILIES = {
-    "binomial": "binomial",
-    "beta_binomial": "beta-binomial",
-    "poisson": "Poisson",
-    "negbinomial": "negative binomial",
-}
 DISPERSIONS = {"shape": "shape", "phi": "precision phi"}
 EXPOSURES = (1, 100, 1000, 10**5, 10**6, 10**9, 10**12)  # that rates are commonly given per
 
@@ -52,7 +47,7 @@ class Words:
             _nested([grouping.name for grouping in data.model_input.groupings]),
             data.encoder,
             SCALES[family.link],
-            FAMILIES[family.name],
+            FAMILY_NAMES[family.name],
             DISPERSIONS.get(family.parameter or "", ""),
             data.trials_name is not None,
             data.against_expected,
