@@ -152,6 +152,7 @@ def test_people_who_moved_down_a_row_have_not_changed():
 @pytest.mark.parametrize(
     "content",
     [b"", b"junk", b"\x1f\x8b\x08\0" + bytes(40), gzip.compress(b"\xff"), gzip.compress(b",a,b\nx,1\n")],
+    ids=["empty", "not gzip", "cut short", "not text", "other columns"],
 )
 def test_damaged_rows_are_said_to_be(content):
     before = summary()
