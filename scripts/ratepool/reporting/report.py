@@ -61,3 +61,4 @@ class Report:
     sections: list[Section]
     headlines: list[Headline] = field(default_factory=list)
     conclusions: dict[str, str] = field(default_factory=dict)  # question to an answer with no numbers in it
+    misfits: list[str] = field(default_factory=list)  # those of the answer's sentences that undermine it
