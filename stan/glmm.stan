@@ -9,6 +9,7 @@
 // and others are such as
 //
 //   brm(y | rate(days) ~ x + (1 + x | ward), family = negbinomial())
+//   brm(estimate | se(error) ~ dose + (1 | study))
 //
 // The sampler moves in coordinates z that a pilot fit makes nearly standard normal. They change the speed
 // and nothing else. docs/models.md derives them.
@@ -61,7 +62,11 @@ model {
     Y ~ poisson_log_real(trials, mu, anchor);
   } else if (family == 3) {
     Y ~ beta_binomial_logit_real(trials, mu, shape[1]);
-  } else {
+  } else if (family == 4) {
     Y ~ neg_binomial_2_log_real(trials, mu, shape[1], shape_scale, distinct);
+  } else if (family == 5) {
+    Y ~ normal_precision(trials, mu);
+  } else {
+    pieces ~ two_arms(mu, N);
   }
 }

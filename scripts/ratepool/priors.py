@@ -13,6 +13,7 @@ ARGUMENTS = {
     "student_t": ("df", "mean", "scale"),
     "cauchy": ("mean", "scale"),
     "exponential": ("rate",),
+    "lognormal": ("mean", "scale"),
     "gamma": ("shape", "rate"),
     "inv_gamma": ("shape", "scale"),
     "lkj": ("eta",),
@@ -24,7 +25,7 @@ POSITIVE = {"scale", "df", "rate", "eta", "shape"}
 FAMILIES = {
     "Intercept": ("flat", "normal", "student_t", "cauchy"),
     "b": ("flat", "normal", "student_t", "cauchy"),
-    "sd": ("normal", "student_t", "cauchy", "exponential"),
+    "sd": ("normal", "student_t", "cauchy", "exponential", "lognormal"),
     "cor": ("lkj",),
     "shape": ("inv_gamma", "gamma", "exponential", "normal", "student_t", "cauchy"),
     "phi": ("gamma", "inv_gamma", "exponential", "normal", "student_t", "cauchy"),
@@ -40,6 +41,21 @@ class Prior:
     def __str__(self) -> str:
         listed = ", ".join(f"{value:.12g}" for value in self.arguments)
         return f"{self.family}({listed})" if listed else self.family
+
+    def rounded(self) -> "Prior":
+        """For people, where it was set from the data."""
+        return Prior(self.family, tuple(float(f"{value:.3g}") + 0.0 for value in self.arguments))
+
+    def scaled(self, factor: float) -> "Prior":
+        """The prior of a coefficient or an SD, once that is multiplied by `factor`."""
+        match self.family, self.arguments:
+            case "exponential", (rate,):
+                return Prior(self.family, (rate / factor,))
+            case "lognormal", (mean, scale):
+                return Prior(self.family, (mean + math.log(factor), scale))
+            case _, (*df, location, scale):
+                return Prior(self.family, (*df, location * factor, scale * factor))
+        return self
 
 
 BRMS_DEFAULTS = {

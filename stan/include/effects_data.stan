@@ -17,12 +17,15 @@ array[n_Z] int Z_v;
 array[N + 1] int Z_u;
 
 vector[C] lkj_shape;
-array[6] vector[A] shape_prior;
+int<lower=4> n_shape_prior;
+array[n_shape_prior] vector[A] shape_prior;
 int<lower=0> n_anchors;
 vector[n_anchors] anchor; // each row's observed mu, where counts are huge
 vector[N] shape_scale; // the exposure under rate(), and otherwise one
 int<lower=0> n_distinct;
 array[3] vector[n_distinct] distinct; // pairs of a count and its shape_scale, and how many rows have each
+int<lower=0> n_pieces;
+array[n_pieces, N, 5] real pieces; // of each row's spline: where it starts, and its four coefficients
 
 // From the pilot fit.
 real shape_offset;

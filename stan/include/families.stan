@@ -58,3 +58,30 @@ real neg_binomial_2_log_real_lpdf(data vector y, data vector exposure, vector mu
   return -dot_product(distinct[3], lbeta(distinct[1] + 1, each) + log(distinct[1] + each))
          - dot_product(y, log1p(inv(mean_over_shape))) - sum(log1p(mean_over_shape) ./ spread);
 }
+
+real normal_precision_lpdf(data vector y, data vector precision, vector mu) {
+  return -0.5 * dot_product(precision, square(y - mu));
+}
+
+// A study's two arms are binomial or Poisson, about baseline -/+ effect / 2, and baseline ~ normal(0, 10). With
+// the baseline integrated out, the log likelihood of the effect is a fixed curve, given here as a cubic spline.
+real two_arms_lpdf(data array[,,] real pieces, vector mu, data int N) {
+  real lp = 0;
+  for (j in 1 : N) {
+    real effect = sum(mu[j : j]); // mu[j] would stop stanc from vectorising mu for any family
+    int first = 1;
+    int last = size(pieces);
+    while (first < last) {
+      int middle = (first + last + 1) %/% 2;
+      if (effect < pieces[middle, j, 1]) {
+        last = middle - 1;
+      } else {
+        first = middle;
+      }
+    }
+    real gap = effect - pieces[first, j, 1];
+    lp += fma(gap, fma(gap, fma(gap, pieces[first, j, 5], pieces[first, j, 4]), pieces[first, j, 3]),
+              pieces[first, j, 2]);
+  }
+  return lp;
+}

@@ -51,8 +51,10 @@ class Covariance(Guess):
         reach = np.sqrt((term.design**2).sum(axis=0) / max(len(term.design), 1))
         reach = np.where(reach > 0, reach, 1)  # the size of each effect's predictor
         unit = 1 / np.sqrt(reach**2 + np.quantile(np.einsum("iij->ij", weight), 0.75, axis=1))
+        priors = [model.priors[name] for name in term.sd_names]
+        unit = np.minimum(unit, [_smallest(prior) for prior in priors])
         centre = np.append(np.arcsinh(0.5 / reach / unit), np.zeros(len(term.pairs)))
-        priors = [model.priors[name] for name in term.sd_names] + partial_priors(model, term)
+        priors += partial_priors(model, term)
         return cls(centre, np.diag(np.maximum(centre / 3, 1)), centre, term, unit, priors)
 
     def sd(self, z: Floats | float = 0.0) -> Floats:
@@ -136,6 +138,14 @@ def partial_priors(model: Model, term: GroupTerm) -> list[Prior]:
     """Under an LKJ prior the partial correlations are independent, each like a lone correlation."""
     shapes = [model.priors[name].arguments[0] for name in term.cor_names] + term.lkj_excess(partial=True)
     return [Prior("lkj", (shape,)) for shape in shapes]
+
+
+def _smallest(prior: Prior) -> float:
+    """A lognormal prior keeps an SD from zero, so that it moves on a log scale throughout."""
+    if prior.family != "lognormal":
+        return np.inf
+    mean, scale = prior.arguments
+    return float(np.exp(mean - 4 * min(scale, 3)))
 
 
 def _step(count: int, dimensions: int) -> int:

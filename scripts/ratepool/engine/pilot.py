@@ -111,7 +111,7 @@ def _ridge(design: Floats) -> Floats:
 
 def _working_response(model: Model, nodes: Floats, dispersion: Dispersion | None) -> tuple[Floats, Floats]:
     """The normal (mean, precision) most like each row's likelihood, over these values of its predictor."""
-    k = dispersion.values(model) if dispersion else np.ones(1)
+    k = dispersion.values(model) if dispersion else model.dispersion({})
     at = nodes.clip(-30, 30) if model.family.link.bounded else nodes
     score, weight = (
         SHARES @ each for each in model.family.score_and_weight(model.events, model.trials, at, k)

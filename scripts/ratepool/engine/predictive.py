@@ -34,7 +34,7 @@ def predictive_groups(model: Model, posterior: xr.Dataset, rng: np.random.Genera
     def measure(counts: Floats) -> Floats:
         return np.column_stack([*(each.of(counts) for each in measures), group_sums(counts, bins)])
 
-    whole = np.int32 if link.bounded and trials.max() < 2**31 else np.int64
+    whole = _storage(model)
     replicates = np.empty((posterior.sizes["chain"] * posterior.sizes["draw"], len(trials)), whole)
     measured, done = [measure(model.events[None])], 0  # the data first, then the replicates
     for draws in chunks(posterior, len(trials)):
@@ -75,6 +75,12 @@ def predictive_groups(model: Model, posterior: xr.Dataset, rng: np.random.Genera
             }
         ),
     }
+
+
+def _storage(model: Model) -> type:
+    if not model.family.counts:
+        return float
+    return np.int32 if model.family.link.bounded and model.trials.max() < 2**31 else np.int64
 
 
 def calibration_bins(fixed: Floats, trials: Floats) -> Integers:

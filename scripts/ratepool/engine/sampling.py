@@ -34,8 +34,8 @@ def sample(model: Model, sampler: Sampler, seed: int, threads: int) -> xr.DataTr
 
 
 def sampler_rows(model: Model) -> tuple[Model, Floats]:
-    """The model centred and merged, and the matrix that takes its coefficients to the model's."""
-    centred, uncentre = model.centred()
+    """The model standardised, centred and merged, and the matrix that uncentres its coefficients."""
+    centred, uncentre = model.standardised().centred()
     return merged(centred)[0], uncentre
 
 
@@ -88,15 +88,15 @@ def _label(model: Model, uncentre: Floats, draws: dict[str, Floats], effects: Fl
     terms, names = model.groupings, model.names
     log_prior = _log_prior(model, draws)
     variables: dict[str, tuple[tuple[str, ...], Floats]] = {
-        "b": ((*SAMPLE, "coefficient"), draws["b"] @ uncentre.T)
+        "b": ((*SAMPLE, "coefficient"), model.unit * draws["b"] @ uncentre.T)
     }
     coords = {"coefficient": np.array(model.coefficients, dtype=str)}
     labelled = None
     if terms:
-        variables["sd"] = ((*SAMPLE, "grouping"), draws["sd"])
+        variables["sd"] = ((*SAMPLE, "grouping"), model.unit * draws["sd"])
         coords["grouping"] = np.array([name[3:].removesuffix(f"__{INTERCEPT}") for name in names["sd"]])
         units = np.array([name for term in terms for name in term.effect_names], dtype=object)
-        labelled = xr.DataArray(effects, {"unit": units}, (*SAMPLE, "unit"))
+        labelled = xr.DataArray(model.unit * effects, {"unit": units}, (*SAMPLE, "unit"))
     if names["cor"]:
         parts = zip(terms, model.by_grouping("cor", draws["cor"]), strict=True)
         variables["cor"] = (

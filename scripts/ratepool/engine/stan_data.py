@@ -12,6 +12,7 @@ from ratepool.engine.pilot import Pilot, effects_design
 from ratepool.model import small
 from ratepool.model.densities import stan_priors
 from ratepool.model.glmm import Model
+from ratepool.priors import Prior
 
 HUGE = 1e12  # in all
 
@@ -26,7 +27,7 @@ def shared_data(model: Model, pilot: Pilot) -> dict[str, Any]:
     return {
         "family": model.family.code,
         "N": len(model.events),
-        "Y": model.events,
+        "Y": model.events if model.family.counts else model.events / model.trials,
         "trials": model.trials,
         "offsets": model.offset,
         "P": len(names["b"]),
@@ -34,8 +35,8 @@ def shared_data(model: Model, pilot: Pilot) -> dict[str, Any]:
         "C": len(names["cor"]),
         "A": int(pilot.dispersion is not None),
         "X": model.design,
-        "b_prior": stan_priors(model.priors_on("b"))[:4],
-        "sd_prior": stan_priors(model.priors_on("sd"))[:4],
+        "b_prior": stan_priors(model.priors_on("b")),
+        **_prior_data("sd", model.priors_on("sd")),
         "sd_unit": [unit for each in pilot.covariances for unit in each.unit],
         "hyper_centre": np.concatenate([[], *(each.centre for each in guesses)])[order],
         "hyper_scale": linalg.block_diag(np.eye(0), *(each.scale for each in guesses))[order][:, order],
@@ -76,7 +77,12 @@ def effect_places(model: Model) -> Integers:
 
 def is_huge(model: Model) -> bool:
     """Whether the log density has too few digits for the sampler, unless it is measured from near by."""
-    return bool(np.sum(model.trials if model.family.link.bounded else model.events) > HUGE)
+    return model.family.counts and np.sum(model.trials if model.family.link.bounded else model.events) > HUGE
+
+
+def _prior_data(name: str, priors: list[Prior]) -> dict[str, Any]:
+    rows = stan_priors(priors)
+    return {f"n_{name}_prior": len(rows), f"{name}_prior": rows}
 
 
 def _family_data(model: Model) -> dict[str, Any]:
@@ -84,8 +90,11 @@ def _family_data(model: Model) -> dict[str, Any]:
     anchor = family.link.observed(model.events, model.trials) if is_huge(model) else np.zeros(0)
     pairs = np.column_stack([model.events, scale]) if family.parameter else np.zeros((0, 2))
     distinct, copies = np.unique(pairs, axis=0, return_counts=True)
+    pieces = model.contrasts.curves.pieces[model.contrast_of] if model.contrasts else np.zeros((0, 0, 5))
     return {
-        "shape_prior": stan_priors(model.priors_on(family.parameter)),
+        **_prior_data("shape", model.priors_on(family.parameter)),
+        "n_pieces": pieces.shape[1],
+        "pieces": pieces.swapaxes(0, 1),
         "n_anchors": len(anchor),
         "anchor": anchor,
         "shape_scale": scale,

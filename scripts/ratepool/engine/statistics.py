@@ -31,7 +31,7 @@ def statistics(model: Model, typical: Draws) -> list[Statistic]:
         return found + (_extremes(model, finest) if finest else [])
     if finest is None or np.bincount(finest.index, model.trials > 0).max() > finest.width:
         found.append(_within(model, finest, typical))
-    return found + _extremes(model, None)
+    return found + (_extremes(model, None) if model.family.counts else [])
 
 
 def _each_effect(model: Model) -> Iterator[Spread]:
@@ -89,7 +89,8 @@ def _within(model: Model, grouping: Grouping | None, typical: Draws) -> Statisti
             left = group_sums(residuals, grouping.index) / (group_sums(variances, grouping.index) + 1e-9)
             residuals -= variances * left[:, grouping.index]
         # Half an event keeps one row with a tiny variance from deciding the sum.
-        return np.sqrt((residuals**2 / (variances + 0.5)).sum(axis=1) / np.count_nonzero(trials))
+        variances = variances + (0.5 if family.counts else 1e-300)
+        return np.sqrt((residuals**2 / variances).sum(axis=1) / np.count_nonzero(trials))
 
     return Statistic("spread_rows", "within", grouping.name if grouping else "", pearson)
 

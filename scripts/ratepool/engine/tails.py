@@ -14,6 +14,7 @@ from scipy.special import ndtr
 from ratepool.arrays import Floats, Integers
 from ratepool.engine.groups import MOST_STEPS, Groups, damping
 from ratepool.model import small
+from ratepool.model.contrasts import Contrasts
 
 
 def tails(groups: Groups, unit: Integers, compared: Floats) -> Floats:
@@ -21,6 +22,10 @@ def tails(groups: Groups, unit: Integers, compared: Floats) -> Floats:
 
     `unit` is each group's, numbered from zero. `compared` is 1 in the rows that make up the total, else 0.
     """
+    if isinstance(groups.family, Contrasts):
+        return _of_contrasts(groups, groups.family)
+    if not groups.family.counts:
+        return ndtr(np.outer([1, -1], _modified_root(groups, unit, compared)))
     owner, count = unit[groups.group], int(unit.max()) + 1
     room = groups.trials - groups.events if groups.family.link.bounded else groups.trials
     sides = []
@@ -32,6 +37,16 @@ def tails(groups: Groups, unit: Integers, compared: Floats) -> Floats:
         root = _modified_root(replace(groups, events=groups.events + half), unit, compared)
         sides.append(np.where(total > 0, ndtr(sign * root), 1.0))
     return np.stack(sides)
+
+
+def _of_contrasts(groups: Groups, family: Contrasts) -> Floats:
+    """By the signed root of each study's likelihood ratio. For a count at its limit, that ratio is the tail."""
+    study, curves = groups.dispersion.astype(np.intp), family.curves
+    fall = np.maximum(curves.height[study] - groups.log_density(groups.mode()[0]), 0)
+    root = np.sign(curves.peak[study] - groups.fixed) * np.sqrt(2 * fall)
+    at_limit = family.at_limit[:, study]
+    sides = np.where(at_limit, np.exp(-fall), ndtr(np.outer([1, -1], root)))
+    return np.where(at_limit[::-1], 1.0, sides)
 
 
 class _Point(NamedTuple):

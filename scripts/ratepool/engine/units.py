@@ -92,7 +92,7 @@ class Units:
         free[self.model.intercepts] = True
         rest = merged(self.without(unit).centred()[0])[0]
         side = 1.0 * (rest.events == rest.trials) * rest.family.link.bounded - (rest.events == 0)
-        return has_finite_estimates(rest.design[:, free], side)
+        return has_finite_estimates(rest.design[:, free], side * rest.family.counts)
 
     def _finest_nested(self) -> int:
         """-1 if there is none."""

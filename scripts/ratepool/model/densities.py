@@ -25,6 +25,9 @@ def log_density(prior: Prior, values: ArrayLike, lower: float = -np.inf) -> Floa
             return np.zeros_like(x)
         case "exponential", (rate,):
             return np.log(rate) - rate * x
+        case "lognormal", (mean, scale):
+            logs = np.log(np.maximum(x, 1e-300))
+            return -0.5 * ((logs - mean) / scale) ** 2 - logs - np.log(np.sqrt(2 * np.pi) * scale)
         case "gamma", (shape, rate):
             return shape * np.log(rate) - gammaln(shape) + xlogy(shape - 1, x) - rate * x
         case "inv_gamma", (shape, scale):
@@ -37,20 +40,23 @@ def log_density(prior: Prior, values: ArrayLike, lower: float = -np.inf) -> Floa
 
 
 def stan_priors(priors: Sequence[Prior]) -> Floats:
-    """A column for each prior, as priors.stan reads them. Only a shape or phi needs the last two rows."""
+    """A column for each prior, as priors.stan reads them. The last three rows go where none needs them."""
 
     def row(prior: Prior) -> tuple[float, ...]:
         match prior.family, prior.arguments:
             case "flat" | "exponential", _:
-                return 1, 0, 0, sum(prior.arguments), 0, 0
+                return 1, 0, 0, sum(prior.arguments), 0, 0, 0
             case "gamma", (shape, rate):
-                return 1, 0, 0, rate, shape - 1, 0
+                return 1, 0, 0, rate, shape - 1, 0, 0
             case "inv_gamma", (shape, scale):
-                return 1, 0, 0, 0, -shape - 1, scale
+                return 1, 0, 0, 0, -shape - 1, 0, scale
+            case "lognormal", (mean, scale):
+                return 1, 0, 0, 0, mean / scale**2 - 1, 0.5 / scale**2, 0
         df, location, scale = _as_student_t(prior)
-        return df, location, 1 / scale, 0, 0, 0
+        return df, location, 1 / scale, 0, 0, 0, 0
 
-    return np.array([row(prior) for prior in priors], dtype=float).reshape(-1, 6).T
+    columns = np.array([row(prior) for prior in priors], dtype=float).reshape(-1, 7).T
+    return columns if columns[4:].any() else columns[:4]
 
 
 def as_normals(priors: Sequence[Prior], values: Floats) -> tuple[Floats, Floats]:

@@ -10,7 +10,7 @@ from numpy.random import Generator
 from scipy.special import betaln, digamma, expit, gammaln, xlogy
 
 from ratepool.arrays import Floats
-from ratepool.model.links import LOG, LOGIT, Link
+from ratepool.model.links import IDENTITY, LOG, LOGIT, Link
 
 HUGE = 1e9  # a larger count leaves no digits for changes in its log likelihood, unless that is near zero
 MOST_SIMULATED = 1e18  # NumPy draws no Poisson count of a higher mean
@@ -21,6 +21,7 @@ class Family(ABC):
     code: int  # in the Stan programs
     link: Link
     parameter: str | None = None  # the name of k
+    counts = True
     merges = False  # rows with the same eta can be added up, and the likelihood is log-concave
 
     @abstractmethod
@@ -158,7 +159,27 @@ class NegativeBinomial(Family):
         return 1 + n * rate / k
 
 
-FAMILIES = {family.name: family for family in (Binomial(), BetaBinomial(), Poisson(), NegativeBinomial())}
+class Normal(Family):
+    """An estimate with a known error. n is its precision and y is n times it, so that both add as counts do."""
+
+    name, code, link, counts = "normal", 5, IDENTITY, False
+
+    def log_kernel(self, y: Floats, n: Floats, eta: Floats, k: Floats) -> Floats:
+        return -n * (eta - IDENTITY.observed(y, n)) ** 2 / 2
+
+    def log_constant(self, y: Floats, n: Floats, k: Floats) -> Floats:
+        return np.log(n / (2 * np.pi)) / 2
+
+    def score_and_weight(self, y: Floats, n: Floats, eta: Floats, k: Floats) -> tuple[Floats, Floats]:
+        return y - n * eta, n * np.ones_like(eta)
+
+    def simulate(self, rng: Generator, n: Floats, rate: Floats, k: Floats) -> Floats:
+        return rng.normal(n * rate, np.sqrt(n))
+
+
+FAMILIES = {
+    family.name: family for family in (Binomial(), BetaBinomial(), Poisson(), NegativeBinomial(), Normal())
+}
 
 
 def _softplus(x: Floats) -> Floats:

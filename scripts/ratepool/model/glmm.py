@@ -1,4 +1,4 @@
-"""A generalised linear mixed model of counts: all that a fit sees."""
+"""A generalised linear mixed model: all that a fit sees."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -7,7 +7,9 @@ from typing import Self
 import numpy as np
 
 from ratepool.arrays import Floats, Integers, Mask
+from ratepool.model.contrasts import Contrasts
 from ratepool.model.families import FAMILIES, Family
+from ratepool.model.links import LOG
 from ratepool.model.terms import Grouping, GroupTerm
 from ratepool.priors import BRMS_DEFAULTS, Prior, choose_priors
 from ratepool.problems import raise_if_any
@@ -28,7 +30,7 @@ class Spread:
 class Model:
     family_name: str
     events: Floats
-    trials: Floats  # under a log link, the exposure
+    trials: Floats  # under a log link, the exposure; for an estimate, its precision
     design: Floats  # rows x coefficients, not centred
     coefficients: list[str]  # as brms names them, without "b_"
     intercept_of: list[int]  # for each coefficient, the intercept whose prior holds at its mean, or -1
@@ -40,10 +42,13 @@ class Model:
     compared: Mask | None = None  # a unit is an outlier by its total in these rows, given the rest. None: all
     spreads: list[Spread] | None = None  # None for one to each effect of each grouping
     ignored: Mask | None = None  # rows that count towards the column means alone
+    contrasts: Contrasts | None = None  # the family, where it holds the rows' data itself
+    contrast_of: Integers | None = None  # each row's study in that
+    unit: float = 1  # under the normal family, a size of effect that the sampler takes for one
 
     @property
     def family(self) -> Family:
-        return FAMILIES[self.family_name]
+        return self.contrasts or FAMILIES[self.family_name]
 
     @property
     def used(self) -> Mask:
@@ -88,7 +93,7 @@ class Model:
     def _default_priors(self) -> Mapping[str, Prior]:
         """Under a log link brms centres and scales them by the log counts, with 0.1 for a count of zero."""
         known = (self.trials > 0) & np.isfinite(self.events + self.offset)
-        if self.family.link.bounded or not known.any():
+        if self.family.link is not LOG or not known.any():
             return BRMS_DEFAULTS
         logs = np.log(np.maximum(self.events[known], 0.1))
         scale = max(2.5, round(float(1.4826 * np.median(np.abs(logs - np.median(logs)))), 1))
@@ -116,6 +121,12 @@ class Model:
                 uncentre[intercept, column] = -mean
         return replace(self, design=design), uncentre
 
+    def standardised(self) -> Self:
+        """With its coefficients, SDs and effects in units of `unit`."""
+        priors = {name: prior.scaled(1 / self.unit) for name, prior in self.priors.items()}
+        events, trials = self.events * self.unit, self.trials * self.unit**2
+        return self if self.unit == 1 else replace(self, events=events, trials=trials, priors=priors)
+
     def without(self, rows: Mask) -> Self:
         return replace(self, ignored=rows | ~self.used)
 
@@ -132,6 +143,7 @@ class Model:
             compared=None if self.compared is None else self.compared[rows],
             spreads=None,
             ignored=None if self.ignored is None else self.ignored[rows],
+            contrast_of=None if self.contrast_of is None else self.contrast_of[rows],
         )
 
     def fixed(self, draws: Draws) -> Floats:
@@ -150,7 +162,9 @@ class Model:
         return [term.factor(*each) for term, *each in zip(self.groupings, sds, cors, strict=True)]
 
     def dispersion(self, draws: Draws) -> Floats:
-        """The family's parameter: ... x rows, or what broadcasts to that. It is one if there is none."""
+        """The family's k: ... x rows, or what broadcasts to that. It is one if there is none."""
+        if self.contrast_of is not None:
+            return 1.0 * self.contrast_of
         if self.family.parameter is None:
             return np.ones(1)
         value = draws[self.family.parameter][..., None]

@@ -37,3 +37,11 @@ LOG = Link(
     observed=lambda y, n: np.log((y + 0.5) / np.where(n > 0, n, 1)),
     observed_variance=lambda y, n: 1 / (y + 0.5),
 )
+IDENTITY = Link(
+    "identity",
+    bounded=False,
+    inverse=lambda eta: eta,
+    slope=np.ones_like,
+    observed=lambda y, n: y / np.where(n > 0, n, 1),
+    observed_variance=lambda y, n: 1 / np.where(n > 0, n, 1),
+)

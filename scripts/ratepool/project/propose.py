@@ -70,12 +70,10 @@ def _for_table(table: Table) -> Proposal:
 
 def _revman(table: Table, export: revman.Export) -> Proposal:
     outcomes = revman.read_outcomes(table, export)
-    usable = [outcome for outcome in outcomes if not outcome.unusable]
-    chosen = revman.choose_outcome(table, export, outcomes, usable[0].number if usable else None)
+    chosen = revman.choose_outcome(table, export, outcomes, outcomes[0].number if outcomes else None)
     assumptions = [f"The file is a RevMan export, and the outcome to pool is {chosen}."]
-    if usable[1:]:
-        assumptions.append(f"For another outcome, change revman_outcome: {', '.join(map(str, usable[1:]))}.")
-    assumptions += [f"The outcome {one} {one.unusable}." for one in outcomes if one.unusable]
+    if others := outcomes[1:]:
+        assumptions.append(f"For another outcome, change revman_outcome: {', '.join(map(str, others))}.")
     keys = {"model": "meta", "title": chosen.name, "revman_outcome": chosen.number}
     return Proposal({key: value for key, value in keys.items() if value}, assumptions)
 

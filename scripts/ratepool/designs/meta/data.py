@@ -1,21 +1,23 @@
 """A meta-analysis's settings and file to checked trials, or to every problem with them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from ratepool.arrays import Floats
-from ratepool.designs.meta.layouts import Studies, read_studies
-from ratepool.designs.meta.settings import Settings
-from ratepool.designs.meta.trials import ARMS, Trials
+from ratepool.designs.meta import arms, contrasts
+from ratepool.designs.meta.descriptors import Descriptors, describe
+from ratepool.designs.meta.settings import NO_DIRECTION, Settings
+from ratepool.designs.meta.studies import Studies, read_studies
+from ratepool.designs.meta.trials import Trials
 from ratepool.formula import identify
 from ratepool.formula.chosen import at_problems
 from ratepool.formula.design import encode
 from ratepool.formula.encoder import Encoder
 from ratepool.formula.parse import Terms, parse_terms
 from ratepool.model.glmm import Model
-from ratepool.priors import Prior
 from ratepool.problems import InputError, raise_if_any
 
 MAX_STUDIES = 5_000
@@ -27,8 +29,10 @@ class Data:
     trials: Trials
     rows: pd.DataFrame  # the values in use, indexed by study
     notes: list[str]
+    design: Floats  # studies x coefficients, not centred; the first column is the intercept
     predictors: pd.DataFrame
     encoder: Encoder
+    descriptors: Descriptors
     arm_names: tuple[str, str]  # control and treated, in the file's words where it has them
     outcome_name: str | None
 
@@ -41,50 +45,41 @@ def load(settings: Settings) -> Data:
         terms = parse_terms("1")  # so that the file's own problems are found too
         problems += error.problems
     try:
-        studies = read_studies(settings, terms.predictors)
-        table = studies.table
-        if len(table) > MAX_STUDIES:
-            raise InputError(f"{table.place} has {len(table):,} studies, and the limit is {MAX_STUDIES:,}.")
-        predictors, encoder = encode(terms, table, settings.factors)
+        studies = _usable(read_studies(settings, terms.predictors), settings)
+        predictors, encoder = encode(terms, studies.table, settings.factors)
     except InputError as error:
         raise InputError(*dict.fromkeys([*problems, *error.problems])) from None
 
-    design = encoder.matrix(predictors)
-    trials = Trials(studies.names, studies.events, studies.totals, design, encoder.coefficients)
-    model = trials.model()
+    table, trials, design = studies.table, studies.trials, encoder.matrix(predictors)
+    descriptors, model = describe(studies, settings), None
     if not problems and all(name in table for name in terms.predictors):  # or the coefficients are unknown
         problems += at_problems(settings.at, encoder, predictors, "moderator")
         try:
-            model = model.with_priors(settings.priors, settings.prior_only)
+            model = _model(trials, design, encoder.coefficients, settings)
         except InputError as error:
             problems += error.problems
     if not settings.prior_only:
-        found = _too_little(studies) or _unidentified(
-            studies, design, encoder, predictors, model.priors, settings
-        )
+        found = _unfit(studies, design, encoder.coefficients, predictors, model, settings)
         problems += [f"{table.place}: {problem}" for problem in found]
-    raise_if_any(table.problems + problems)
+    raise_if_any([*table.problems, *problems, *_unanswerable(trials, settings)])
+    assert model
 
-    counts = {
-        f"{arm} {what}": values[:, index].astype(np.int64)
-        for index, arm in enumerate(ARMS)
-        for what, values in (("events", studies.events), ("total", studies.totals))
-    }
-    rows = predictors.assign(**counts).set_axis(studies.names)
-    notes = table.notes + identify.notes(design, encoder.coefficients, studies.totals.sum(axis=1))
-    if empty := [
-        name for name, totals in zip(studies.names, studies.totals, strict=True) if not totals.all()
-    ]:
-        notes.append(
-            f"These studies have an arm with no participants, and so no comparison: {', '.join(empty)}."
-        )
+    rows = pd.concat([predictors, trials.frame().rename(columns=lambda name: name.replace("_", " "))], axis=1)
+    if descriptors.subgroups is not None:
+        rows[str(settings.subgroups)] = descriptors.subgroups
+    notes = table.notes + identify.notes(design, encoder.coefficients, np.ones(len(design)))
+    if trials.has_empty_arm.any():
+        empty = ", ".join(trials.take(trials.has_empty_arm).studies)
+        notes.append(f"These studies have an arm with no participants, and so no comparison: {empty}.")
     return Data(
         model,
         trials,
-        rows,
+        rows.set_axis(trials.studies),
         list(dict.fromkeys(notes)),
+        design,
         predictors,
         encoder,
+        descriptors,
         studies.arm_names,
         studies.outcome_name,
     )
@@ -95,7 +90,7 @@ def _moderators(text: str | None) -> Terms:
     refused = {
         "a random intercept or slope: each study has its own effects already": terms.groupings,
         "an offset": terms.offsets,
-        "0 + or - 1: each arm keeps its intercept": not terms.has_intercept,
+        "0 + or - 1: the pooled effect is its intercept": not terms.has_intercept,
     }
     raise_if_any(
         f"moderators: a meta-analysis does not take {what}." for what, used in refused.items() if used
@@ -103,54 +98,77 @@ def _moderators(text: str | None) -> Terms:
     return terms
 
 
-def _too_little(studies: Studies) -> list[str]:
-    """What would leave the result to the priors. A bad count is NaN, and might be anything."""
-    compared = np.count_nonzero((studies.totals != 0).all(axis=1))
-    if compared < 2 and (compared == len(studies.names) == 1 or not studies.table.problems):
-        return [
-            f"There is {'only one' if compared else 'no'} study with both arms, and a meta-analysis needs "
-            "two or more: the variation between studies cannot be estimated from one."
-        ]
-    problems = []
-    for arm, events, totals in zip(ARMS, studies.events.T, studies.totals.T, strict=True):
-        if len(events) and (not events.any() or np.array_equal(events, totals)):
-            what = "Every participant had the event" if events.any() else "There are no events"
-            problems.append(
-                f"{what} in the {arm} arm of {'every' if events.any() else 'any'} study, so the priors alone "
-                "would set its risk and the odds ratio. Check the columns, or report the counts unpooled."
-            )
-    return problems
+def _usable(studies: Studies, settings: Settings) -> Studies:
+    """One arm of a comparison tells only the arm-based model anything."""
+    table = studies.table
+    if len(table) > MAX_STUDIES:
+        raise InputError(f"{table.place} has {len(table):,} studies, and the limit is {MAX_STUDIES:,}.")
+    if settings.pooling == "arms" or not len(table):
+        return studies
+    lack = "no time at risk" if studies.trials.outcome == "rates" else "no participants"
+    whose = lack if studies.trials.outcome == "prevalence" else f"an arm with {lack}"
+    return studies.without(studies.trials.has_empty_arm, whose)
 
 
-def _unidentified(
+def _model(trials: Trials, design: Floats, coefficients: list[str], settings: Settings) -> Model:
+    given, is_common = settings.priors, settings.pooling == "common"
+    if settings.pooling == "arms":
+        if own := [key for key in ("effect", "tau") if key in given]:
+            raise InputError(f"priors: the arm-based model has no prior on '{own[0]}'. Leave out pooling: arms.")
+        return arms.arm_model(trials, design, coefficients).with_priors(given, settings.prior_only)
+    if is_common and "tau" in given:
+        raise InputError("priors: under pooling: common there is no tau. Leave out one of the two.")
+    with np.errstate(all="ignore"):  # bad cells are reported with these problems
+        priors = contrasts.choose(trials, design, coefficients, given, settings.prior_only)
+        return contrasts.contrast_model(trials, design, coefficients, priors, is_common)
+
+
+def _unfit(
     studies: Studies,
     design: Floats,
-    encoder: Encoder,
+    coefficients: list[str],
     predictors: pd.DataFrame,
-    priors: dict[str, Prior],
+    model: Model | None,
     settings: Settings,
 ) -> list[str]:
-    """Collinear moderators and separation in either arm, with one config line that mends them all.
-
-    To find only what holds however bad cells are mended, a bad count stands for one event in two.
-    """
-    if not priors or len(encoder.coefficients) == 1 or len(design) < 2:
+    """What would leave an estimate to the priors alone."""
+    trials = studies.trials
+    if settings.pooling == "arms":
+        found = arms.too_little(trials, is_all_read=not studies.table.problems)
+        if found or not model:
+            return found
+        return arms.unidentified(trials, design, coefficients, predictors, model, settings.priors)
+    if len(design) and not np.isfinite(trials.observed(trials.fitted)[0]).any() and not studies.table.problems:
+        what = "everybody had the event or nobody did" if trials.events.any() else "neither arm had an event"
+        return [f"In every study {what}, so the counts say nothing of the {trials.fitted.words}."]
+    if len(coefficients) == 1 or not model:
         return []
-    unread = np.isnan(studies.events + studies.totals) | (studies.events > studies.totals)
-    found: dict[str, identify.Flaw] = {}
-    mended = dict(settings.priors)
-    for index, arm in enumerate(ARMS):
-        flat = np.array([priors[f"b_{arm}_{name}"].family == "flat" for name in encoder.coefficients])
-        for flaw in identify.flaws(
-            design,
-            encoder.coefficients,
-            np.where(unread, 1, studies.events)[:, index],
-            np.where(unread, 2, studies.totals)[:, index],
-            flat & np.isfinite(design).all(axis=0),
-            predictors=predictors.dropna(axis="columns"),
-            row_word="arm",
-        ):
-            in_both = flaw.cause in found
-            found[flaw.cause] = flaw if in_both else flaw._replace(cause=f"In the {arm} arms: {flaw.cause}")
-            mended |= flaw.priors(f"b_{arm}_")
-    return [flaw.message(mended) for flaw in found.values()]
+    # Every coefficient must be told apart by the moderators' values, whatever its prior.
+    ones, is_known = np.ones(len(design)), np.isfinite(design).all(axis=0)
+    flaws = identify.flaws(
+        design, coefficients, ones, 2 * ones, is_known, predictors=predictors.dropna(axis="columns"), row_word="study"
+    )
+    return [flaw.cause for flaw in flaws]
+
+
+def _unanswerable(trials: Trials, settings: Settings) -> Iterator[str]:
+    """Questions that the config asks, and this measure cannot answer."""
+    measure, threshold = trials.measure, settings.threshold
+    takes = {
+        "baseline_risk": trials.fitted.name in ("odds_ratio", "risk_ratio", "hazard_ratio"),
+        "baseline_rate": measure.name == "rate_ratio",
+        "new_trial_size": trials.outcome == "counts",
+        "fixed_risks": trials.outcome == "counts",
+    }
+    for key, applies in takes.items():
+        if getattr(settings, key) is not None and not applies:
+            yield f"{key} does not apply to a {measure.words} from {trials.outcome}. Leave it out."
+    known = {measure.name, trials.fitted.name}
+    if takes["baseline_risk"] and (trials.outcome == "counts" or settings.baseline_risk):
+        known |= {"risk_ratio", "risk_difference"}
+    for name in threshold.model_dump(exclude_none=True).keys() - {*known, "effect"}:
+        yield f"threshold: the measure is the {measure.words}, so give it as 'effect' in place of '{name}'."
+    if threshold.effect is not None and threshold.effect == measure.null:
+        yield f"threshold: {NO_DIRECTION}"
+    elif threshold.effect is not None and threshold.effect <= 0 and (measure.is_ratio or measure.null is None):
+        yield f"threshold: a {measure.words} is above zero."

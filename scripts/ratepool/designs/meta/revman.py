@@ -1,6 +1,8 @@
-"""The exports of RevMan 5 and RevMan Web, cut down to the studies of one dichotomous outcome."""
+"""The exports of RevMan 5 and RevMan Web, cut down to the studies of one outcome."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -20,12 +22,14 @@ class Export:
     study: str
     control: Arm
     treated: Arm
-    continuous: tuple[str, ...]
+    means: tuple[Arm, Arm]  # control, treated
+    effect: tuple[str, str]  # an estimate as it was entered, and its standard error
+    shown: tuple[str, str, str]  # RevMan's own estimate for the study, and its limits
+    year: str
 
     @property
     def columns(self) -> list[str]:
-        arms = [self.control.events, self.control.total, self.treated.events, self.treated.total]
-        return [*self.numbering, self.study, *arms]
+        return [*self.numbering, self.study, *self.control.columns.values(), *self.treated.columns.values()]
 
 
 VERSION_5 = Export(
@@ -33,14 +37,23 @@ VERSION_5 = Export(
     "Name",
     Arm(events="Events 2", total="Total 2"),
     Arm(events="Events 1", total="Total 1"),
-    ("Mean 1", "SD 1", "Mean 2", "SD 2"),
+    (Arm(mean="Mean 2", sd="SD 2", total="Total 2"), Arm(mean="Mean 1", sd="SD 1", total="Total 1")),
+    ("Effect Estimate", "SE"),
+    ("Effect Estimate", "CI Start", "CI End"),
+    "Year of study",
 )
 WEB = Export(
     ("Analysis group", "Analysis number"),
     "Study",
     Arm(events="Control cases", total="Control N"),
     Arm(events="Experimental cases", total="Experimental N"),
-    ("Experimental mean", "Experimental SD", "Control mean", "Control SD"),
+    (
+        Arm(mean="Control mean", sd="Control SD", total="Control N"),
+        Arm(mean="Experimental mean", sd="Experimental SD", total="Experimental N"),
+    ),
+    ("GIV Mean", "GIV SE"),
+    ("Mean", "CI start", "CI end"),
+    "Study year",
 )
 COLUMNS = VERSION_5.columns + WEB.columns
 SUBGROUP = "Subgroup"
@@ -50,7 +63,8 @@ SUBGROUP = "Subgroup"
 class Outcome:
     number: str  # such as 1.2
     name: str
-    unusable: str | None  # why it has no counts to pool
+    holds: Literal["counts", "means", "estimates"]
+    stated_measure: str  # in RevMan's words, where the file has them
     control: str
     treated: str
 
@@ -72,21 +86,24 @@ def read_outcomes(table: Table, export: Export) -> list[Outcome]:
     names = (
         np.where(summary, table.text("Name"), "") if export is VERSION_5 else _text(table, "Analysis name")
     )
-    kinds, controls, treateds = (
-        _text(table, name) for name in ("Data Type", "Group Label 2", "Group Label 1")
+    kinds, measures, controls, treateds = (
+        _text(table, name) for name in ("Data Type", "Effect Measure", "Group Label 2", "Group Label 1")
     )
-    has_means = np.any([_is_set(table, column) for column in export.continuous], axis=0)
-    has_counts = _is_set(table, export.control.total) | _is_set(table, export.treated.total)
+    has_means = _any_set(table, [arm.sd for arm in export.means])
+    has_events = _any_set(table, [export.control.events, export.treated.events])
+    has_error = _any_set(table, export.effect[1:] if export is WEB else [])
+    has_totals = _any_set(table, [export.control.total, export.treated.total])
     outcomes = []
     for number in dict.fromkeys(numbers[~summary]):
         rows = numbers == number
         first = rows.argmax()
-        unusable = None
+        holds: Literal["counts", "means", "estimates"] = "counts"
         if kinds[first] == "CON" or has_means[rows].any():
-            unusable = "is continuous: it has means and SDs, and its zero events are not counts"
-        elif kinds[first] == "IV" or not has_counts[rows].any():
-            unusable = "has effect estimates, and no counts of events"
-        outcomes.append(Outcome(number, str(names[first]), unusable, controls[first], treateds[first]))
+            holds = "means"
+        elif kinds[first] == "IV" or (not has_events[rows].any() and (has_error | ~has_totals)[rows].any()):
+            holds = "estimates"
+        about = str(names[first]), holds, measures[first], controls[first], treateds[first]
+        outcomes.append(Outcome(number, *about))
     if export is VERSION_5 and SUBGROUP not in table:
         titles = pd.Series(np.where(_text(table, "Subgroup Number") > "0", names, "")).where(summary)
         table.add_column(SUBGROUP, titles.ffill().fillna("").tolist())
@@ -105,10 +122,8 @@ def choose_outcome(table: Table, export: Export, outcomes: list[Outcome], choice
     if not named:
         hint = f"It has {', '.join(map(str, outcomes))}." if outcomes else ""
         raise InputError(f"revman_outcome: {table.place} has no studies for the outcome '{choice}'. {hint}")
-    usable = [outcome for outcome in named if not outcome.unusable]
-    if not usable:
-        advice = "Only a dichotomous outcome can be pooled here."
-        raise InputError(*(f"{table.place}: the outcome {one} {one.unusable}. {advice}" for one in named))
+    counted = [outcome for outcome in named if outcome.holds == "counts"]
+    usable = counted if len(counted) == 1 else named
     if len(usable) > 1:
         raise InputError(
             f"{table.place} has the outcomes {', '.join(map(str, usable))}. "
@@ -138,9 +153,10 @@ def _text(table: Table, column: str) -> np.ndarray:
     return table.text(column) if column in table else np.full(len(table), "", dtype=object)
 
 
-def _is_set(table: Table, column: str) -> np.ndarray:
+def _any_set(table: Table, columns: Sequence[str | None]) -> np.ndarray:
     """RevMan fills the cells that do not apply with zeros."""
-    return np.nan_to_num(table.rough_numbers(column)) != 0 if column in table else np.zeros(len(table), bool)
+    values = [table.rough_numbers(column) for column in columns if column and column in table]
+    return np.nan_to_num(values).reshape(-1, len(table)).any(axis=0)
 
 
 def _outcome_numbers(table: Table, export: Export) -> np.ndarray:

@@ -4,6 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
+from ratepool.designs.meta.measures import Measure
 from ratepool.designs.meta.source import MetaSource
 from ratepool.settings import Probability, Strict
 
@@ -19,6 +20,10 @@ class Labels(Strict):
     """The name of the control arm, such as placebo."""
     treated: str | None = None
     """The name of the treated arm, such as aspirin."""
+    outcome: str | None = None
+    """What the means or the estimates are of, such as length of stay."""
+    unit: str | None = None
+    """The unit of a difference, or of the time at risk, in the plural: days, person-years."""
 
 
 class Risks(Strict):
@@ -34,33 +39,39 @@ class Threshold(Strict):
     odds_ratio: float | None = Field(None, gt=0)
     """An odds ratio, such as 0.8."""
     risk_ratio: float | None = Field(None, gt=0)
-    """A risk ratio at the baseline risk."""
+    """A risk ratio. Where another measure is pooled, it is that at the baseline risk."""
     risk_difference: float | None = Field(None, gt=-1, lt=1)
     """A risk difference at the baseline risk: -0.01 is one event fewer per 100."""
+    effect: float | None = None
+    """A value of the measure that is pooled, whichever that is."""
 
     @model_validator(mode="after")
     def _has_a_direction(self) -> Self:
-        if self.odds_ratio == 1 or self.risk_ratio == 1 or self.risk_difference == 0:
-            raise ValueError(
-                "A threshold must lie to one side of no effect. "
-                "The probability of any effect in each direction is always reported."
-            )
+        for name, value in self.model_dump(exclude={"effect"}).items():
+            if value == Measure(name).null:
+                raise ValueError(NO_DIRECTION)
         return self
+
+
+NO_DIRECTION = (
+    "A threshold must lie to one side of no effect. "
+    "The probability of any effect in each direction is always reported."
+)
 
 
 class Settings(MetaSource):
     model: Literal["meta"]
-    pooling: Literal["arms"] = "arms"
-    """The model: two binomial arms with a correlated study effect."""
     labels: Labels = Labels()
     """The report's words for the events, the participants and the arms."""
     at: dict[str, str] = Field(default_factory=dict)
-    """The moderators' values for the headline estimates. Defaults to each one's mean or commonest level."""
+    """The moderators' values for the headline estimates. Defaults to the average over the studies."""
     new_trial_size: int | None = Field(None, ge=1, le=1_000_000_000)
     """Participants per arm in the predicted new trial. Defaults to about the median arm."""
     fixed_risks: Risks | None = None
     """Known risks that show what chance alone does to a new trial. Defaults to the typical risks."""
     baseline_risk: Probability | None = None
-    """The control risk at which to give the absolute effect. Defaults to the typical control risk."""
+    """The control risk at which to give the absolute effect. Defaults to that of the control arms."""
+    baseline_rate: float | None = Field(None, gt=0)
+    """Likewise for a rate ratio, in events per unit of time."""
     threshold: Threshold = Threshold()
     """Report the probability that the effect is at least this far from none."""

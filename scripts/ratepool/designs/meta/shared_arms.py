@@ -6,8 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from ratepool.arrays import Floats
-from ratepool.designs.meta.trials import ARMS
+from ratepool.designs.meta.trials import ARMS, Trials
 from ratepool.problems import Caution
 from ratepool.reading.table import Table
 
@@ -17,28 +16,33 @@ GENERIC |= {"low", "lower", "mid", "medium", "high", "higher", "dose", "arm"}
 DOSE = re.compile(r"\d+(?:[.,]\d+)? ?(?:(?:[mµμu]?g|mcg|ml|iu|units?)\b(?:/\w+)*|%)", re.IGNORECASE)
 YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
 INITIALS = re.compile(r"(?<=[a-z] )(?![AB]\b)[A-Z]{1,2}\b")  # A and B are likelier to be arms
+SAME = {
+    "counts": "counts, {:.0f} of {:.0f}",
+    "rates": "counts, {:.0f} in a time of {:g}",
+    "means": "mean and SD, with a mean of {:g} in {:.0f} participants",
+}
 UNLIKELY_TOTAL = 100  # smaller arms are often alike by chance
 
 
-def check_shared_arms(
-    table: Table, names: list[str], events: Floats, totals: Floats, may_be_split: bool
-) -> None:
-    """Equal counts under related names are refused, unless the arm may have been split between them."""
-    if table.source.distinct_rows:
+def check_shared_arms(table: Table, trials: Trials, may_be_split: bool) -> None:
+    """Equal figures under related names are refused, unless the arm may have been split between them."""
+    if table.source.distinct_rows or trials.outcome == "prevalence":
         return
+    names, has_means = trials.studies, trials.outcome == "means"
     told: list[list[int]] = []
     for index, arm in enumerate(ARMS):
         alike = defaultdict(list)
-        for row, counts in enumerate(zip(events[:, index], totals[:, index], strict=True)):
-            alike[counts].append(row)
-        for (count, total), rows in alike.items():
+        columns = (trials.means, trials.sds, trials.totals) if has_means else (trials.events, trials.totals)
+        for row in np.flatnonzero(trials.has_arms).tolist():
+            alike[tuple(column[row, index] for column in columns)].append(row)
+        for (count, *_, total), rows in alike.items():
             related = _related(names, rows) if total and rows[1:] else []
             is_repeated_study = len({names[row] for row in related}) == 1  # which is refused as that
             if rows in told or is_repeated_study or not (related or (count and rows[1:])):
                 continue
             told.append(rows)
             listed = table.list_rows(np.isin(np.arange(len(names)), related or rows), most=10)
-            same = f"the same {arm} counts, {count:.0f} of {total:.0f}"
+            same = f"the same {arm} " + SAME[trials.outcome].format(count, total)
             advice = COMBINE if arm == "control" else "add its control arms together in one row"
             if related and not may_be_split:
                 table.problems.append(
@@ -51,7 +55,7 @@ def check_shared_arms(
                 f"Some studies have {same}: {listed}. If that is one arm entered again in full, its "
                 f"participants count more than once. For a trial with several arms, {advice}."
             )
-            table.notes.append(Caution(note) if related or total >= UNLIKELY_TOTAL else note)
+            table.notes.append(Caution(note) if related or has_means or total >= UNLIKELY_TOTAL else note)
 
 
 def _related(names: list[str], rows: list[int]) -> list[int]:

@@ -1,48 +1,120 @@
-"""The checked input of a meta-analysis, and its model: y | trials(n) ~ 0 + arm + (0 + arm | study)."""
+"""The checked input of a meta-analysis, and each study's own estimate by RevMan's formulas."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
+from typing import Self
 
 import numpy as np
-import xarray as xr
+import pandas as pd
 
-from ratepool.arrays import Floats
-from ratepool.model.glmm import Model, Spread
-from ratepool.model.terms import Grouping, GroupTerm
+from ratepool.arrays import Floats, Mask
+from ratepool.designs.meta.measures import Measure, Outcome
 
 ARMS = ("control", "treated")
 
 
 @dataclass(frozen=True)
 class Trials:
-    """A row for each study, in the file's order."""
+    """A row for each study, in the file's order. What a study does not give is NaN."""
 
     studies: list[str]
-    events: Floats  # studies x arms
-    totals: Floats  # studies x arms
-    design: Floats  # studies x coefficients, not centred; the first column is the intercept
-    coefficients: list[str]
+    outcome: Outcome  # of the arms. Any study may give an estimate instead
+    measure: Measure
+    events: Floats  # studies x arms, of which a prevalence has one
+    totals: Floats  # participants, or the time at risk
+    means: Floats
+    sds: Floats
+    estimates: Floats  # on the log scale, for a ratio
+    errors: Floats
+    participants: Floats
 
-    def model(self) -> Model:
-        """With a row for each arm, and the control arms' coefficients before the treated arms'."""
-        study, arm = np.divmod(np.arange(self.events.size), 2)
-        in_arm, studies = np.eye(2)[arm], Grouping("study", self.studies, study)
-        effects = [f"{name}_Intercept" for name in ARMS]
-        return Model(
-            "binomial",
-            self.events.ravel(),
-            self.totals.ravel(),
-            design=np.hstack([self.design[study] * in_arm[:, [at]] for at in range(2)]),
-            coefficients=[f"{name}_{coefficient}" for name in ARMS for coefficient in self.coefficients],
-            intercept_of=[at * len(self.coefficients) for at in range(2) for _ in self.coefficients],
-            offset=np.zeros(len(arm)),
-            groupings=[GroupTerm(studies.name, studies.levels, study, effects, in_arm, [0, 0])],
-            units=studies,
-            compared=arm == 1,  # what makes a study unusual is its effect, not its baseline risk
-            spreads=[Spread("spread_effect", 0, 2 * arm - 1), Spread("spread_control", 0, 1 - arm)],
-        )
+    @classmethod
+    def of(cls, studies: list[str], outcome: Outcome, measure: str, values: dict[str, Floats]) -> Self:
+        """`values` has the arms' by their config keys, and any of `estimate`, `se` and `participants`."""
+        none = np.full((len(studies), 1 if outcome == "prevalence" else 2), np.nan)
+        events, total, means, sds = (values.get(key, none) for key in ("events", "total", "mean", "sd"))
+        estimates, errors, size = (values.get(key, none[:, 0]) for key in ("estimate", "se", "participants"))
+        size = np.where(np.isnan(size), total.sum(axis=1), size)
+        sizes = values.get("time", total)
+        return cls(studies, outcome, Measure(measure), events, sizes, means, sds, estimates, errors, size)
 
+    def take(self, kept: Mask) -> Self:
+        arrays = {field.name: getattr(self, field.name)[kept] for field in fields(self)[3:]}
+        return replace(self, studies=np.array(self.studies, object)[kept].tolist(), **arrays)
 
-def by_arm(posterior: xr.Dataset, variable: str) -> Floats:
-    """The draws of b as ... x arm x coefficient, or of r as ... x arm x study."""
-    values = posterior[variable].to_numpy()
-    return values.reshape(*values.shape[:-1], 2, -1)
+    def frame(self) -> pd.DataFrame:
+        """The figures that any study gives, with a column for each, such as control_events."""
+        prefixes = [""] if self.outcome == "prevalence" else [f"{arm}_" for arm in ARMS]
+        size = "time" if self.outcome == "rates" else "total"
+        by_arm = {"events": self.events, "mean": self.means, "sd": self.sds, size: self.totals}
+        columns = {start + key: values[:, at] for at, start in enumerate(prefixes) for key, values in by_arm.items()}
+        columns |= {"given_estimate": self.estimates, "given_error": self.errors}
+        frame = pd.DataFrame(columns).dropna(axis="columns", how="all")
+        return frame.astype({name: "Int64" for name in frame if name.endswith(("events", "total"))})
+
+    @property
+    def fitted(self) -> Measure:
+        """What the model pools. Counts give a risk difference through their odds ratio."""
+        is_derived = self.outcome == "counts" and self.measure.name == "risk_difference"
+        return Measure("odds_ratio") if is_derived else self.measure
+
+    @property
+    def has_arms(self) -> Mask:
+        return np.isnan(self.estimates)
+
+    @property
+    def has_empty_arm(self) -> Mask:
+        return (self.totals == 0).any(axis=1)
+
+    @property
+    def has_zero(self) -> Mask:
+        """A cell of the study's table is zero, so that its own estimate needs a correction."""
+        return ((self.events == 0) | self._is_full).any(axis=1) & ~self.has_empty_arm
+
+    @property
+    def informative(self) -> Mask:
+        """False where nobody in a comparison had the event, or everybody did."""
+        alike = (self.events == 0).all(axis=1) | self._is_full.all(axis=1)
+        return ~self.has_empty_arm & ~(alike & (self.outcome != "prevalence"))
+
+    @property
+    def pooled_sd(self) -> Floats:
+        """Within each study's arms."""
+        df = self.totals - 1
+        return np.sqrt((df * self.sds**2).sum(axis=1) / df.sum(axis=1))
+
+    def observed(self, measure: Measure | None = None) -> tuple[Floats, Floats]:
+        """Each study's estimate on the additive scale, and its variance. NaN where it has none.
+
+        A study with a zero cell has 0.5 added to every cell.
+        """
+        name, added = (measure or self.measure).name, 0.5 * self.has_zero[:, None]
+        y, n = self.events + added, self.totals + 2 * added
+        with np.errstate(divide="ignore", invalid="ignore"):
+            if self.outcome == "means":
+                estimates, variances = self._of_means(is_standardised=name != "mean_difference")
+            else:
+                by_arm, spread = {
+                    "risk_ratio": (np.log(y / n), 1 / y - 1 / n),
+                    "risk_difference": (self.events / self.totals, y * (n - y) / n**3),
+                    "rate_ratio": (np.log(y / self.totals), 1 / y),
+                }.get(name, (np.log(y / (n - y)), 1 / y + 1 / (n - y)))
+                estimates, variances = by_arm[:, -1] - by_arm[:, :-1].sum(axis=1), spread.sum(axis=1)
+        exists = self.informative
+        if name == "risk_difference":
+            exists = ~self.has_empty_arm
+        elif name == "risk_ratio":  # which is one, where everybody had the event
+            exists = exists | (self._is_full.all(axis=1) & ~self.has_empty_arm)
+        estimates, variances = (np.where(exists, each, np.nan) for each in (estimates, variances))
+        return np.where(self.has_arms, [estimates, variances], [self.estimates, self.errors**2])
+
+    @property
+    def _is_full(self) -> Mask:
+        return (self.events == self.totals) & (self.outcome != "rates")
+
+    def _of_means(self, is_standardised: bool) -> tuple[Floats, Floats]:
+        difference = self.means[:, 1] - self.means[:, 0]
+        if not is_standardised:
+            return difference, (self.sds**2 / self.totals).sum(axis=1)
+        size = self.totals.sum(axis=1)
+        hedges = difference / self.pooled_sd * (1 - 3 / (4 * size - 9))
+        return hedges, size / self.totals.prod(axis=1) + hedges**2 / (2 * (size - 3.94))

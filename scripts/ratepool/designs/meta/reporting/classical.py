@@ -1,205 +1,172 @@
-"""The classical pooled odds ratios and tests of funnel asymmetry, with metafor's conventions."""
-
-from dataclasses import dataclass
-from typing import Self
+"""The classical pooled estimates and tests of funnel asymmetry, as metafor gives them with drop00 = TRUE."""
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import minimize_scalar
 from scipy.special import chdtrc, ndtri, stdtr, stdtrit
 
-from ratepool.arrays import Floats
+from ratepool.arrays import Floats, Mask
+from ratepool.designs.meta.reporting.regression import Regression, is_estimable, reml_tau, total
+from ratepool.designs.meta.reporting.scale import natural
+from ratepool.designs.meta.trials import Trials
 
 COLUMNS = [
-    *("method", "studies", "odds_ratio", "lower", "upper"),
+    *("method", "studies", "estimate", "lower", "upper"),
     *("tau", "i_squared", "q", "q_p_value", "variance_factor"),
 ]
 FEWEST_FOR_ASYMMETRY = 10
-ROUNDING = 1e-12  # a smaller Q is what arithmetic leaves of zero
 Row = dict[str, float]
 
 
-@dataclass(frozen=True)
-class Cells:
-    """Each study's two-by-two table, in the usual letters."""
-
-    a: Floats  # treated, with the event
-    b: Floats  # treated, without
-    c: Floats  # control, with
-    d: Floats  # control, without
-
-    @classmethod
-    def of(cls, events: Floats, totals: Floats) -> Self:
-        others = totals - events
-        return cls(events[:, 1], others[:, 1], events[:, 0], others[:, 0])
-
-    def only(self, kept: np.ndarray) -> Self:
-        return type(self)(*(cell[kept] for cell in vars(self).values()))
-
-    @property
-    def total(self) -> Floats:
-        return self.a + self.b + self.c + self.d
-
-    @property
-    def has_both_arms(self) -> np.ndarray:
-        return (self.a + self.b > 0) & (self.c + self.d > 0)
-
-    @property
-    def has_zero(self) -> np.ndarray:
-        return (self.a * self.b * self.c * self.d == 0) & self.has_both_arms
-
-    @property
-    def informative(self) -> np.ndarray:
-        """False where nobody had the event, or everybody did."""
-        return (self.a + self.c > 0) & (self.b + self.d > 0) & self.has_both_arms
-
-    def log_odds_ratios(self) -> tuple[Floats, Floats]:
-        """With their variances, after adding 0.5 to every cell of a study that has a zero cell."""
-        added = np.where(self.has_both_arms, 0.5 * self.has_zero, np.nan)
-        a, b, c, d = (cell + added for cell in vars(self).values())
-        return np.log(a * d / (b * c)), 1 / a + 1 / b + 1 / c + 1 / d
+def is_pooled(trials: Trials) -> Mask:
+    """A risk difference keeps the studies with no events, as in RevMan, since theirs is zero."""
+    return ~trials.has_empty_arm if trials.measure.name == "risk_difference" else trials.informative
 
 
-def pooled(cells: Cells, design: Floats, interval: float) -> pd.DataFrame:
+def has_tables(trials: Trials) -> bool:
+    """Whether every study has the counts that Mantel and Haenszel's method needs."""
+    return trials.outcome in ("counts", "rates") and bool(trials.has_arms.all())
+
+
+def pooled(trials: Trials, design: Floats, interval: float) -> pd.DataFrame:
     """A row for each method, empty where it has no answer.
 
     `design` is an intercept, then the moderators' distances from their stated values.
     """
-    design, cells = design[cells.informative], cells.only(cells.informative)
-    rows = {
-        "mantel_haenszel": _mantel_haenszel(cells, interval),
-        "peto": _peto(cells, interval),
-        "reml": _reml(cells, design[:, :1], interval),
-    }
+    design, trials = design[is_pooled(trials)], trials.take(is_pooled(trials))
+    effects, variances = trials.observed()
+    if has_tables(trials):
+        rows = {"mantel_haenszel": _common(*_mantel_haenszel(trials), effects, variances, interval)}
+    else:
+        rows = {"inverse_variance": _inverse_variance(effects, variances, interval)}
+    if has_tables(trials) and trials.measure.name == "odds_ratio":
+        rows["peto"] = _inverse_variance(*_peto(trials), interval)
+    rows["reml"] = _reml(effects, variances, design[:, :1], interval)
     if design.shape[1] > 1:
-        rows["reml_moderators"] = _reml(cells, design, interval)
-    listed = [{"method": name, "studies": len(design), **row} for name, row in rows.items()]
-    return pd.DataFrame(listed, columns=COLUMNS)
+        rows["reml_moderators"] = _reml(effects, variances, design, interval)
+    table = pd.DataFrame([{"method": name, "studies": len(design), **row} for name, row in rows.items()], columns=COLUMNS)
+    ends = ["estimate", "lower", "upper"]
+    table[ends] = natural(trials.measure, table[ends].to_numpy(float))
+    return table
 
 
-def weights(cells: Cells, tau: float) -> pd.DataFrame:
+def weights(trials: Trials, tau: float) -> pd.DataFrame:
     """Each study's share of the weight. It is empty for a study that is left out."""
-    kept = cells.only(cells.informative)
-    table = pd.DataFrame(
-        {
-            "weight_mantel_haenszel": kept.b * kept.c / kept.total,
-            "weight_reml": 1 / (kept.log_odds_ratios()[1] + tau**2),
-        },
-        np.flatnonzero(cells.informative),
-    )
+    kept = trials.take(is_pooled(trials))
+    variances = kept.observed()[1]
+    common = {"weight_inverse_variance": 1 / variances}
+    if has_tables(kept):
+        common = {"weight_mantel_haenszel": _mantel_haenszel_terms(kept)[1]}
+    table = pd.DataFrame(common | {"weight_reml": 1 / (variances + tau**2)}, np.flatnonzero(is_pooled(trials)))
     return table / table.sum()
 
 
-def typical_variance(cells: Cells, design: Floats) -> float:
-    """Higgins and Thompson's within-study variance, against which I² measures tau²."""
-    effects, variances = cells.only(cells.informative).log_odds_ratios()
-    design = design[cells.informative]
-    if not _estimable(design):
-        return np.nan
-    fit = _Regression(effects, design, variances)
-    return fit.df / np.sum((1 - fit.leverages) / variances)
+def typical_variance(trials: Trials, design: Floats) -> float:
+    """On the scale of the model's tau."""
+    effects, variances = trials.take(trials.informative).observed(trials.fitted)
+    return _typical_variance(effects, variances, design[trials.informative])
 
 
-def asymmetry(cells: Cells, design: Floats) -> pd.DataFrame:
-    """Egger's and Peters's regression tests. Below ten studies they have too little power to be run."""
-    design, cells = design[cells.informative], cells.only(cells.informative)
-    effects, variances = cells.log_odds_ratios()
+def asymmetry(trials: Trials, design: Floats) -> pd.DataFrame:
+    """Regressions of the estimates on the studies' smallness. Below ten studies they have too little power.
+
+    The errors of a standardised difference and of a ratio of counts grow with the estimate itself, so
+    Pustejovsky and Rodgers's test and Peters's take the smallness from the sample sizes.
+    """
+    design, trials = design[trials.informative], trials.take(trials.informative)
+    (effects, variances), sizes = trials.observed(), trials.totals
+    tests = {"egger": (np.sqrt(variances), variances)}
+    if trials.outcome == "counts" and has_tables(trials) and trials.measure.is_ratio:
+        events = trials.events.sum(axis=1)
+        tests["peters"] = 1 / sizes.sum(axis=1), 1 / events + 1 / (sizes.sum(axis=1) - events)
+    elif trials.measure.name == "standardised_mean_difference" and trials.has_arms.all():
+        tests = {"pustejovsky": (np.sqrt((1 / sizes).sum(axis=1)), variances)}
     rows = []
-    for name, smallness, spread in (
-        ("egger", np.sqrt(variances), variances),
-        ("peters", 1 / cells.total, 1 / (cells.a + cells.c) + 1 / (cells.b + cells.d)),
-    ):
+    for name, (smallness, spread) in tests.items():
         extended = np.column_stack([design, smallness])
-        if len(design) >= FEWEST_FOR_ASYMMETRY and _estimable(extended):
-            fit = _Regression(effects, extended, spread)
+        if len(design) >= FEWEST_FOR_ASYMMETRY and is_estimable(extended):
+            fit = Regression(effects, extended, spread)
             if fit.q:
                 t = fit.coefficients[-1] / fit.errors[-1]
                 rows.append((name, t, fit.df, 2 * stdtr(fit.df, -abs(t))))
     return pd.DataFrame(rows, columns=["test", "t", "df", "p_value"])
 
 
-def _mantel_haenszel(cells: Cells, interval: float) -> Row:
-    """With the variance of Robins, Breslow and Greenland. The counts are not corrected."""
-    r, s = cells.a * cells.d / cells.total, cells.b * cells.c / cells.total
+def _mantel_haenszel_terms(trials: Trials) -> tuple[Floats, Floats]:
+    """The estimate is the sum of the first over the sum of the second, which are the weights."""
+    (c, a), (control, treated), size = trials.events.T, trials.totals.T, trials.totals.sum(axis=1)
+    if trials.measure.name == "odds_ratio":
+        return a * (control - c) / size, c * (treated - a) / size
+    if trials.measure.name == "risk_difference":
+        return (a * control - c * treated) / size, control * treated / size
+    return a * control / size, c * treated / size
+
+
+def _mantel_haenszel(trials: Trials) -> tuple[float, float]:
+    """With the variances of Robins, Breslow and Greenland, or Sato's. The counts are not corrected."""
+    (c, a), (control, treated), size = trials.events.T, trials.totals.T, trials.totals.sum(axis=1)
+    r, s = _mantel_haenszel_terms(trials)
+    if trials.measure.name == "risk_difference":
+        estimate = r.sum() / s.sum()
+        p = (treated**2 * c - control**2 * a + control * treated * (control - treated) / 2) / size**2
+        q = (a * (control - c) + c * (treated - a)) / (2 * size)
+        return estimate, (estimate * p.sum() + q.sum()) / s.sum() ** 2
     if not (r.any() and s.any()):
-        return {}
-    p = (cells.a + cells.d) / cells.total
-    shares = r / r.sum(), s / s.sum()
-    variance = np.sum((shares[0] + shares[1]) * (p / r.sum() + (1 - p) / s.sum())) / 2
-    return _common_effect(np.log(r.sum() / s.sum()), variance, *cells.log_odds_ratios(), interval)
+        return np.nan, np.nan
+    if trials.measure.name == "odds_ratio":
+        p = (a + control - c) / size
+        variance = np.sum((r / r.sum() + s / s.sum()) * (p / r.sum() + (1 - p) / s.sum())) / 2
+    else:
+        overlap = a * c / size if trials.outcome == "counts" else 0
+        variance = np.sum(control * treated * (a + c) / size**2 - overlap) / (r.sum() * s.sum())
+    return np.log(r.sum() / s.sum()), variance
 
 
-def _peto(cells: Cells, interval: float) -> Row:
-    if not len(cells.a):
-        return {}
-    n, treated, events = cells.total, cells.a + cells.b, cells.a + cells.c
-    excess = cells.a - treated * events / n
+def _peto(trials: Trials) -> tuple[Floats, Floats]:
+    """Each study's log odds ratio and its variance."""
+    n, treated, events = trials.totals.sum(axis=1), trials.totals[:, 1], trials.events.sum(axis=1)
+    excess = trials.events[:, 1] - treated * events / n
     information = treated * (n - treated) * events * (n - events) / (n**2 * (n - 1))
-    estimate, variance = excess.sum() / information.sum(), 1 / information.sum()
-    return _common_effect(estimate, variance, excess / information, 1 / information, interval)
+    return excess / information, 1 / information
 
 
-def _common_effect(
-    estimate: float, variance: float, effects: Floats, variances: Floats, interval: float
-) -> Row:
-    q, df = _total((effects - estimate) ** 2 / variances), len(effects) - 1
+def _inverse_variance(effects: Floats, variances: Floats, interval: float) -> Row:
+    if not len(effects):
+        return {}
+    variance = 1 / np.sum(1 / variances)
+    return _common(variance * np.sum(effects / variances), variance, effects, variances, interval)
+
+
+def _common(estimate: float, variance: float, effects: Floats, variances: Floats, interval: float) -> Row:
+    if np.isnan(estimate):
+        return {}
+    q, df = total((effects - estimate) ** 2 / variances), len(effects) - 1
     row = _with_limits(estimate, ndtri((1 + interval) / 2) * np.sqrt(variance))
     return row | ({"i_squared": 1 - df / max(q, df), "q": q, "q_p_value": chdtrc(df, q)} if df else {})
 
 
-def _reml(cells: Cells, design: Floats, interval: float) -> Row:
+def _reml(effects: Floats, variances: Floats, design: Floats, interval: float) -> Row:
     """Random effects by restricted maximum likelihood, with Hartung and Knapp's interval."""
-    if not _estimable(design):
+    if not is_estimable(design):
         return {}
-    effects, variances = cells.log_odds_ratios()
-
-    def deviance(tau: float) -> float:
-        return _Regression(effects, design, variances + tau**2).restricted_deviance
-
-    # The likelihood can have two peaks, so a grid finds the higher before the search refines it.
-    grid = np.append(0, np.geomspace(np.sqrt(variances.min()) / 20, 2 * np.ptp(effects) + 1, 60))
-    best = int(np.argmin([deviance(tau) for tau in grid[:-1]]))
-    bounds = grid[max(best - 1, 0)], grid[best + 1]
-    tau = minimize_scalar(deviance, bounds=bounds, options={"xatol": 1e-10}).x
-    tau = tau if deviance(tau) < deviance(0) - 1e-10 else 0.0
-    fit, q = _Regression(effects, design, variances + tau**2), _Regression(effects, design, variances).q
+    tau = reml_tau(effects, design, variances)
+    fit, q = Regression(effects, design, variances + tau**2), Regression(effects, design, variances).q
     margin = stdtrit(fit.df, (1 + interval) / 2) * fit.errors[0]
     return _with_limits(fit.coefficients[0], margin) | {
         "tau": tau,
-        "i_squared": tau**2 / (tau**2 + typical_variance(cells, design)),
+        "i_squared": tau**2 / (tau**2 + _typical_variance(effects, variances, design)),
         "q": q,
         "q_p_value": chdtrc(fit.df, q),
         "variance_factor": fit.q / fit.df,
     }
 
 
-def _total(squares: Floats) -> float:
-    total = float(squares.sum())
-    return 0.0 if total < ROUNDING else total
+def _typical_variance(effects: Floats, variances: Floats, design: Floats) -> float:
+    """Higgins and Thompson's within-study variance, against which I² measures tau²."""
+    if not is_estimable(design):
+        return np.nan
+    fit = Regression(effects, design, variances)
+    return fit.df / np.sum((1 - fit.leverages) / variances)
 
 
 def _with_limits(estimate: float, margin: float) -> Row:
-    with np.errstate(over="ignore"):
-        ratio, lower, upper = np.exp([estimate, estimate - margin, estimate + margin])
-    return {"odds_ratio": ratio, "lower": lower, "upper": upper}
-
-
-def _estimable(design: Floats) -> bool:
-    rows, columns = design.shape
-    norms = np.linalg.norm(design, axis=0)
-    return bool(rows > columns and norms.all() and np.linalg.matrix_rank(design / norms) == columns)
-
-
-class _Regression:
-    """Weighted least squares. Its standard errors are scaled by the residuals, as Hartung and Knapp's are."""
-
-    def __init__(self, effects: Floats, design: Floats, variances: Floats) -> None:
-        scaled = effects / np.sqrt(variances)
-        basis, triangle = np.linalg.qr(design / np.sqrt(variances)[:, None])
-        inverse, projection = np.linalg.inv(triangle), basis.T @ scaled
-        self.df = design.shape[0] - design.shape[1]
-        self.coefficients = inverse @ projection
-        self.q = _total((scaled - basis @ projection) ** 2)
-        self.errors = np.sqrt(np.sum(inverse**2, axis=1) * self.q / self.df)
-        self.leverages = np.sum(basis**2, axis=1)
-        self.restricted_deviance = self.q + np.log(variances).sum() + np.log(np.diag(triangle) ** 2).sum()
+    return {"estimate": estimate, "lower": estimate - margin, "upper": estimate + margin}

@@ -1,14 +1,16 @@
-"""The pooled effect on each scale: relative, absolute, against a threshold, and in a new study."""
+"""The pooled effect in absolute terms, against a threshold, and in a new study."""
 
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import logit
+from scipy.special import log_ndtr, logit, ndtr
 
 from ratepool.arrays import Floats
-from ratepool.designs.meta.reporting.population import Population, ratio
+from ratepool.designs.meta.measures import Measure
+from ratepool.designs.meta.reporting.population import Population
+from ratepool.designs.meta.reporting.scale import Scale, additive, treated_log_odds
 from ratepool.designs.meta.settings import Threshold
 from ratepool.reporting.averaging import averaged_rate
 from ratepool.reporting.summary import mcse_mean
@@ -20,29 +22,45 @@ SCOPES = {
     "_at_baseline": "at the baseline risk",
     "_given_baseline": "in a study with that control risk",
 }
-NO_EFFECT = {"odds_ratio": 1, "risk_ratio": 1, "risk_difference": 0}
+MOST_RISKS = 10  # that stand for the studies' own in an average
+Arms = tuple[Floats, Floats]  # draws of the control and the treated arm's log odds
 
 
-def log_odds(population: Population, scope: str, baseline: float) -> tuple[Floats, Floats]:
-    """Draws of the control and the treated arm's log odds.
+def log_odds(population: Population, scope: str, scale: Scale) -> Arms:
+    """At the baseline risk the typical effect is applied, as in a summary-of-findings table.
 
-    At the baseline risk the typical odds ratio is applied, as in a summary-of-findings table. Given that
-    risk is the model's own view, in which the odds ratio moves with the control risk.
+    Given that risk is the arm-based model's own view, in which the odds ratio moves with the control risk.
     """
-    p, fixed = population, np.full_like(population.control, logit(baseline))
+    p, fixed = population, np.full_like(population.control, logit(scale.baseline))
     match scope:
         case "_averaged":
-            return _averaged(p.control, p.sd_control), _averaged(p.treated, p.sd_treated)
+            return averaged(p.control, p.sd_control), averaged(p.treated, p.sd_treated)
         case "_at_baseline":
-            return fixed, fixed + p.effect
+            return fixed, treated_log_odds(scale.fitted, fixed, p.effect)
         case "_given_baseline":
-            return fixed, fixed + p.effect_given(logit(baseline))
-    return p.control, p.treated
+            return fixed, fixed + p.effect_given(logit(scale.baseline))
+    return p.control, treated_log_odds(scale.fitted, p.control, p.effect)
 
 
-def _averaged(log_odds: Floats, sd: Floats) -> Floats:
+def averaged(log_odds: Floats, sd: Floats) -> Floats:
     """The log odds of the mean risk. Working with the rarer outcome keeps precision near a risk of 1."""
     return -np.sign(log_odds) * logit(np.maximum(averaged_rate(-np.abs(log_odds), sd), 1e-300))
+
+
+def over_control_risks(population: Population, risks: Floats, measure: Measure) -> Arms:
+    """Each arm's mean risk, over studies with these control risks and the population's effects."""
+    parts = np.array_split(np.sort(risks), min(len(risks), MOST_RISKS))
+    control, shares = np.array([(part.mean(), len(part)) for part in parts]).T
+    control = control.clip(1e-12, 1 - 1e-12)
+    effect, tau = population.effect[..., None], np.maximum(population.tau[..., None], 1e-9)
+    if measure.name == "risk_ratio":  # the mean of a lognormal that stops at one
+        centre = np.log(control) + effect
+        treated = ndtr(centre / tau) + np.exp(centre + tau**2 / 2 + log_ndtr(-centre / tau - tau))
+    else:
+        treated = averaged_rate(logit(control) + effect, tau)
+    means = (np.average(each, axis=-1, weights=shares).clip(1e-300, 1 - 1e-12) for each in (control, treated))
+    control_mean, treated_mean = np.broadcast_arrays(*means)
+    return logit(control_mean), logit(treated_mean)
 
 
 def numbers_needed(estimates: pd.DataFrame) -> pd.DataFrame:
@@ -64,33 +82,42 @@ def numbers_needed(estimates: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def probabilities(draws: Mapping[str, Floats], population: Population, threshold: Threshold) -> pd.DataFrame:
+def probabilities(
+    draws: Mapping[str, Floats], new_study: Population | None, threshold: Threshold, scale: Scale
+) -> pd.DataFrame:
     """The probability that an effect lies below or above no effect, and beyond each of the thresholds."""
-    questions = [("odds_ratio", "below", 1.0), ("odds_ratio", "above", 1.0)] + [
-        (measure, "below" if value < NO_EFFECT[measure] else "above", value)
-        for measure, value in threshold.model_dump(exclude_none=True).items()
-    ]
+    pooled = scale.measure
+    questions = [] if pooled.null is None else [(pooled, side, pooled.null) for side in ("below", "above")]
+    for name, value in threshold.model_dump(exclude_none=True).items():
+        measure = pooled if name == "effect" else Measure(name)
+        questions.append((measure, "below" if value < (measure.null or 0) else "above", value))
     rows = []
     for measure, side, value in questions:
-        values = draws[measure if measure == "odds_ratio" else f"{measure}_at_baseline"]
+        values = draws[measure.name if measure in (pooled, scale.fitted) else f"{measure.name}_at_baseline"]
         chances = {"pooled": (values < value if side == "below" else values > value).astype(float)}
-        if measure == "odds_ratio":
-            share = population.share_below if side == "below" else population.share_above
-            chances["new_study"] = share(np.log(value))
-        rows += [(of, measure, side, value, chance.mean(), _mcse(chance)) for of, chance in chances.items()]
+        if new_study and (measure == scale.fitted or value == measure.null):
+            share = new_study.share_below if side == "below" else new_study.share_above
+            chances["new_study"] = share(additive(measure, value))
+        rows += [(of, measure.name, side, 1.0 * value, each.mean(), _mcse(each)) for of, each in chances.items()]
     return pd.DataFrame(rows, columns=["effect", "measure", "side", "value", "probability", "mcse"])
 
 
-def prediction_interval(population: Population, interval: float) -> pd.DataFrame:
-    """The true odds ratio in a new study."""
-    row: dict[str, str | float] = {"name": "odds_ratio_new_study", "label": "True odds ratio in a new study"}
+def prediction_interval(population: Population, scale: Scale, interval: float) -> pd.DataFrame:
+    """The true effect in a new study."""
+    measure = scale.measure
+    row: dict[str, Any] = {"name": f"{measure.name}_new_study", "label": f"True {measure.words} in a new study"}
     for key, probability in (("median", 0.5), ("lower", (1 - interval) / 2), ("upper", (1 + interval) / 2)):
         effect = population.effect_quantile(probability)
-        scores = (effect - population.effect) / population.tau
-        density = np.mean(np.exp(-(scores**2) / 2) / population.tau) / np.sqrt(2 * np.pi)
-        row[key] = float(ratio(effect))
-        row[f"mcse_{key}"] = float(ratio(effect) * _mcse(population.share_below(effect)) / density)
+        error = _mcse(population.share_below(effect)) / _density(population, effect)
+        row[key] = float(scale.of(effect))
+        row[f"mcse_{key}"] = float(scale.of(effect + error) - scale.of(effect - error)) / 2
     return pd.DataFrame([row])
+
+
+def _density(population: Population, effect: float) -> float:
+    """Over a window, since a draw with a tiny tau makes a spike."""
+    step = np.median(np.hypot(population.tau, population.effect - np.median(population.effect))) / 10
+    return np.mean(population.share_below(effect + step) - population.share_below(effect - step)) / (2 * step)
 
 
 def _mcse(draws: Floats) -> float:

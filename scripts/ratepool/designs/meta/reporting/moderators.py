@@ -1,9 +1,8 @@
-"""How the odds ratio changes with each moderator, while the others keep their stated values."""
+"""How the effect changes with each moderator, while the others keep their stated values or their mix."""
 
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,25 +10,33 @@ import pandas as pd
 import xarray as xr
 
 from ratepool.arrays import Floats
-from ratepool.designs.meta.reporting.population import Population, ratio
+from ratepool.designs.meta.reporting.omnibus import tail_probability
+from ratepool.designs.meta.reporting.population import effect_coefficients
+from ratepool.designs.meta.reporting.scale import Scale, ratio
 from ratepool.formula.encoder import Encoder
-from ratepool.reporting.estimand import Estimand
 from ratepool.reporting.summary import quantiles, summarise
 
 Value = str | float
 
 
 def stated_values(predictors: pd.DataFrame, encoder: Encoder, given: Mapping[str, str]) -> dict[str, Value]:
-    """The user's values, or else a factor's commonest level and a number's mean, rounded to be readable."""
+    """The user's values, or else a number's mean, rounded to be readable. Other factors are averaged over."""
     stated: dict[str, Value] = {}
     for name, column in predictors.items():
-        if _is_factor(column):
-            stated[name] = given.get(name, column.value_counts(sort=False).idxmax())
-        else:
-            stated[name] = (
-                encoder.value_of(name, given[name]) if name in given else _rounded(column.mean(), column)
-            )
+        if name in given:
+            stated[name] = encoder.value_of(name, given[name])
+        elif not _is_factor(column):
+            stated[name] = _rounded(column.mean(), column)
     return stated
+
+
+def change(scale: Scale, effect: Floats) -> Floats:
+    """A difference between two effects: as a ratio, unless the effects are differences themselves."""
+    return ratio(effect) if multiplies(scale) else effect
+
+
+def multiplies(scale: Scale) -> bool:
+    return scale.fitted.is_ratio or scale.fitted.null is None
 
 
 @dataclass(frozen=True)
@@ -38,86 +45,75 @@ class Moderators:
     encoder: Encoder
     stated: dict[str, Value]
 
-    def design(self, name: str | None = None, values: Sequence[Any] = (None,)) -> Floats:
-        """The design's row at the stated values, or its rows as one moderator takes each of `values`."""
-        frame = pd.DataFrame(index=range(len(values)))
-        for other, stated in self.stated.items():
-            frame[other] = pd.Series(
-                values if other == name else stated, frame.index, self.predictors[other].dtype
-            )
+    @property
+    def names(self) -> list[str]:
+        return list(self.predictors)
+
+    @property
+    def averaged(self) -> list[str]:
+        return [name for name in self.names if name not in self.stated]
+
+    def rows(self, changed: Mapping[str, Any] | None = None) -> Floats:
+        """The design with each stated moderator at its value, and the others as the studies have them."""
+        frame = self.predictors.copy() if self.averaged else self.predictors.iloc[:1].copy()
+        for name, value in {**self.stated, **(changed or {})}.items():
+            frame[name] = pd.Series(value, frame.index, self.predictors[name].dtype)
         return self.encoder.matrix(frame)
 
     def written(self, name: str, value: Value) -> str:
         return self.encoder.written(name, value, digits=10)
 
     def levels(self, name: str) -> list[Value]:
-        """A moderator's subgroups. A number has none, unless it takes only two values."""
+        """A number has none, unless it takes only two values."""
         column = self.predictors[name]
         if _is_factor(column):
             return list(column.cat.categories)
         return sorted(column.unique()) if column.nunique() == 2 else []
 
-    def subgroups(self, posterior: xr.Dataset, interval: float) -> pd.DataFrame:
-        """The odds ratio in each subgroup."""
-        tables = []
-        for name in filter(self.levels, self.stated):
-            levels = self.levels(name)
-            table = _summaries(self.odds_ratios(name, levels), posterior, interval, "level")
-            table.insert(0, "moderator", name)
-            table.insert(2, "studies", [(self.predictors[name] == level).sum() for level in levels])
-            tables.append(table)
-        return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
-
-    def curves(self, posterior: xr.Dataset, interval: float) -> pd.DataFrame:
-        """The odds ratio along the range of each numeric moderator."""
-        tables = []
-        for name, column in self.predictors.items():
-            if not self.levels(name):
-                values = np.linspace(column.min(), column.max(), 41)
-                draws = np.array(
-                    [each.of(posterior).ravel() for each in self.odds_ratios(name, list(values))]
-                )
-                limits = quantiles(draws, interval, axis=1)
-                tables.append(pd.DataFrame({"moderator": name, "value": values, **limits}))
-        return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
-
-    def contrasts(self, posterior: xr.Dataset, interval: float) -> pd.DataFrame:
-        """Ratios of odds ratios: each subgroup against the first, or between a number's quartiles."""
-        tables = []
+    def tables(self, posterior: xr.Dataset, scale: Scale, interval: float) -> dict[str, pd.DataFrame]:
+        b = effect_coefficients(posterior)
+        found: dict[str, list[pd.DataFrame]] = {"levels": [], "curves": [], "contrasts": [], "tests": []}
         for name, column in self.predictors.items():
             values = self.levels(name) or _quartiles(column)
-            table = _summaries(self.ratios_of_odds_ratios(name, values), posterior, interval, "value")
-            table.insert(0, "moderator", name)
-            table.insert(2, "against", self.written(name, values[0]))
-            tables.append(table)
-        return pd.concat(tables, ignore_index=True)
+            effects, written = self._effects(b, name, values), [self.written(name, each) for each in values]
+            if self.levels(name):
+                table = _summaries(written, scale.of(effects), interval, "level")
+                table.insert(1, "studies", [(column == level).sum() for level in values])
+                found["levels"].append(_of(name, table))
+            else:
+                along = np.linspace(column.min(), column.max(), 41)
+                draws = scale.of(self._effects(b, name, list(along))).reshape(len(along), -1)
+                found["curves"].append(_of(name, pd.DataFrame({"value": along, **quantiles(draws, interval, 1)})))
+            table = _summaries(written[1:], change(scale, effects[1:] - effects[0]), interval, "value")
+            table.insert(1, "against", written[0])
+            found["contrasts"].append(_of(name, table))
+            found["tests"].append(_of(name, self._test(b, name)))
+        tables = {f"moderator_{kind}": pd.concat(each, ignore_index=True) for kind, each in found.items() if each}
+        stated = pd.DataFrame(self.stated.items(), columns=["moderator", "value"])
+        return tables | ({"moderator_values": stated} if self.stated else {})
 
-    def odds_ratios(self, name: str, values: Sequence[Value]) -> list[Estimand]:
-        """In a typical study, at each value of a moderator. Each is named by its value."""
-        return self._estimands("Odds ratio", name, values, self.design(name, values))
+    def _effects(self, b: Floats, name: str, values: Sequence[Value]) -> Floats:
+        """In a typical study: value x chain x draw."""
+        return np.array([b @ self.rows({name: value}).mean(axis=0) for value in values])
 
-    def ratios_of_odds_ratios(self, name: str, values: Sequence[Value]) -> list[Estimand]:
-        """Each later value against the first."""
-        rows = self.design(name, values)
-        return self._estimands("Ratio of odds ratios", name, values[1:], rows[1:] - rows[0])
-
-    def _estimands(self, measure: str, name: str, values: Sequence[Value], rows: Floats) -> list[Estimand]:
-        written = [self.written(name, value) for value in values]
-        return [
-            Estimand(value, f"{measure} at {name} = {value}", partial(_odds_ratio, row), "ratio", 1)
-            for value, row in zip(written, rows, strict=True)
-        ]
+    def _test(self, b: Floats, name: str) -> pd.DataFrame:
+        """Whether any of a moderator's coefficients is away from zero."""
+        column = self.predictors[name]
+        ends = self.levels(name) or [column.min(), column.median(), column.max()]
+        moved = np.array([self.rows({name: value}).mean(axis=0) for value in ends])
+        is_own = ~np.isclose(moved, moved[0], rtol=1e-12, atol=0).all(axis=0)
+        draws = b[..., is_own].reshape(-1, is_own.sum())
+        return pd.DataFrame({"df": [is_own.sum()], "tail_probability": tail_probability(draws)})
 
 
-def _odds_ratio(row: Floats, posterior: xr.Dataset) -> Floats:
-    return ratio(Population.at(posterior, row).effect)
+def _of(moderator: str, table: pd.DataFrame) -> pd.DataFrame:
+    table.insert(0, "moderator", moderator)
+    return table
 
 
-def _summaries(
-    estimands: list[Estimand], posterior: xr.Dataset, interval: float, column: str
-) -> pd.DataFrame:
-    draws = {each.name: each.of(posterior) for each in estimands}
-    return summarise(draws, {}, interval).drop(columns="label").rename(columns={"name": column})
+def _summaries(names: list[str], draws: Floats, interval: float, column: str) -> pd.DataFrame:
+    table = summarise(dict(zip(names, draws, strict=True)), {}, interval)
+    return table.drop(columns="label").rename(columns={"name": column})
 
 
 def _is_factor(column: pd.Series) -> bool:

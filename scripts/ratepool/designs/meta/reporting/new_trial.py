@@ -14,8 +14,10 @@ from scipy.ndimage import map_coordinates, zoom
 from scipy.special import betaincc, expit, logit, ndtri
 
 from ratepool.arrays import Floats, Integers
+from ratepool.designs.meta.measures import Measure
 from ratepool.designs.meta.reporting.binomials import chance_of_more
 from ratepool.designs.meta.reporting.population import Population
+from ratepool.designs.meta.reporting.scale import treated_log_odds
 
 POINTS, STRIDE = 89, 55  # consecutive Fibonacci numbers
 SHIFTS = np.array([0.7548776662466927, 0.5698402909980532])  # their multiples fill the unit square evenly
@@ -34,20 +36,20 @@ class NewTrial:
     cells: pd.DataFrame  # the joint distribution of the two counts
 
 
-def predict(population: Population, size: int) -> NewTrial:
-    chances, joint = _Chances(size), _Joint(_edges(population, size), size)
+def predict(population: Population, size: int, measure: Measure) -> NewTrial:
+    chances, joint = _Chances(size), _Joint(_edges(population, size, measure), size)
     means = []
-    for control, treated in _risks(population):
+    for control, treated in _risks(population, measure):
         means.append([chance.mean(axis=1) for chance in chances.more_and_fewer(control, treated)])
         joint.add(control, treated)
     more, fewer = np.hstack(means).reshape(2, *population.cor.shape)
     return NewTrial(more, fewer, joint.table())
 
 
-def _risks(population: Population) -> Iterator[tuple[Floats, Floats]]:
+def _risks(population: Population, measure: Measure) -> Iterator[tuple[Floats, Floats]]:
     """Both arms' risks at the lattice's points, as draws x points, for a few draws at a time.
 
-    The first axis of the lattice is the log odds ratio, across which the outcome changes fastest.
+    The first axis of the lattice is the effect, across which the outcome changes fastest.
     """
     p = population
     across = p.sd_control * p.sd_treated * np.sqrt(1 - p.cor**2) / p.tau
@@ -58,7 +60,7 @@ def _risks(population: Population) -> Iterator[tuple[Floats, Floats]]:
         points = lattice + np.outer(SHIFTS, start + 1 + np.arange(len(mean)))[..., None]
         first, second = ndtri(np.maximum(points - np.floor(points), 1e-16))
         control = mean + along * first + across * second
-        yield expit(control), expit(control + effect + tau * first)
+        yield expit(control), expit(treated_log_odds(measure, control, effect + tau * first))
 
 
 class _Chances:
@@ -89,14 +91,14 @@ class _Chances:
         ]
 
 
-def _edges(population: Population, size: int) -> Floats:
+def _edges(population: Population, size: int, measure: Measure) -> Floats:
     """The first count of each cell, then size + 1. Cells are single counts where few enough will do.
 
     Otherwise they are equally wide over the bulk of both arms, and the end cells take the rest.
     """
     if size < MOST_CELLS:
         return np.arange(size + 2.0)
-    low, high = bulk(size * np.quantile(next(_risks(_spread_out(population))), BULK, axis=(1, 2)))
+    low, high = bulk(size * np.quantile(next(_risks(_spread_out(population), measure)), BULK, axis=(1, 2)))
     low, high = max(low - 4 * _noise(low, size) - 4, 0), min(high + 4 * _noise(high, size) + 4, size)
     width = np.ceil((high - low + 1) / (MOST_CELLS - 2))
     inner = width * np.arange(low // width + 1, (high + 1) // width)

@@ -1,43 +1,69 @@
 """Every table of a meta-analysis, from its data and its draws."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 import xarray as xr
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from ratepool.arrays import Floats
 from ratepool.designs.meta.data import Data
-from ratepool.designs.meta.reporting import classical, effects, estimands, studies
+from ratepool.designs.meta.reporting import classical, effects, studies, tau_priors
 from ratepool.designs.meta.reporting.binomials import chance_of_more
+from ratepool.designs.meta.reporting.estimands import Estimands
 from ratepool.designs.meta.reporting.moderators import Moderators, stated_values
-from ratepool.designs.meta.reporting.new_trial import predict
-from ratepool.designs.meta.reporting.population import Population
+from ratepool.designs.meta.reporting.population import Target
+from ratepool.designs.meta.reporting.scale import Fixed, Scale, additive
+from ratepool.designs.meta.reporting.subsets import Subsets
 from ratepool.designs.meta.reporting.words import Side, Words, capitalised, side
 from ratepool.designs.meta.settings import Settings
+from ratepool.designs.meta.trials import Trials
 from ratepool.fitting.posterior import parameters, with_effects
 from ratepool.reporting import numbers
 from ratepool.reporting.estimand import Estimand
 from ratepool.reporting.summary import summarise
 
+OWN_NAMES = {"b_Intercept": "effect", "sd_study__Intercept": "tau"}  # as the config's priors name them
+
 
 @dataclass(frozen=True)
 class Results:
+    data: Data
+    settings: Settings
     tables: dict[str, pd.DataFrame]
+    wanted: Estimands
     estimands: dict[str, Estimand]
     draws: dict[str, Floats]  # of each estimand
-    terms: list[str]  # the names of the moderators' estimands
-    parameter_labels: dict[str, str]
-    words: Words
     moderators: Moderators
-    interval: float
-    baseline: float
-    trial_size: int
+
+    @property
+    def words(self) -> Words:
+        return self.wanted.words
+
+    @property
+    def name(self) -> str:
+        """Of the pooled effect's estimand."""
+        return self.words.measure.name
+
+    @property
+    def terms(self) -> list[str]:
+        """The names of the moderators' estimands."""
+        return [each.name for each in self.wanted.moderator_terms]
+
+    @cached_property
+    def fixed(self) -> Fixed:
+        return Fixed.to_show(self.words.measure, self.estimate(self.name))
+
+    @property
+    def subsets_differ(self) -> bool:
+        """Subgroups and years are analysed by the contrast-based model with no moderators."""
+        return self.settings.pooling == "arms" or bool(self.moderators.names)
 
     @property
     def labels(self) -> dict[str, str]:
-        return self.parameter_labels | {name: each.label for name, each in self.estimands.items()}
+        return _parameter_labels(self.data, self.words) | {name: it.label for name, it in self.estimands.items()}
 
     def worded(self, name: str) -> str:
         """An estimate and its interval, on its own scale."""
@@ -45,16 +71,19 @@ class Results:
 
     def side(self, name: str) -> Side:
         """Where the interval of an effect lies, against no effect."""
-        null = self.estimands[name].null
-        assert null is not None
-        return side(self.estimate(name), null)
+        return side(self.estimate(name), self.estimands[name].null)
 
     def estimate(self, name: str) -> pd.Series:
         return self.tables["estimates"].set_index("name").loc[name]
 
     def row(self, table: str) -> pd.Series:
         """The row of a table that has only one."""
-        return self.tables[table].iloc[0]
+        return self.tables[table].astype(object).iloc[0]
+
+    def published(self) -> dict[str, pd.DataFrame]:
+        """The tables, with the measure's name on the columns that hold it."""
+        names = {"estimate": self.name, "observed": f"observed_{self.name}"}
+        return {name: table.rename(columns=names) for name, table in self.tables.items()}
 
 
 def compute(data: Data, tree: xr.DataTree, settings: Settings) -> Results:
@@ -62,80 +91,118 @@ def compute(data: Data, tree: xr.DataTree, settings: Settings) -> Results:
     moderators = Moderators(
         data.predictors, data.encoder, stated_values(data.predictors, data.encoder, settings.at)
     )
-    words = Words.of(settings, data.arm_names, moderators)
-    row = moderators.design()[0]
-    population = Population.at(posterior, row)
-    typical = [_round_risk(expit(np.median(arm))) for arm in (population.control, population.treated)]
-    baseline = settings.baseline_risk or typical[0]
-    size = settings.new_trial_size or int(float(f"{np.median(trials.totals[trials.totals > 0]):.1g}"))
-    trial = estimands.shared(lambda posterior: predict(Population.at(posterior, row), size))
+    baseline = settings.baseline_risk or _typical_risk(trials, Target(moderators.rows()), posterior)
+    target = Target(moderators.rows(), logit(baseline) if baseline else 0.0)
+    scale = Scale(trials.measure, trials.fitted, baseline)
+    words, size = Words.of(settings, data, moderators, scale), None
+    if trials.outcome == "counts" and words.varies:
+        size = settings.new_trial_size or int(float(f"{np.median(trials.totals[trials.totals > 0]):.1g}"))
+    wanted = Estimands(data, settings, target, scale, words, settings.baseline_rate or _typical_rate(trials), size)
 
-    terms = estimands.moderator_terms(trials.coefficients, data.encoder.labels)
-    wanted = [
-        *estimands.measures(row, words, baseline, follow_baseline=settings.baseline_risk is not None),
-        estimands.tau(row, words),
-        *estimands.new_trial_chances(row, words, size, trial),
-        *terms,
-    ]
-    draws = {each.name: each.of(posterior) for each in wanted}
-    estimates = summarise(draws, {each.name: each.label for each in wanted}, interval)
-    parameter_labels = _parameter_labels(data, words)
-    fixed = settings.fixed_risks
+    estimands = wanted.every()
+    draws = {name: each.of(posterior) for name, each in estimands.items()}
+    estimates = summarise(draws, {name: each.label for name, each in estimands.items()}, interval)
+    new_study = target.mixed(posterior) if words.varies else None
     tables = {
-        "parameters": summarise(parameters(tree), parameter_labels, interval),
+        "parameters": summarise(parameters(tree), _parameter_labels(data, words), interval).replace(
+            {"name": OWN_NAMES}
+        ),
         "estimates": estimates,
-        "numbers_needed": effects.numbers_needed(estimates.set_index("name")),
-        "probabilities": effects.probabilities(draws, population, settings.threshold),
-        "prediction_interval": effects.prediction_interval(population, interval),
-        "new_trial": trial(posterior).cells,
-        "fixed_risks": _fixed_risks(*((fixed.control, fixed.treated) if fixed else typical), size=size),
-        "totals": studies.totals(trials),
+        "probabilities": effects.probabilities(draws, new_study, settings.threshold, scale),
+        "totals": pd.DataFrame([studies.totals(trials)]),
     }
-    if moderators.stated:
-        by_moderator = {
-            "moderator_values": pd.DataFrame(moderators.stated.items(), columns=["moderator", "value"]),
-            "moderator_contrasts": moderators.contrasts(posterior, interval),
-            "moderator_curves": moderators.curves(posterior, interval),
-            "subgroups": moderators.subgroups(posterior, interval),
-        }
-        tables |= {name: table for name, table in by_moderator.items() if len(table)}
-    by_name, term_names = {each.name: each for each in wanted}, [each.name for each in terms]
-    results = Results(
-        tables, by_name, draws, term_names, parameter_labels, words, moderators, interval, baseline, size
-    )
+    if baseline:
+        tables["numbers_needed"] = effects.numbers_needed(estimates.set_index("name"))
+    if new_study:
+        tables["prediction_interval"] = effects.prediction_interval(new_study, scale, interval)
+    if size:
+        fixed = settings.fixed_risks
+        typical = [_round_risk(np.median(draws[name])) for name in ("risk_control", "risk_treated")]
+        tables["new_trial"] = wanted.new_trial(posterior).cells
+        tables["fixed_risks"] = _fixed_risks(*((fixed.control, fixed.treated) if fixed else typical), size=size)
+    if moderators.names:
+        tables |= moderators.tables(posterior, scale, interval)
+    results = Results(data, settings, tables, wanted, estimands, draws, moderators)
     if not settings.prior_only:
-        tables |= _evidence(data, tree, population, results)
+        tables |= _evidence(results, tree)
+        if len(trials.studies) > 1:
+            tables |= _other_analyses(results)
+    for name in [name for name, table in tables.items() if table.empty and name != "funnel_tests"]:
+        del tables[name]
     return results
 
 
-def _evidence(
-    data: Data, tree: xr.DataTree, population: Population, so_far: Results
-) -> dict[str, pd.DataFrame]:
-    """The tables that set the model beside the counts."""
-    trials, interval, pooled = data.trials, so_far.interval, so_far.estimate("odds_ratio")
-    cells = classical.Cells.of(trials.events, trials.totals)
-    design = trials.design - np.append(0, so_far.moderators.design()[0, 1:])
-    each = studies.study_table(trials, with_effects(tree), interval)
-    tau = so_far.estimate("tau")["median"]
-    model = {
-        "method": "this_model",
-        "studies": len(each),
-        "odds_ratio": pooled["median"],
-        "lower": pooled["lower"],
-        "upper": pooled["upper"],
-        "tau": tau,
-        "i_squared": tau**2 / (tau**2 + classical.typical_variance(cells, design)),
-    }
-    compared = classical.pooled(cells, design, interval)
-    each = each.join(classical.weights(cells, compared.set_index("method").loc["reml", "tau"]))
-    # Moderators' columns get a prefix, since a user may have called one "study" or "standard_error".
-    return {
-        "studies": each.join(data.predictors.reset_index(drop=True).add_prefix("moderator_")),
+def _evidence(so_far: Results, tree: xr.DataTree) -> dict[str, pd.DataFrame]:
+    """The tables that set the model beside the studies' own results."""
+    data, interval, pooled = so_far.data, so_far.settings.interval, so_far.estimate(so_far.name)
+    trials, target, is_moderated = data.trials, so_far.wanted.target, bool(so_far.moderators.names)
+    design = data.design - np.append(0, target.rows.mean(axis=0)[1:])
+    tau = so_far.estimate("tau")["median"] if so_far.words.varies else 0.0
+    each = studies.study_table(data, with_effects(tree), tau, interval)
+    # Further columns get a prefix, since a user may have called one "study" or "standard_error".
+    each = each.join(data.predictors.reset_index(drop=True).add_prefix("moderator_"))
+    each = each.join(data.descriptors.columns.add_prefix("column_"))
+    each = each.join(data.descriptors.judgements.add_prefix("bias_"))
+    if data.descriptors.subgroups is not None:
+        each.insert(1, "subgroup", data.descriptors.subgroups)
+    if len(each) == 1:
+        return {"studies": each}
+
+    model = {"method": "this_model", "studies": len(each), "estimate": pooled["median"]}
+    model |= {"lower": pooled["lower"], "upper": pooled["upper"]}
+    if so_far.words.varies:
+        model |= {"tau": tau, "i_squared": tau**2 / (tau**2 + classical.typical_variance(trials, design))}
+    compared = classical.pooled(trials, design, interval)
+    tables = {
+        "studies": each.join(classical.weights(trials, compared.set_index("method").loc["reml", "tau"])),
         "methods_compared": pd.concat([pd.DataFrame([model]), compared], ignore_index=True),
-        "labbe_curve": studies.labbe_curve(population, each),
-        "funnel_limits": studies.funnel_limits(1 if so_far.words.at else pooled["median"], each, interval),
-        "funnel_tests": classical.asymmetry(cells, design),
     }
+    if trials.outcome == "counts" and trials.has_arms.any():
+        effect = float(np.median(target.alike(tree["posterior"].to_dataset()).effect))
+        tables["labbe_curve"] = studies.labbe_curve(trials, effect, each)
+    if trials.outcome != "prevalence":  # a proportion's error depends on the proportion, which bends a funnel
+        centre = 0.0 if is_moderated else additive(trials.measure, pooled["median"])
+        errors = each["residual_error" if is_moderated else "standard_error"]
+        tables["funnel_limits"] = studies.funnel_limits(centre, errors, interval, has_null=not is_moderated)
+        tables["funnel_tests"] = classical.asymmetry(trials, design)
+    return tables
+
+
+def _other_analyses(so_far: Results) -> dict[str, pd.DataFrame]:
+    """Of some of the studies, and under other priors."""
+    data, settings, draws = so_far.data, so_far.settings, so_far.draws
+    subsets, years, tables = Subsets(data, settings, so_far.words.scale), data.descriptors.years, {}
+    if settings.pooling == "arms":
+        tables["tau_priors"] = tau_priors.default_priors(subsets)
+        tables["tau_implied"] = tau_priors.implied_prior(data.model_input, subsets.priors["tau"], draws["tau"])
+    elif so_far.words.varies:
+        (prior,) = data.model_input.priors_on("sd")
+        tables["tau_priors"] = tau_priors.reweighted_priors(prior, draws[so_far.name], draws["tau"], settings.interval)
+    if data.descriptors.subgroups is not None:
+        tables |= subsets.subgroups(so_far.tables["studies"]["weight"])
+    if years is not None and np.ptp(years) > 0 and len(years) > 2:
+        tables["cumulative"] = cumulative = subsets.cumulative()
+        if not so_far.subsets_differ:  # the last is the report's own estimate, and should match to the digit
+            ends = ["median", "lower", "upper"]
+            cumulative.loc[len(cumulative) - 1, ends] = so_far.estimate(so_far.name)[ends].astype(float)
+    return tables
+
+
+def _typical_risk(trials: Trials, target: Target, posterior: xr.Dataset) -> float | None:
+    """The arm-based model's own, or else that of all the control arms together."""
+    if "cor" in posterior:
+        return _round_risk(expit(np.median(target.alike(posterior).control)))
+    if trials.outcome != "counts" or not trials.has_arms.any():
+        return None
+    events, size = trials.events[trials.has_arms, 0].sum(), trials.totals[trials.has_arms, 0].sum()
+    return _round_risk(np.clip(events, 0.5, size - 0.5) / size)
+
+
+def _typical_rate(trials: Trials) -> float | None:
+    if trials.outcome != "rates" or not trials.has_arms.any():
+        return None
+    events, time = trials.events[trials.has_arms, 0].sum(), trials.totals[trials.has_arms, 0].sum()
+    return float(f"{max(events, 0.5) / time:.2g}")
 
 
 def _fixed_risks(control: float, treated: float, *, size: int) -> pd.DataFrame:
@@ -158,10 +225,14 @@ def _round_risk(risk: float) -> float:
 
 
 def _parameter_labels(data: Data, words: Words) -> dict[str, str]:
-    arms = capitalised(f"{words.control} arm"), capitalised(f"{words.treated} arm")
-    labels = [
-        *(f"{arm}: {term}" for arm in arms for term in ("intercept (log odds)", *data.encoder.labels[1:])),
-        *(f"{arm}: SD between studies" for arm in arms),
-        "Correlation between the arms",
-    ]
-    return dict(zip(data.model_input.priors, labels, strict=True))
+    terms, scale = data.encoder.labels[1:], words.scale.fitted.additive
+    if data.model_input.names["cor"]:
+        arms = capitalised(f"{words.control} arm"), capitalised(f"{words.treated} arm")
+        labels = [
+            *(f"{arm}: {term}" for arm in arms for term in ("intercept (log odds)", *terms)),
+            *(f"{arm}: SD between studies" for arm in arms),
+            "Correlation between the arms",
+        ]
+    else:
+        labels = [f"Intercept of the {scale}" if terms else f"Pooled {scale}", *terms, "SD between studies (tau)"]
+    return dict(zip(data.model_input.priors, labels, strict=False))

@@ -1,6 +1,6 @@
 """The meta-analysis's templates, with the phrases that all of them may use."""
 
-from ratepool.designs.meta.reporting.words import chance, p_value, per_so_many, side, span, studies
+from ratepool.designs.meta.reporting.words import chance, p_value, per_so_many, side, studies
 from ratepool.reporting.prose import Prose
 
 
@@ -12,6 +12,5 @@ def prose(name: str) -> Prose:
         p_value=p_value,
         per_so_many=per_so_many,
         side=side,
-        span=span,
         studies=studies,
     )

@@ -3,7 +3,10 @@
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
+from ratepool.designs.meta.data import Data
+from ratepool.designs.meta.measures import Measure, Outcome
 from ratepool.designs.meta.reporting.moderators import Moderators
+from ratepool.designs.meta.reporting.scale import Scale
 from ratepool.designs.meta.settings import Settings
 from ratepool.reporting import numbers
 
@@ -19,13 +22,11 @@ def studies(number: float) -> str:
     return numbers.count(number, "study", "studies")
 
 
-def side(row: Any, null: float = 1) -> Side:
+def side(row: Any, null: float | None) -> Side:
     """Where an interval lies, against no effect."""
+    if null is None:
+        return "unclear"
     return "lower" if row["upper"] < null else "higher" if row["lower"] > null else "unclear"
-
-
-def span(row: Any) -> str:
-    return " to ".join(numbers.estimate_parts(row)[1:])
 
 
 def chance(row: Any) -> str:
@@ -33,8 +34,10 @@ def chance(row: Any) -> str:
     return numbers.probability(row["mean"], row["mcse_mean"])
 
 
-def p_value(p: float) -> str:
-    return "p < 0.001" if p < 0.001 else "p > 0.99" if p > 0.99 else f"p = {numbers.number(p, digits=2)}"
+def p_value(p: float, name: str = "p") -> str:
+    if not 0.001 <= p <= 0.99:
+        return f"{name} < 0.001" if p < 0.5 else f"{name} > 0.99"
+    return f"{name} = {numbers.number(p, digits=2 if p >= 0.01 else 1)}"
 
 
 @dataclass(frozen=True)
@@ -43,25 +46,95 @@ class Words:
     participants: str
     control: str
     treated: str
+    outcome: str  # what the means or estimates are of, or nothing
+    unit: str
     event_is: Literal["good", "bad"] | None
     level: str  # such as "95%"
     at: str  # such as " at dose = 10", or nothing without moderators
+    varies: bool  # between studies, in the model
+    holds: Outcome
+    scale: Scale
 
     @classmethod
-    def of(cls, settings: Settings, arm_names: tuple[str, str], moderators: Moderators) -> Self:
+    def of(cls, settings: Settings, data: Data, moderators: Moderators, scale: Scale) -> Self:
         labels = settings.labels
         values = numbers.listed(
             f"{name} = {moderators.written(name, value)}" for name, value in moderators.stated.items()
         )
+        at = [f" at {values}"] if values else []
+        if moderators.averaged:
+            at.append(f" over the studies' mix of {numbers.listed(moderators.averaged)}")
+        counted = labels.events if "events" in labels.model_fields_set else ""
         return cls(
             labels.events,
             labels.participants,
-            labels.control or arm_names[0],
-            labels.treated or arm_names[1],
+            labels.control or data.arm_names[0],
+            labels.treated or data.arm_names[1],
+            labels.outcome or counted,
+            labels.unit or "",
             settings.event_is,
             numbers.level(settings.interval),
-            values and f" at {values}",
+            " and".join(at),
+            bool(data.model_input.groupings),
+            data.trials.outcome,
+            scale,
         )
+
+    @property
+    def measure(self) -> Measure:
+        return self.scale.measure
+
+    @property
+    def typical(self) -> str:
+        """Whose effect the pooled one is."""
+        return f" in a typical study{self.at}" if self.varies else self.at
+
+    @property
+    def at_baseline(self) -> str:
+        """For a measure that the model gives only at some control risk."""
+        if self.measure == self.scale.fitted:
+            return ""
+        return f"{',' if self.typical else ''} at a control {self.risk} of {numbers.level(self.scale.baseline or 0)}"
+
+    @property
+    def change(self) -> str:
+        """What a moderator's coefficient is."""
+        fitted = self.scale.fitted
+        if fitted.null is None:
+            return "odds ratio"
+        return f"ratio of {fitted.words}s" if fitted.is_ratio else f"change in the {fitted.words}"
+
+    @property
+    def axis(self) -> str:
+        if self.measure.is_ratio:
+            return f"{self.measure.label} (log scale)"
+        return f"{self.measure.label} ({self.suffix.strip()})" if self.suffix else self.measure.label
+
+    @property
+    def suffix(self) -> str:
+        """What follows a value of the measure."""
+        if self.measure.name == "risk_difference":
+            return " percentage points"
+        return f" {self.unit}" if self.unit and self.measure.name in ("mean_difference", "difference") else ""
+
+    def amount(self, row: Any) -> str:
+        """Such as "−14.6 days (95% interval −32 to 3)"."""
+        median, lower, upper = self._parts(row)
+        return f"{median}{self.suffix} ({self.level} interval {lower} to {upper})"
+
+    def span(self, row: Any) -> str:
+        return " to ".join(self._parts(row)[1:]) + self.suffix
+
+    def value(self, value: float, measure: Measure | None = None) -> str:
+        """One that the user gave."""
+        measure = measure or self.measure
+        suffix = {"risk_difference": " percentage points", "proportion": "%"}.get(measure.name)
+        text = f"{100 * value:.10g}{suffix}" if suffix else f"{value:.10g}{self.suffix if measure == self.measure else ''}"
+        return text.replace("-", numbers.MINUS)
+
+    def _parts(self, row: Any) -> list[str]:
+        parts = numbers.estimate_parts(row, as_percent=self.measure.scale == "rate")
+        return [part.removesuffix("%") for part in parts] if self.suffix else parts
 
     @property
     def control_arm(self) -> str:
@@ -76,16 +149,21 @@ class Words:
         return "chance" if self.event_is == "good" else "risk"
 
     def favoured(self, direction: Side) -> str | None:
-        """The arm that an odds ratio on this side of 1 favours, if it is known whether events are welcome."""
+        """The arm that an effect on this side favours, if it is known whether events are welcome."""
         if self.event_is is None or direction == "unclear":
             return None
         return self.treated if (direction == "lower") == (self.event_is == "bad") else self.control
 
-    def sides(self) -> tuple[str, str]:
-        """What odds ratios below and above 1 mean."""
+    def sides(self) -> tuple[str, str] | None:
+        """What values below and above no effect mean."""
+        if self.measure.null is None:
+            return None
         if self.event_is:
             return f"Favours {self.favoured('lower')}", f"Favours {self.favoured('higher')}"
-        return f"Fewer {self.events} in {self.treated} arm", f"More {self.events} in {self.treated} arm"
+        if self.holds in ("counts", "rates"):
+            return f"Fewer {self.events} in {self.treated} arm", f"More {self.events} in {self.treated} arm"
+        where = f" in {self.treated} arm" if self.holds == "means" else ""
+        return f"Lower{where}", f"Higher{where}"
 
     def needed(self, row: Any) -> str:
         """A number needed to treat with its interval, which may pass through infinity."""
@@ -103,7 +181,7 @@ class Words:
 
 
 def per_so_many(difference: Any) -> tuple[str, str, str]:
-    """A risk difference in whole people, as in "20 fewer", "1,000" and "31 fewer to 8 fewer"."""
+    """A risk or rate difference in whole events, as in "20 fewer", "1,000" and "31 fewer to 8 fewer"."""
     largest = max(abs(difference["lower"]), abs(difference["upper"]))
     people = next((10**power for power in range(3, 9) if largest * 10**power >= 5), 10**9)
 
