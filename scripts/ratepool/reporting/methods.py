@@ -10,6 +10,7 @@ import xarray as xr
 
 from ratepool.fitting import cmdstan
 from ratepool.model.glmm import Model
+from ratepool.model.links import LOG
 from ratepool.priors import POSITIVE_CLASSES, Prior
 from ratepool.reporting import numbers
 from ratepool.reporting.checks import Nouns
@@ -37,12 +38,14 @@ SAMPLING_REFERENCES = [
     "localization: an improved R-hat for assessing convergence of MCMC. Bayesian Analysis 16(2), 667–718. "
     "doi:10.1214/20-BA1221",
 ]
-CHECKING_REFERENCES = [
+SCALING_REFERENCE = (
     "Kallioinen N, Paananen T, Bürkner PC, Vehtari A (2024). Detecting and diagnosing prior and likelihood "
-    "sensitivity with power-scaling. Statistics and Computing 34, 57. doi:10.1007/s11222-023-10366-5",
+    "sensitivity with power-scaling. Statistics and Computing 34, 57. doi:10.1007/s11222-023-10366-5"
+)
+IMPORTANCE_REFERENCE = (
     "Vehtari A, Simpson D, Gelman A, Yao Y, Gabry J (2024). Pareto smoothed importance sampling. "
-    "Journal of Machine Learning Research 25(72), 1–58.",
-]
+    "Journal of Machine Learning Research 25(72), 1–58."
+)
 
 
 def methods_section(
@@ -53,6 +56,7 @@ def methods_section(
     settings: StanAnalysis,
     nouns: Nouns,
     references: Sequence[str] = (),
+    own_priors: str | None = None,
 ) -> Section:
     """`description` is the design's own sentences, and `references` the full citations that they need."""
     software = numbers.listed(f"{name} {version(package)}" for name, package in LIBRARIES.items())
@@ -60,14 +64,16 @@ def methods_section(
     if settings.prior_only:
         checks, cited = PROSE.unchecked(from_data), {*references, *SAMPLING_REFERENCES}
     else:
+        checks, cited = PROSE.scaling(), {*references, *SAMPLING_REFERENCES, SCALING_REFERENCE}
+    if "leave_one_out" in tree:
         effects, refitted = LeftOutEffects.of(tree, model, nouns), "leave_one_out_refits" in tree
-        checks = PROSE.checks(nouns.unit, bool(model.groupings), effects, refitted)
-        cited = {*references, *SAMPLING_REFERENCES, *CHECKING_REFERENCES}
+        checks = f"{PROSE.checks(nouns.unit, bool(model.groupings), effects, refitted)} {checks}"
+        cited.add(IMPORTANCE_REFERENCE)
     has_exposure, has_offset = (model.trials[model.used] != 1).any(), model.offset.any()
     attempts, kept = json.loads(tree.attrs["attempts"]), tree["posterior"].sizes["draw"]
     sentences = [
         description,
-        PROSE.priors(list(_priors(model, labels, settings)), set(model.classes.values())),
+        own_priors or PROSE.priors(list(_priors(model, labels, settings)), set(model.classes.values())),
         PROSE.defaults(from_data, has_exposure, has_offset),
         PROSE.sampler(attempts, kept, settings.seed, tree.attrs.get("quadrature_nodes")),
         PROSE.estimates(settings.interval),
@@ -85,16 +91,16 @@ def _priors(model: Model, labels: Mapping[str, str], settings: StanAnalysis) -> 
     for kind, names in classes.items():
         singled = [name for name in names if name in settings.priors and name != kind]
         for name in singled:
-            yield f"{_written(model.priors[name], kind)} for “{labels.get(name, name)}”"
+            yield f"{written(model.priors[name], kind)} for “{labels.get(name, name)}”"
         if rest := [name for name in names if name not in singled]:
             prior = model.priors[rest[0]]
             if kind not in settings.priors:  # a default from the data may have a dozen digits
                 prior = Prior(prior.family, tuple(round(value, 2) + 0.0 for value in prior.arguments))
             noun = CLASSES[kind] if len(rest) == 1 else f"{CLASSES[kind]}s"
-            yield f"{_written(prior, kind)} for {'the other' if singled else 'the'} {noun}"
+            yield f"{written(prior, kind)} for {'the other' if singled else 'the'} {noun}"
 
 
-def _written(prior: Prior, kind: str) -> str:
+def written(prior: Prior, kind: str) -> str:
     if kind in POSITIVE_CLASSES and prior.family in ("normal", "student_t", "cauchy"):
         return f"{prior} truncated at zero"
     return str(prior)
@@ -102,7 +108,7 @@ def _written(prior: Prior, kind: str) -> str:
 
 def _defaults_from_data(model: Model, settings: StanAnalysis) -> set[str]:
     """The classes in which some parameter has a default prior that depends on the counts."""
-    if model.family.link.bounded or not np.isfinite(model.events[model.used]).any():
+    if model.family.link is not LOG or not np.isfinite(model.events[model.used]).any():
         return set()
     return {
         kind

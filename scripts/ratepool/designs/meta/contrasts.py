@@ -59,7 +59,11 @@ def contrast_model(
 
 
 def choose(
-    trials: Trials, design: Floats, coefficients: list[str], given: Mapping[str, str], prior_only: bool = False
+    trials: Trials,
+    design: Floats,
+    coefficients: list[str],
+    given: Mapping[str, str],
+    prior_only: bool = False,
 ) -> dict[str, Prior]:
     """The priors on the effect, on each moderator's coefficient and on tau, in the data's own units."""
     moderators = {f"b_{name}": column for name, column in zip(coefficients[1:], design.T[1:], strict=True)}
@@ -75,7 +79,7 @@ def choose(
 
 def prior_unit(trials: Trials) -> float:
     """The size of effect that the priors take for one, so that no result depends on the unit of measurement."""
-    if trials.fitted.name not in ("mean_difference", "difference", "risk_difference"):
+    if not trials.fitted.has_unit:
         return 1.0
     if trials.has_arms.any():
         return float(np.median(trials.pooled_sd[trials.has_arms]))

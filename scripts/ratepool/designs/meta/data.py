@@ -114,7 +114,9 @@ def _model(trials: Trials, design: Floats, coefficients: list[str], settings: Se
     given, is_common = settings.priors, settings.pooling == "common"
     if settings.pooling == "arms":
         if own := [key for key in ("effect", "tau") if key in given]:
-            raise InputError(f"priors: the arm-based model has no prior on '{own[0]}'. Leave out pooling: arms.")
+            raise InputError(
+                f"priors: the arm-based model has no prior on '{own[0]}'. Leave out pooling: arms."
+            )
         return arms.arm_model(trials, design, coefficients).with_priors(given, settings.prior_only)
     if is_common and "tau" in given:
         raise InputError("priors: under pooling: common there is no tau. Leave out one of the two.")
@@ -138,7 +140,11 @@ def _unfit(
         if found or not model:
             return found
         return arms.unidentified(trials, design, coefficients, predictors, model, settings.priors)
-    if len(design) and not np.isfinite(trials.observed(trials.fitted)[0]).any() and not studies.table.problems:
+    if (
+        len(design)
+        and not np.isfinite(trials.observed(trials.fitted)[0]).any()
+        and not studies.table.problems
+    ):
         what = "everybody had the event or nobody did" if trials.events.any() else "neither arm had an event"
         return [f"In every study {what}, so the counts say nothing of the {trials.fitted.words}."]
     if len(coefficients) == 1 or not model:
@@ -146,7 +152,13 @@ def _unfit(
     # Every coefficient must be told apart by the moderators' values, whatever its prior.
     ones, is_known = np.ones(len(design)), np.isfinite(design).all(axis=0)
     flaws = identify.flaws(
-        design, coefficients, ones, 2 * ones, is_known, predictors=predictors.dropna(axis="columns"), row_word="study"
+        design,
+        coefficients,
+        ones,
+        2 * ones,
+        is_known,
+        predictors=predictors.dropna(axis="columns"),
+        row_word="study",
     )
     return [flaw.cause for flaw in flaws]
 
@@ -170,5 +182,7 @@ def _unanswerable(trials: Trials, settings: Settings) -> Iterator[str]:
         yield f"threshold: the measure is the {measure.words}, so give it as 'effect' in place of '{name}'."
     if threshold.effect is not None and threshold.effect == measure.null:
         yield f"threshold: {NO_DIRECTION}"
-    elif threshold.effect is not None and threshold.effect <= 0 and (measure.is_ratio or measure.null is None):
+    elif (
+        threshold.effect is not None and threshold.effect <= 0 and (measure.is_ratio or measure.null is None)
+    ):
         yield f"threshold: a {measure.words} is above zero."

@@ -15,7 +15,6 @@ from ratepool.problems import suggestion
 from ratepool.reading.table import Table
 from ratepool.reporting.numbers import MINUS
 
-
 MOST_SUBGROUPS = 60
 SYMBOLS = {
     **dict.fromkeys(["low", "+"], "+"),
@@ -39,7 +38,9 @@ def describe(studies: Studies, source: MetaSource) -> Descriptors:
     table, order, by_order = studies.table, source.forest.order, None
     years = _years(studies, source.year)
     if order == "year" and years is None and not source.year:
-        table.problems.append("forest.order: not every study's name holds a year. Name their column as 'year'.")
+        table.problems.append(
+            "forest.order: not every study's name holds a year. Name their column as 'year'."
+        )
     elif order not in ORDERS and order not in table:
         hint = suggestion(order, [*ORDERS, *table.columns])
         table.problems.append(f"forest.order: '{order}' is not an order or a column. {hint}")
@@ -71,7 +72,9 @@ def _subgroups(table: Table, source: MetaSource) -> pd.Categorical | None:
             f"{MOST_SUBGROUPS}. For a measurement such as dose, use 'moderators'."
         )
     if len(set(texts)) == 1:
-        table.notes.append(f"Every study has the same {source.subgroups}, so there are no subgroups to compare.")
+        table.notes.append(
+            f"Every study has the same {source.subgroups}, so there are no subgroups to compare."
+        )
         return None
     levels = pd.Categorical(read_factor(table, source.subgroups, listed))
     if listed is None:

@@ -51,19 +51,27 @@ def revman_layout(table: Table, export: revman.Export, outcome: revman.Outcome, 
         raise InputError(f"{where} has {outcome.holds}, and pooling: arms takes only counts.")
     if stated:
         return stated
-    figures, named = _Figures(table, export), REVMAN_MEASURES.get(outcome.stated_measure.lower().replace(" ", "_"))
+    figures, named = (
+        _Figures(table, export),
+        REVMAN_MEASURES.get(outcome.stated_measure.lower().replace(" ", "_")),
+    )
     if outcome.holds == "estimates":
         authors = named or ("ratio" if figures.are_of_ratios() else "difference")
         measure = Measure(source.measure or authors)
         if measure.is_ratio != Measure(authors).is_ratio or measure.null is None:
-            raise InputError(f"{where} has estimates of a {Measure(authors).words}, not of a {measure.words}.")
+            raise InputError(
+                f"{where} has estimates of a {Measure(authors).words}, not of a {measure.words}."
+            )
         key = "log_estimate" if measure.is_ratio and export is revman.WEB else "estimate"
         totals = [str(arm.total) for arm in (export.control, export.treated)]
         total = " + ".join(totals) if all((figures[name] > 0).all() for name in totals) else None
         effect = Effect.model_validate({key: export.effect[0], "se": export.effect[1], "total": total})
         return Layout("estimates", measure.name, effect=effect)
 
-    arms = [arm.columns for arm in (export.means if outcome.holds == "means" else (export.control, export.treated))]
+    arms = [
+        arm.columns
+        for arm in (export.means if outcome.holds == "means" else (export.control, export.treated))
+    ]
     suited = MEASURES[outcome.holds][: 1 if source.pooling == "arms" else None]
     if source.measure and source.measure not in suited:
         raise InputError(f"{where} has {outcome.holds}, so measure is {' or '.join(suited)}.")

@@ -29,6 +29,10 @@ class Measure(NamedTuple):
         return self.name.endswith("ratio")
 
     @property
+    def has_unit(self) -> bool:
+        return self.name in ("mean_difference", "difference", "risk_difference")
+
+    @property
     def null(self) -> float | None:
         """The value that means no effect."""
         return None if self.name == "proportion" else int(self.is_ratio)

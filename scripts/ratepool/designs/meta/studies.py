@@ -95,7 +95,10 @@ def _from_study_rows(
     table: Table, source: MetaSource, named_by: list[str], layout: Layout, moderators: Sequence[str]
 ) -> Studies:
     for key in ("events", "mean"):
-        if len(texts := [arm[key] for arm in layout.arms if key in arm]) == 2 and len(set(map(fold, texts))) == 1:
+        if (
+            len(texts := [arm[key] for arm in layout.arms if key in arm]) == 2
+            and len(set(map(fold, texts))) == 1
+        ):
             table.problems.append(f"'control' and 'treated' both take their {key} from '{texts[0]}'.")
     study = _name_rows(table, named_by)
     _screen(table, source, named_by, layout, moderators)
@@ -110,7 +113,9 @@ def _from_study_rows(
     arms = [_spread(read_arm(_part(table, ~estimated), arm), ~estimated) for arm in layout.arms]
     values = {key: np.column_stack([arm[key] for arm in arms]) for key in (arms or [{}])[0]}
     if layout.effect:
-        values |= _spread(read_effect(_part(table, estimated), layout.effect, Measure(layout.measure)), estimated)
+        values |= _spread(
+            read_effect(_part(table, estimated), layout.effect, Measure(layout.measure)), estimated
+        )
     return Studies(table, _trials(table, names.tolist(), layout, values))
 
 
@@ -171,7 +176,9 @@ def _gives_estimate(table: Table, layout: Layout) -> Mask:
         return np.full(len(table), not layout.arms)
     of_arms = columns_in(table, layout.arms, ["events", "mean"])
     of_effect = columns_in(table, [layout.effect.columns], ["estimate", "log_estimate"])
-    lacks_arms, lacks_effect = (np.any([table[name].missing for name in each], axis=0) for each in (of_arms, of_effect))
+    lacks_arms, lacks_effect = (
+        np.any([table[name].missing for name in each], axis=0) for each in (of_arms, of_effect)
+    )
     return lacks_arms & ~lacks_effect
 
 

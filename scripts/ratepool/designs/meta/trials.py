@@ -46,7 +46,9 @@ class Trials:
         prefixes = [""] if self.outcome == "prevalence" else [f"{arm}_" for arm in ARMS]
         size = "time" if self.outcome == "rates" else "total"
         by_arm = {"events": self.events, "mean": self.means, "sd": self.sds, size: self.totals}
-        columns = {start + key: values[:, at] for at, start in enumerate(prefixes) for key, values in by_arm.items()}
+        columns = {
+            start + key: values[:, at] for at, start in enumerate(prefixes) for key, values in by_arm.items()
+        }
         columns |= {"given_estimate": self.estimates, "given_error": self.errors}
         frame = pd.DataFrame(columns).dropna(axis="columns", how="all")
         return frame.astype({name: "Int64" for name in frame if name.endswith(("events", "total"))})

@@ -83,18 +83,24 @@ def _check_within_total(table: Table, counted: str, out_of: str, events: Floats,
     if fold(counted) == fold(out_of) and not are_two_columns and not table[column].has_total.any():
         table.problems.append(f"'{counted}' is given as both the events and the total of an arm.")
     subject = "is" if node.kind == "name" else f"puts {node.text}"
-    table.complain(events > totals, column, [f"{subject} above the total of {n:.0f} in '{out_of}'." for n in totals])
+    table.complain(
+        events > totals, column, [f"{subject} above the total of {n:.0f} in '{out_of}'." for n in totals]
+    )
 
 
 def _check_limits(table: Table, columns: Columns, values: dict[str, Floats], measure: Measure) -> None:
     lower, estimate, upper = (values[key] for key in ("lower", "estimate", "upper"))
-    _complain(table, upper <= lower, columns["upper"], f"is not above the lower limit in '{columns['lower']}'.")
+    _complain(
+        table, upper <= lower, columns["upper"], f"is not above the lower limit in '{columns['lower']}'."
+    )
     is_outside = (upper > lower) & ((estimate < lower) | (estimate > upper))
     _complain(table, is_outside, columns["estimate"], "lies outside its own interval.")
 
     # Each half of the interval is taken as near to the other as the rounding of the three figures allows.
     additive, given = np.log if measure.is_ratio else np.asarray, np.array([lower, estimate, upper])
-    is_whole = [np.isclose(given, given.round(at), rtol=1e-12, atol=0).all(axis=0) for at in range(MOST_DECIMALS)]
+    is_whole = [
+        np.isclose(given, given.round(at), rtol=1e-12, atol=0).all(axis=0) for at in range(MOST_DECIMALS)
+    ]
     slack = 0.5 * 10.0 ** -(MOST_DECIMALS - np.sum(is_whole, axis=0))
     nudge = slack * np.array([[1], [-1], [1]])
     (below, above), (least, most) = (np.diff(additive(given + sign * nudge), axis=0) for sign in (1, -1))

@@ -48,6 +48,7 @@ def checks_table(tree: xr.DataTree, model: Model, nouns: Nouns) -> pd.DataFrame:
 
 def _label(name: str, kind: str, grouping: str, model: Model, nouns: Nouns) -> str:
     measure = _measure(model)
+    spread_unit = f"{FAMILY_NAMES[model.family.name]} SDs" if model.family.counts else "standard errors"
     scale = "log odds" if model.family.link.bounded else f"log {measure}"
     effect = name.removeprefix(f"spread_between_{grouping}").removeprefix("__")
     what = f"change in the {scale} with {effect}" if effect else scale
@@ -57,7 +58,7 @@ def _label(name: str, kind: str, grouping: str, model: Model, nouns: Nouns) -> s
         nouns.spreads.get(name)
         or {
             "between": f"Spread of the {what} between {among}",
-            "within": f"Spread between {nouns.rows}{where} (in {FAMILY_NAMES[model.family.name]} SDs)",
+            "within": f"Spread between {nouns.rows}{where} (in {spread_unit})",
             "zeros": f"Number of {among} with no events",
             "full": f"Number of {among} with only events",
             "calibration": f"Distance of the binned {measure}s from their predictions",
@@ -67,6 +68,8 @@ def _label(name: str, kind: str, grouping: str, model: Model, nouns: Nouns) -> s
 
 def _measure(model: Model) -> str:
     """What the calibration averages. With no trials and no exposure, that is the count itself."""
+    if not model.family.counts:
+        return "effect"
     has_sizes = model.family.link.bounded or (model.trials[model.used] != 1).any()
     return "rate" if has_sizes else "count"
 
@@ -86,7 +89,7 @@ def calibration_table(tree: xr.DataTree, model: Model, per: float = 1) -> pd.Dat
 def replication(tree: xr.DataTree, model: Model, nouns: Nouns, withheld: Withheld) -> Part:
     checks, bins = checks_table(tree, model, nouns), calibration_table(tree, model, nouns.per)
     tables = {"calibration": bins}
-    if withheld.bins or bins["rows"].min() < withheld.fewest:
+    if not model.family.counts or withheld.bins or bins["rows"].min() < withheld.fewest:
         tables, bins = {}, bins[:0]
     failed = checks[checks["result"] != "fits"]
     faults = [PROSE.fault(row, in_sentence(row.label), _measure(model)) for row in failed.itertuples()]

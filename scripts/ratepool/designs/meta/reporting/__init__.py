@@ -1,68 +1,87 @@
 """A meta-analysis's tables, figures and words."""
 
+from dataclasses import replace
+
 import xarray as xr
 
 from ratepool.designs.meta.data import Data
-from ratepool.designs.meta.reporting import answer
+from ratepool.designs.meta.reporting import answer, description, prior_section
 from ratepool.designs.meta.reporting.comparison import comparison_section
-from ratepool.designs.meta.reporting.description import description
 from ratepool.designs.meta.reporting.effect_sections import (
     effect_section,
     new_trial_section,
     parameter_section,
 )
-from ratepool.designs.meta.reporting.forest_section import forest_section
+from ratepool.designs.meta.reporting.forest_section import cumulative_section, forest_section
 from ratepool.designs.meta.reporting.pattern_sections import moderator_section, pattern_section
 from ratepool.designs.meta.reporting.results import Results, compute
 from ratepool.designs.meta.settings import Settings
-from ratepool.reporting.checks import Nouns, Tracked, failed_report, review
+from ratepool.reporting.checks import Nouns, Review, Tracked, failed_report, review
 from ratepool.reporting.methods import methods_section
-from ratepool.reporting.report import Report
+from ratepool.reporting.report import Report, Section
 
 MOST_TRACKED_TERMS = 8
-NOUNS = Nouns(
-    unit="study",
-    rows="arms",
-    omission="moderator",
-    compared="events in the treated arm, given the control arm,",
-    spreads={
-        "spread_effect": "Spread of the log odds ratio between studies",
-        "spread_control": "Spread of the control arms' log odds",
-    },
-    effect="effect",
-    has_families=False,
-)
 
 
 def report(data: Data, tree: xr.DataTree, settings: Settings) -> Report:
     results, model = compute(data, tree, settings), data.model_input
-    checked = review(tree, model, results.labels, _tracked(results), settings, NOUNS, derived=results.draws)
+    nouns = _nouns(results)
+    checked = review(tree, model, results.labels, _tracked(results), settings, nouns, derived=results.draws)
     if checked.verdict.level == "fail":
         return failed_report(checked)
 
-    warnings = checked.prior_warnings
-    sections = [effect_section(results, warnings), new_trial_section(results, warnings)]
-    if results.moderators.stated:
-        sections.insert(1, moderator_section(results, warnings))
     if settings.prior_only:
-        opening, conclusions = [*checked.caveats, *answer.prior_answer(results)], {}
+        opening, conclusions, misfits = [*checked.caveats, *answer.prior_answer(results)], {}, []
     else:
-        opening, conclusions = (
-            [*answer.answer(results, warnings), *checked.caveats],
-            answer.conclusions(results),
-        )
-        sections = [forest_section(results), *sections, comparison_section(results), pattern_section(results)]
-    described, references = description(results, data.outcome_name)
-    methods = methods_section(described, tree, model, results.labels, settings, NOUNS, references)
-    sections += [parameter_section(results), *checked.sections, methods]
-    tables = results.tables | checked.tables
-    return Report(checked.verdict, tables, opening, sections, answer.headlines(results), conclusions)
+        opening = [*answer.answer(results, checked.prior_warnings), *checked.caveats]
+        conclusions, misfits = answer.conclusions(results), checked.caveats
+    described, references = description.description(results)
+    methods = methods_section(
+        described, tree, model, results.labels, settings, nouns, references, description.priors(results)
+    )
+    sections = [section for section in [*_sections(results, checked), methods] if section.blocks]
+    tables = results.published() | checked.tables
+    return Report(checked.verdict, tables, opening, sections, answer.headlines(results), conclusions, misfits)
+
+
+def _sections(results: Results, checked: Review) -> list[Section]:
+    tables, warnings = results.tables, checked.prior_warnings
+    sections = [forest_section(results)] if "studies" in tables else []
+    sections.append(effect_section(results, warnings))
+    if results.moderators.names:
+        sections.append(moderator_section(results, warnings))
+    if results.words.varies:
+        sections.append(new_trial_section(results, warnings))
+    if "methods_compared" in tables:
+        sections.append(comparison_section(results))
+    if "cumulative" in tables:
+        sections.append(cumulative_section(results))
+    *checks, on_priors = checked.sections
+    on_priors = replace(on_priors, blocks=[*prior_section.blocks(results), *on_priors.blocks])
+    return [*sections, pattern_section(results), parameter_section(results), *checks, on_priors]
 
 
 def _tracked(results: Results) -> dict[str, Tracked]:
     """The estimates whose dependence on the priors and on single studies is checked."""
-    pooled = ["odds_ratio", "tau"]
+    pooled = [results.name, "tau"] if results.words.varies else [results.name]
     return {
         name: Tracked.of_estimand(results.estimands[name], results.draws[name], left_out=name in pooled)
         for name in pooled + results.terms[:MOST_TRACKED_TERMS]
     }
+
+
+def _nouns(results: Results) -> Nouns:
+    words, is_arms = results.words, results.settings.pooling == "arms"
+    compared = f"a {{}} {words.scale.fitted.words}"
+    return Nouns(
+        unit="study",
+        rows="arms" if is_arms else "studies",
+        omission="moderator" if words.varies else "moderator or variation between studies",
+        compared="events in the treated arm, given the control arm," if is_arms else compared,
+        spreads={
+            "spread_effect": f"Spread of the {words.scale.fitted.additive} between studies",
+            "spread_control": "Spread of the control arms' log odds",
+        },
+        effect="effect",
+        has_families=False,
+    )

@@ -1,8 +1,8 @@
 """What a report says first, and what is followed from run to run."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
-from ratepool.designs.meta.reporting.comparison import disagreements
+from ratepool.designs.meta.reporting import comparison, prior_section
 from ratepool.designs.meta.reporting.results import Results
 from ratepool.designs.meta.reporting.templates import prose
 from ratepool.designs.meta.reporting.words import capitalised, chance, side
@@ -12,15 +12,25 @@ PROSE = prose("answer")
 
 
 def answer(results: Results, warnings: Mapping[str, str]) -> list[str]:
-    """Three sentences: the pooled effect, what it means in people, and how far it holds in a new study."""
-    table = results.tables["probabilities"]
-    directions = table[(table["effect"] == "pooled") & (table["value"] == 1)]
-    likelier = directions.nlargest(1, "probability").iloc[0]
-    return [
-        beside(PROSE.relative(results, likelier), warnings, "odds_ratio"),
-        PROSE.absolute(results),
-        beside(PROSE.new_study(results), warnings, "tau"),
+    """The pooled effect, what it means in people, how far it holds in a new study, and what qualifies it."""
+    table, words = results.tables.get("probabilities"), results.words
+    if table is None or words.measure.null is None:
+        first = PROSE.proportion(results)
+    else:
+        directions = table[(table["effect"] == "pooled") & (table["value"] == words.measure.null)]
+        first = PROSE.relative(results, directions.nlargest(1, "probability").iloc[0])
+    on_priors = list(_one_sided(results)) or [
+        prior_section.warning(results) or warnings.get(results.name, "")
     ]
+    sentences = [
+        first,
+        PROSE.absolute(results),
+        PROSE.new_study(results),
+        PROSE.subgroups(results) if "subgroup_test" in results.tables else "",
+        *on_priors,
+        comparison.warning(results),
+    ]
+    return list(filter(None, sentences))
 
 
 def prior_answer(results: Results) -> list[str]:
@@ -34,10 +44,13 @@ def beside(conclusion: str, warnings: Mapping[str, str], name: str) -> str:
 
 def headlines(results: Results) -> list[Headline]:
     listed = []
-    for name in ("odds_ratio", "risk_difference", "tau", *results.terms):
-        row = results.estimate(name)
-        listed.append(Headline(name, row["label"], row["median"], row["mcse_median"], results.worded(name)))
-    for name in ("p_higher_risk_treated", "p_more_events_treated"):
+    for name in dict.fromkeys([results.name, "risk_difference", "tau", *results.terms]):
+        if name in results.estimands:
+            row = results.estimate(name)
+            listed.append(
+                Headline(name, row["label"], row["median"], row["mcse_median"], results.worded(name))
+            )
+    for name in ("p_higher_risk_treated", "p_more_events_treated") if "new_trial" in results.tables else ():
         row = results.estimate(name)
         listed.append(Headline(name, row["label"], row["mean"], row["mcse_mean"], chance(row)))
     return listed
@@ -45,17 +58,45 @@ def headlines(results: Results) -> list[Headline]:
 
 def conclusions(results: Results) -> dict[str, str]:
     """These leave out the user's labels, so that rewording one does not look like a change of mind."""
-    events = {"lower": "less common", "higher": "more common", "unclear": "not settled"}
-    found = {
-        f"In {study} study, are events more or less common in the treated arm?": events[side(row)]
-        for study, row in (
-            ("a typical", results.estimate("odds_ratio")),
-            ("a new", results.row("prediction_interval")),
-        )
-    }
+    tables, measure = results.tables, results.words.measure
+    question, answers = f"is the {measure.words} above or below {measure.null}?", _answers(measure.null)
+    if results.words.holds in ("counts", "rates"):
+        question = "are events more or less common in the treated arm?"
+        answers |= {"lower": "less common", "higher": "more common"}
+    rows = {"a typical": results.estimate(results.name)}
+    if "prediction_interval" in tables:
+        rows["a new"] = results.row("prediction_interval")
+    found = {}
+    if measure.null is not None:
+        found = {
+            f"In {study} study, {question}": answers[side(row, measure.null)] for study, row in rows.items()
+        }
     for name in results.terms:
-        label = results.estimands[name].label
-        settled = {"lower": "below one", "higher": "above one", "unclear": "not settled"}
-        found[capitalised(f"{label}: above or below one?")] = settled[results.side(name)]
-    found["Do the classical methods agree with this model?"] = "no" if disagreements(results) else "yes"
+        term = results.estimands[name]
+        question = f"{term.label}: above or below {'one' if term.null else 'zero'}?"
+        found[capitalised(question)] = _answers(term.null)[results.side(name)]
+    if "subgroup_test" in tables:
+        differ = results.row("subgroup_test")["tail_probability"] < 1 - results.settings.interval
+        found["Do the subgroups differ?"] = "yes" if differ else "not established"
+    if "methods_compared" in tables:
+        found["Do the classical methods agree with this model?"] = (
+            "no" if comparison.disagreements(results) else "yes"
+        )
     return found
+
+
+def _answers(null: float | None) -> dict[str, str]:
+    word = "one" if null else "zero"
+    return {"lower": f"below {word}", "higher": f"above {word}", "unclear": "not settled"}
+
+
+def _one_sided(results: Results) -> Iterator[str]:
+    """Where an arm has no events in any study, or nothing else, the counts bound the effect on one side only."""
+    trials, words = results.data.trials, results.words
+    if trials.outcome in ("means", "estimates") or not trials.has_arms.all():
+        return
+    arms = [""] if trials.outcome == "prevalence" else [words.control_arm, words.treated_arm]
+    has_odds = trials.fitted.name in ("odds_ratio", "proportion")
+    for arm, events, size in zip(arms, trials.events.sum(axis=0), trials.totals.sum(axis=0), strict=True):
+        if events == 0 or (events == size and has_odds):
+            yield PROSE.one_sided(words, arm, events == 0)

@@ -43,7 +43,9 @@ def pooled(trials: Trials, design: Floats, interval: float) -> pd.DataFrame:
     rows["reml"] = _reml(effects, variances, design[:, :1], interval)
     if design.shape[1] > 1:
         rows["reml_moderators"] = _reml(effects, variances, design, interval)
-    table = pd.DataFrame([{"method": name, "studies": len(design), **row} for name, row in rows.items()], columns=COLUMNS)
+    table = pd.DataFrame(
+        [{"method": name, "studies": len(design), **row} for name, row in rows.items()], columns=COLUMNS
+    )
     ends = ["estimate", "lower", "upper"]
     table[ends] = natural(trials.measure, table[ends].to_numpy(float))
     return table
@@ -56,7 +58,9 @@ def weights(trials: Trials, tau: float) -> pd.DataFrame:
     common = {"weight_inverse_variance": 1 / variances}
     if has_tables(kept):
         common = {"weight_mantel_haenszel": _mantel_haenszel_terms(kept)[1]}
-    table = pd.DataFrame(common | {"weight_reml": 1 / (variances + tau**2)}, np.flatnonzero(is_pooled(trials)))
+    table = pd.DataFrame(
+        common | {"weight_reml": 1 / (variances + tau**2)}, np.flatnonzero(is_pooled(trials))
+    )
     return table / table.sum()
 
 

@@ -5,6 +5,7 @@ from functools import partial
 
 import pandas as pd
 
+from ratepool.designs.meta.measures import Measure
 from ratepool.designs.meta.reporting.answer import beside
 from ratepool.designs.meta.reporting.figures import heat_map
 from ratepool.designs.meta.reporting.results import Results
@@ -17,71 +18,82 @@ PROSE = prose("effects")
 
 
 def effect_section(results: Results, warnings: Mapping[str, str]) -> Section:
-    words, baseline = results.words, f"{results.words.risk} of {numbers.level(results.baseline)}"
+    blocks = _risks(results) if results.words.scale.baseline else []
+    if "probabilities" in results.tables:
+        blocks.append(beside(_probabilities(results), warnings, results.name))
+    return Section("The size of the effect", blocks)
+
+
+def _risks(results: Results) -> list[str | Plot | Listing]:
+    words, is_arms = results.words, results.settings.pooling == "arms"
     scopes = {
         "": "Typical study",
+        "_at_baseline": f"Control {words.risk} of {numbers.level(words.scale.baseline or 0)}",
         "_averaged": "Averaged over studies",
-        "_at_baseline": f"Control {baseline}",
+        "_given_baseline": f"Study with that control {words.risk}",
     }
-    follows_baseline = "odds_ratio_given_baseline" in results.estimands
-    if follows_baseline:
-        scopes["_given_baseline"] = f"Study with that control {words.risk}"
+    order = ["", "_averaged", "_at_baseline", "_given_baseline"] if is_arms else ["_at_baseline", "_averaged"]
+    shown = [scope for scope in order if f"risk_difference{scope}" in results.estimands]
     caption = (
         f"{capitalised(words.treated_arm)} against {words.control_arm}{words.at}: medians and {words.level} "
         "intervals. Numbers needed to treat are in numbers_needed.csv."
     )
-    measures = [
-        *(capitalised(f"{words.risk}, {arm} arm") for arm in (words.control, words.treated)),
-        *("Odds ratio", "Risk ratio", "Risk difference, percentage points", "Number needed to treat"),
-    ]
-    columns = {heading: _effects(results, scope) for scope, heading in scopes.items()}
-    listing = Listing(pd.DataFrame({"Measure": measures} | columns), caption, "estimates")
-    blocks: list[str | Plot | Listing] = [PROSE.scopes(results, follows_baseline), listing]
+    table = pd.DataFrame({scopes[scope]: _effects(results, scope) for scope in shown})
+    listing = Listing(table.rename_axis("Measure").reset_index(), caption, "estimates")
+    blocks: list[str | Plot | Listing] = [PROSE.scopes(results, is_arms, shown), listing]
     if results.tables["numbers_needed"]["through_infinity"].any():
         blocks.append(PROSE.through_infinity())
-    return Section("The size of the effect", [*blocks, *_probabilities(results, warnings)])
+    return blocks
 
 
-def _effects(results: Results, scope: str) -> list[str]:
-    worded = results.worded
-    fixed = scope.endswith("_baseline")
-    return [
-        numbers.level(results.baseline) if fixed else worded(f"risk_control{scope}"),
-        worded(f"risk_treated{scope}"),
-        worded("odds_ratio" + scope.replace("_at_baseline", "")),
-        worded(f"risk_ratio{scope}"),
-        worded(f"risk_difference{scope}").replace("%", ""),
-        results.words.needed(results.tables["numbers_needed"].set_index("name").loc[f"nnt{scope}"]),
-    ]
+def _effects(results: Results, scope: str) -> dict[str, str]:
+    words, worded = results.words, results.worded
+    control = worded(f"risk_control{scope}")
+    if scope.endswith("_baseline"):
+        control = numbers.level(words.scale.baseline or 0)
+    elif results.settings.pooling != "arms":  # the model takes the control risks as given
+        control = numbers.percent(results.estimate(f"risk_control{scope}")["median"], digits=2)
+    cells = {
+        capitalised(f"{words.risk}, {words.control} arm"): control,
+        capitalised(f"{words.risk}, {words.treated} arm"): worded(f"risk_treated{scope}"),
+    }
+    if "odds_ratio" in results.estimands:
+        cells["Odds ratio"] = worded("odds_ratio" + scope.replace("_at_baseline", ""))
+    return cells | {
+        "Risk ratio": worded(f"risk_ratio{scope}"),
+        "Risk difference, percentage points": worded(f"risk_difference{scope}").replace("%", ""),
+        "Number needed to treat": words.needed(
+            results.tables["numbers_needed"].set_index("name").loc[f"nnt{scope}"]
+        ),
+    }
 
 
-def _probabilities(results: Results, warnings: Mapping[str, str]) -> list[str]:
+def _probabilities(results: Results) -> str:
     """The probability of an effect in the likelier direction, and of one beyond each threshold."""
-    table = results.tables["probabilities"]
-    pooled = table[table["effect"] == "pooled"]
-    asked = pooled.drop(pooled["probability"].iloc[:2].idxmin())
+    table, null = results.tables["probabilities"], results.words.measure.null
+    asked = table[table["effect"] == "pooled"]
+    if null is not None:
+        asked = asked.drop(asked["probability"].iloc[:2].idxmin())
     sentences = []
     for position, row in asked.iterrows():
-        is_threshold = row["measure"] == "odds_ratio" and row["value"] != 1
-        sentences.append(PROSE.probability(results, row, table.loc[position + 1] if is_threshold else None))
-    return [beside(" ".join(sentences), warnings, "odds_ratio")]
+        has_new_study = table["effect"].get(position + 1) == "new_study"
+        new_study = table.loc[position + 1] if has_new_study else None
+        sentences.append(PROSE.probability(results, Measure(row["measure"]), row, new_study))
+    return " ".join(sentences)
 
 
 def new_trial_section(results: Results, warnings: Mapping[str, str]) -> Section:
-    words = results.words
+    words, variation = results.words, beside(PROSE.variation(results), warnings, "tau")
+    if "new_trial" not in results.tables:
+        return Section("A new study", [variation])
     plot = Plot(
         "new_trial",
-        partial(heat_map, results.tables["new_trial"], results.trial_size, words),
+        partial(heat_map, results.tables["new_trial"], results.wanted.trial_size or 0, words),
         f"Heat map of the predicted {words.events} in the two arms of a new trial, with the diagonal of "
         "equal counts.",
         PROSE.heat_map(results),
     )
-    blocks = [
-        beside(PROSE.variation(results), warnings, "tau"),
-        PROSE.two_questions(),
-        PROSE.true_risk(results),
-        PROSE.count(results),
-    ]
+    blocks = [variation, PROSE.two_questions(), PROSE.true_risk(results), PROSE.count(results)]
     return Section("A new trial", [*blocks, plot, PROSE.luck(results)])
 
 
@@ -98,8 +110,9 @@ def parameter_section(results: Results) -> Section:
             "Name": table["name"],
         }
     )
+    scale = "log odds" if results.settings.pooling == "arms" else f"the {results.words.scale.fitted.additive}"
     references = results.moderators.encoder.reference_levels
-    caption = "The model's parameters, on the scale of log odds." + "".join(
+    caption = f"The model's parameters, on the scale of {scale}." + "".join(
         f" The reference level of {name} is {level}." for name, level in references.items()
     )
     return Section("Parameters", [Listing(cells, caption, "parameters")])

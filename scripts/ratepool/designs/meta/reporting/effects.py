@@ -98,14 +98,19 @@ def probabilities(
         if new_study and (measure == scale.fitted or value == measure.null):
             share = new_study.share_below if side == "below" else new_study.share_above
             chances["new_study"] = share(additive(measure, value))
-        rows += [(of, measure.name, side, 1.0 * value, each.mean(), _mcse(each)) for of, each in chances.items()]
+        rows += [
+            (of, measure.name, side, 1.0 * value, each.mean(), _mcse(each)) for of, each in chances.items()
+        ]
     return pd.DataFrame(rows, columns=["effect", "measure", "side", "value", "probability", "mcse"])
 
 
 def prediction_interval(population: Population, scale: Scale, interval: float) -> pd.DataFrame:
     """The true effect in a new study."""
     measure = scale.measure
-    row: dict[str, Any] = {"name": f"{measure.name}_new_study", "label": f"True {measure.words} in a new study"}
+    row: dict[str, Any] = {
+        "name": f"{measure.name}_new_study",
+        "label": f"True {measure.words} in a new study",
+    }
     for key, probability in (("median", 0.5), ("lower", (1 - interval) / 2), ("upper", (1 + interval) / 2)):
         effect = population.effect_quantile(probability)
         error = _mcse(population.share_below(effect)) / _density(population, effect)

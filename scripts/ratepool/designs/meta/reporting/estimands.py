@@ -195,6 +195,12 @@ class Estimands:
                 f"a new trial's true {words.risk} is higher",
                 lambda posterior: self.target.mixed(posterior).share_above(0),
             ),
-            chance("p_more_events_treated", f"{counts} more {words.events}", lambda it: self.new_trial(it).more),
-            chance("p_fewer_events_treated", f"{counts} fewer {words.events}", lambda it: self.new_trial(it).fewer),
+            chance(
+                "p_more_events_treated", f"{counts} more {words.events}", lambda it: self.new_trial(it).more
+            ),
+            chance(
+                "p_fewer_events_treated",
+                f"{counts} fewer {words.events}",
+                lambda it: self.new_trial(it).fewer,
+            ),
         ]

@@ -1,22 +1,29 @@
 """The figures other than the forest plot. Each draws tables and computes no estimate."""
 
+from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator
 
+from ratepool.designs.meta.measures import Measure
 from ratepool.designs.meta.reporting.new_trial import BULK, bulk
+from ratepool.designs.meta.reporting.scale import natural
 from ratepool.designs.meta.reporting.words import Words, capitalised
 from ratepool.reporting import numbers
 from ratepool.reporting.style import (
     BLUE,
     GREY,
     INK,
-    LIGHT,
+    SKY,
     VERMILION,
     log_ticks,
     new_figure,
@@ -25,6 +32,7 @@ from ratepool.reporting.style import (
 )
 
 SQUARE = 4.8  # inches
+SHADES = ("white", "#b4bcc6", "#d3d9e0", "#eef1f4")  # of a funnel's contours, from the middle outwards
 
 
 def heat_map(cells: pd.DataFrame, size: int, words: Words) -> Figure:
@@ -62,14 +70,27 @@ def heat_map(cells: pd.DataFrame, size: int, words: Words) -> Figure:
     return figure
 
 
+def measure_ticks(axis: Axis, measure: Measure, most: int = 7) -> None:
+    """For an axis whose limits and scale are set. Its label gives the unit of a risk difference."""
+    low, high = sorted(axis.get_view_interval())
+    if measure.is_ratio:
+        log_ticks(axis)
+        if high > 1e4 * low:  # long numbers need more room
+            axis.set_major_locator(LogLocator(numticks=most))
+        return
+    axis.set_major_locator(MaxNLocator(most, steps=[1, 2, 5, 10]))
+    factor = 100 if measure.name == "risk_difference" else 1
+    axis.set_major_formatter(FuncFormatter(lambda x, _: f"{factor * x:,.8g}".replace("-", numbers.MINUS)))
+    if measure.null is None:
+        percent_ticks(axis)
+
+
 def labbe_plot(studies: pd.DataFrame, curve: pd.DataFrame, words: Words) -> Figure:
     figure, axes = new_figure(SQUARE + 0.3, width=SQUARE)
-    top = curve["control_risk"].max()
+    top, pooled = curve["control_risk"].max(), f"Pooled {words.scale.fitted.words}"
     axes.plot([0, top], [0, top], color=GREY, lw=0.8, label="Equal risks")
-    axes.plot(
-        "control_risk", "treated_risk", data=curve, color=BLUE, ls="--", zorder=4, label="Pooled odds ratio"
-    )
-    sizes = studies["control_total"] + studies["treated_total"]
+    axes.plot("control_risk", "treated_risk", data=curve, color=BLUE, ls="--", zorder=4, label=pooled)
+    sizes = (studies["control_total"] + studies["treated_total"]).astype(float)
     _bubbles(axes, studies["control_risk"], studies["treated_risk"], sizes, clip_on=False)
     axes.set(xlim=(-0.02 * top, top), ylim=(-0.02 * top, top))
     for axis, arm in ((axes.xaxis, words.control_arm), (axes.yaxis, words.treated_arm)):
@@ -80,58 +101,71 @@ def labbe_plot(studies: pd.DataFrame, curve: pd.DataFrame, words: Words) -> Figu
     return figure
 
 
-def funnel_plot(studies: pd.DataFrame, limits: pd.DataFrame, column: str, label: str) -> Figure:
-    figure, axes = new_figure(3.9, width=5.6)
-    axes.fill_betweenx("standard_error", "lower", "upper", data=limits, color=LIGHT, alpha=0.6, lw=0)
-    axes.plot(limits["centre"], limits["standard_error"], color=BLUE, ls="--")
-    for corrected, group in studies.groupby("zero_cell"):
+def funnel_plot(points: pd.DataFrame, limits: pd.DataFrame, measure: Measure, label: str) -> Figure:
+    """`points` has each study's `effect` on the additive scale, its `error`, and whether it was `corrected`."""
+    figure, axes = new_figure(4.1, width=5.8)
+    errors, shown = limits["standard_error"], partial(natural, measure)
+    ends = [*points["effect"], *limits["lower"], *limits["upper"], 0]
+    low, high = min(ends) - 0.05 * np.ptp(ends), max(ends) + 0.05 * np.ptp(ends)
+    contours = limits.filter(like="contour_")
+    if len(contours.columns):
+        axes.set_facecolor(SHADES[-1])
+        for (_, reach), shade in reversed(list(zip(contours.items(), SHADES, strict=False))):
+            axes.fill_betweenx(errors, shown(-reach), shown(reach), color=shade, lw=0)
+    for end in ("lower", "centre", "upper"):
+        axes.plot(shown(limits[end]), errors, color=BLUE, ls="--" if end == "centre" else ":", lw=1)
+    for corrected, group in points.groupby("corrected"):
         look = {"facecolors": "white" if corrected else INK, "edgecolors": INK, "linewidths": 0.7}
-        name = "0.5 added to each cell" if corrected else "As observed"
-        size = 18 if len(studies) <= 60 else 7
-        axes.scatter(group[column], group["standard_error"], size, label=name, zorder=3, **look)
-    axes.set(xscale="log", ylim=(limits["standard_error"].max(), 0))
-    axes.set(xlabel=f"{label} (log scale)", ylabel="Standard error of the log odds ratio")
-    log_ticks(axes.xaxis)
-    if studies["zero_cell"].any():
-        figure.legend(loc="outside upper center", ncols=2)
+        axes.scatter(shown(group["effect"]), group["error"], 18 if len(points) <= 60 else 7, zorder=3, **look)
+    axes.set(xscale="log" if measure.is_ratio else "linear", xlim=shown(np.array([low, high])))
+    axes.set(ylim=(errors.max(), 0), xlabel=label, ylabel=f"Standard error of the {measure.additive}")
+    measure_ticks(axes.xaxis, measure)
+    if measure.name == "risk_difference":
+        measure_ticks(axes.yaxis, measure)
+
+    handles: list[Any] = []
+    if len(contours.columns):
+        p = [name.removeprefix("contour_") for name in contours]
+        bands = [f"p > {p[0]}", *(f"{less} to {more}" for more, less in pairwise(p)), f"p < {p[-1]}"]
+        handles = [
+            Patch(fc=shade, ec=GREY, lw=0.4, label=band) for shade, band in zip(SHADES, bands, strict=True)
+        ]
+    if points["corrected"].any():
+        handles.append(Line2D([], [], ls="", marker="o", ms=4, mec=INK, mfc="white", label="0.5 added"))
+    if handles:
+        figure.legend(handles=handles, loc="outside upper center", ncols=len(handles), columnspacing=1)
     return figure
 
 
-def bubble_plot(studies: pd.DataFrame, values: pd.Series, curve: pd.DataFrame) -> Figure:
+def bubble_plot(studies: pd.DataFrame, values: pd.Series, curve: pd.DataFrame, words: Words) -> Figure:
     figure, axes = new_figure(3.9, width=6)
-    axes.axhline(1, color=GREY, lw=0.7)
+    if words.measure.null is not None:
+        axes.axhline(words.measure.null, color=GREY, lw=0.7)
     axes.fill_between("value", "lower", "upper", data=curve, color=BLUE, alpha=0.15, lw=0)
     axes.plot("value", "median", data=curve, color=BLUE)
-    _bubbles(axes, values.to_numpy(), studies["observed_odds_ratio"], studies["standard_error"] ** -2)
-    axes.set(yscale="log", xlabel=wrap(str(values.name), 70), ylabel="Odds ratio (log scale)")
+    _bubbles(axes, values.to_numpy(), studies["observed"], studies["standard_error"] ** -2)
+    axes.set(yscale="log" if words.measure.is_ratio else "linear")
+    axes.set(xlabel=wrap(str(values.name), 70), ylabel=words.axis)
     axes.margins(0.06, 0.08)
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=bool((values % 1 == 0).all()), steps=[1, 2, 5, 10]))
     axes.xaxis.set_major_formatter(FuncFormatter(lambda x, _: f"{x:.10g}".replace("-", numbers.MINUS)))
-    log_ticks(axes.yaxis)
+    measure_ticks(axes.yaxis, words.measure)
     return figure
 
 
-def subgroup_plot(subgroups: pd.DataFrame) -> Figure:
-    """The odds ratio at each level of one moderator."""
-    labels = [
-        wrap(f"{level} ({numbers.count(studies, 'study', 'studies')})", 34)
-        for level, studies in zip(subgroups["level"], subgroups["studies"], strict=True)
-    ]
-    heights = np.array([0.2 + 0.13 * (1 + label.count("\n")) for label in labels])
-    y = heights.cumsum() - heights / 2
-    title = wrap(subgroups["moderator"].iloc[0], 40)
-    figure, axes = new_figure(1 + heights.sum() + 0.16 * title.count("\n"))
-    axes.axvline(1, color=GREY, lw=0.7)
-    axes.hlines(y, subgroups["lower"], subgroups["upper"], color=BLUE)
-    axes.plot(subgroups["median"], y, "D", color=BLUE)
-    axes.set(xscale="log", ylim=(heights.sum(), 0), xlabel="Odds ratio (log scale)", title=title)
-    axes.set_yticks(y, labels)
-    values = axes.secondary_yaxis("right")
-    values.set_yticks(y, [numbers.estimate(row) for _, row in subgroups.iterrows()])
-    for side, edge in ((axes, "left"), (values, "right")):
-        side.tick_params(axis="y", length=0)
-        side.spines[edge].set_visible(False)
-    log_ticks(axes.xaxis)
+def implied_prior(bins: pd.DataFrame) -> Figure:
+    figure, axes = new_figure(2.8, width=5.6)
+    edges, middles = np.append(bins["left"], bins["right"].iloc[-1]), (bins["left"] + bins["right"]) / 2
+    axes.stairs(bins["posterior"], edges, fill=True, color=SKY, label="Posterior")
+    axes.plot(middles, bins["implied"], color=VERMILION, label="This model's implied prior")
+    axes.plot(middles, bins["default"], color=INK, ls="--", label="The default model's prior")
+    axes.set(
+        xlim=(0, edges[-1]),
+        yticks=[],
+        ylabel="Density",
+        xlabel="SD of the log odds ratio between studies (tau)",
+    )
+    figure.legend(loc="outside upper center", ncols=3)
     return figure
 
 

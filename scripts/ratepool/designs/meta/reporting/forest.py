@@ -1,7 +1,7 @@
 """The forest plot, laid out in inches so that its columns fit their text."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
@@ -10,154 +10,127 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
 
-from ratepool.reporting.style import BLUE, GREY, INK, LIGHT, VERMILION, WIDTH, blank_figure, log_ticks, wrap
+from ratepool.arrays import Floats
+from ratepool.designs.meta.reporting import forest_marks
+from ratepool.designs.meta.reporting.forest_marks import Axis, Line
+from ratepool.reporting.style import INK, LIGHT, WIDTH, blank_figure, wrap
 
-Estimate = tuple[float, float, float]  # the value, then its limits
 SIZE = 7.5  # points
-LINE, PADDING, GAP, MARGIN, LEAST_PLOT = 0.125, 0.085, 0.13, 0.08, 2.3  # inches
+LINE, PADDING, GAP, MARGIN, LEAST_PLOT, SYMBOL = 0.125, 0.085, 0.13, 0.08, 2.3, 0.15  # inches
 LETTERS_PER_INCH = 14
-APART = 0.042  # of the observed and shrunken estimates from their row's middle
 
 
 @dataclass(frozen=True)
-class Line:
-    """A row of the plot. Its texts are the label, the two arms' counts and the two estimates."""
-
-    kind: Literal["heading", "study", "pooled", "prediction", "note"]
-    texts: Sequence[str]
-    modelled: Estimate | None = None
-    observed: Estimate | None = None
-    precision: float = 0.0  # as a share of the most precise study's
-    corrected: bool = False
+class Column:
+    key: str  # in a line's cells
+    heading: str
+    kind: Literal["text", "number", "symbol", "plot"] = "number"
 
 
 @dataclass(frozen=True)
 class Frame:
-    """What the pages of one plot share."""
+    """What the pages of one plot share. The first column has the lines' labels."""
 
-    headings: Sequence[str]
-    limits: tuple[float, float]
-    sides: tuple[str, str]  # what lies left and right of no effect
-    pooled: float | None  # where the dashed line goes
-
-
-def axis_limits(lines: Sequence[Line]) -> tuple[float, float]:
-    """Room for 1, every point and every diamond. The few widest intervals end in arrows."""
-
-    def estimates(kind: str) -> np.ndarray:
-        chosen = [e for line in lines if line.kind == kind for e in (line.observed, line.modelled) if e]
-        return np.log(chosen)
-
-    studies = estimates("study")
-    whole = [*studies[:, 0], *estimates("pooled").ravel(), -0.2, 0.2]
-    wanted = [np.quantile(studies[:, 1], 0.05), np.quantile(studies[:, 2], 0.95), *estimates("prediction")[0]]
-    shown = [*whole, *np.clip(wanted, min(whole) - np.log(30), max(whole) + np.log(30))]
-    spare = 0.04 * np.ptp(shown)
-    return float(np.exp(min(shown) - spare)), float(np.exp(max(shown) + spare))
+    columns: Sequence[Column]
+    axis: Axis
+    marks: Mapping[str, dict[str, Any]] = field(default_factory=dict)  # the legend: a label to its look
+    key: str = ""  # to the symbols
 
 
 def forest_plot(body: Sequence[Line], closing: Sequence[Line], frame: Frame) -> Figure:
-    figure, lines = blank_figure(1), [*body, *closing]
-    rows = [frame.headings, *([wrap(line.texts[0], 32), *line.texts[1:]] for line in lines)]
-    bold = [True, *(line.kind in ("heading", "pooled") for line in lines)]
-    widths = [max(_width(figure, row[i], b) for row, b in zip(rows, bold, strict=True)) for i in range(5)]
-    plot_width = max(LEAST_PLOT, WIDTH - sum(widths) - 5 * GAP - 2 * MARGIN)
-    right_edges = np.cumsum(np.add([*widths[:3], plot_width, *widths[3:]], GAP)) - GAP + MARGIN
-    _, treated, control, plot, observed, shrunken = right_edges
-    heights = np.array([PADDING + LINE * (1 + max(text.count("\n") for text in row)) for row in rows])
-    no_effect = plot - plot_width * np.log(frame.limits[1]) / np.log(frame.limits[1] / frame.limits[0])
-    room = np.minimum([no_effect, shrunken - no_effect], 3.2) - 0.25
-    sides = [
-        wrap(side, int(inches * LETTERS_PER_INCH)) for side, inches in zip(frame.sides, room, strict=True)
-    ]
-    foot = 0.56 + LINE * (1 + max(side.count("\n") for side in sides))
+    figure, columns = blank_figure(1), frame.columns
+    header = Line("header", {column.key: column.heading for column in columns})
+    lines = [header, *body, *closing]
+    lefts, widths = _places(figure, lines, columns)
+    width = lefts[-1] + widths[-1] + MARGIN
+    plot = [column.kind for column in columns].index("plot")
+
+    sides = _sides(frame.axis, lefts[plot], widths[plot], width)
+    key = wrap(frame.key, int(width * (LETTERS_PER_INCH + 3)))
+    key_height = LINE * (key.count("\n") + 1.5) if key else 0
+    foot = key_height + (0.56 if frame.marks else 0.32) + LINE * max(map(_depth, sides), default=0)
+    heights = np.array([PADDING + LINE * max(map(_depth, line.cells.values())) for line in lines])
     tops = foot + heights[::-1].cumsum()[::-1]
-    middles = tops - heights / 2
-    width, height = shrunken + MARGIN, tops[0] + MARGIN
+    middles, height = tops - heights / 2, tops[0] + MARGIN
     figure.set_size_inches(width, height)
 
-    for row, is_bold, y in zip(rows, bold, middles, strict=True):
-        for x, text in zip((MARGIN, treated, control, observed, shrunken), row, strict=True):
-            if text:
-                options: dict[str, Any] = {
-                    "ha": "left" if x == MARGIN else "right",
-                    "weight": "bold" if is_bold else "normal",
-                }
-                figure.text(x / width, y / height, text, size=SIZE, va="center", **options)
-    for y, colour in ((tops[1], INK), (tops[1 + len(body)], LIGHT)):
-        figure.add_artist(
-            Line2D([MARGIN / width, 1 - MARGIN / width], [y / height] * 2, color=colour, lw=0.7)
+    for line, y in zip(lines, middles, strict=True):
+        for column, left, room in zip(columns, lefts, widths, strict=True):
+            if text := line.cells.get(column.key):
+                _write(figure, line, column, text, left, room, y)
+    for y, colour in ((tops[1], INK), *([(tops[1 + len(body)], LIGHT)] if closing else [])):
+        rule = Line2D([MARGIN / width, 1 - MARGIN / width], [y / height] * 2, color=colour, lw=0.7)
+        figure.add_artist(rule)
+    box = (lefts[plot] / width, foot / height, widths[plot] / width, (tops[1] - foot) / height)
+    axes = figure.add_axes(box, ylim=(foot, tops[1]), yticks=[])
+    forest_marks.draw(axes, frame.axis, list(zip(middles, lines, strict=True)))
+    _label_sides(axes, sides, frame.axis.null)
+    if frame.marks:
+        handles = [
+            Line2D([], [], lw=0.8, ms=3.5, mew=0.6, label=label, **look)
+            for label, look in frame.marks.items()
+        ]
+        place = (0.5, key_height / height)
+        figure.legend(
+            handles=handles, loc="lower center", bbox_to_anchor=place, ncols=len(handles), fontsize=7
         )
-
-    box = ((plot - plot_width) / width, foot / height, plot_width / width, (tops[1] - foot) / height)
-    axes = figure.add_axes(box, xscale="log", xlim=frame.limits, ylim=(foot, tops[1]), yticks=[])
-    axes.spines["left"].set_visible(False)
-    axes.patch.set_visible(False)
-    axes.tick_params(labelsize=7)
-    log_ticks(axes.xaxis)
-    if frame.limits[1] > 1e5 * frame.limits[0]:  # long numbers need more room than this narrow axis has
-        axes.locator_params("x", numticks=5)
-    axes.axvline(1, color=GREY, lw=0.7, zorder=0)
-    if frame.pooled is not None:
-        axes.axvline(frame.pooled, color=BLUE, lw=0.7, ls=(0, (2, 2)), zorder=0)
-    _draw_studies(
-        axes, [(y, line) for y, line in zip(middles[1:], lines, strict=True) if line.kind == "study"]
-    )
-    for y, line in zip(middles[1:], lines, strict=True):
-        _draw_summary(axes, y, line)
-    _label_sides(axes, sides)
-    _legend(figure, lines)
+    if key:
+        figure.text(MARGIN / width, MARGIN / height, key, size=7, va="bottom")
     return figure
 
 
-def _width(figure: Figure, text: str, bold: bool) -> float:
-    font = FontProperties(size=SIZE, weight="bold" if bold else "normal")
+def _places(figure: Figure, lines: Sequence[Line], columns: Sequence[Column]) -> tuple[Floats, Floats]:
+    """Each column's left edge and width. A heading or a note may run on under the columns before the plot."""
+    kinds = np.array([column.kind for column in columns])
+    in_columns = [line for line in lines if not line.runs_on]
+    widths = np.array([max(_width(figure, line, column.key) for line in in_columns) for column in columns])
+    widths[kinds == "symbol"] = SYMBOL
+    gaps = np.where((kinds == "symbol") & np.roll(kinds == "symbol", -1), 0, GAP)
+    plot = int(np.argmax(kinds == "plot"))
+    longest = max((_width(figure, line, columns[0].key) for line in lines if line.runs_on), default=0)
+    widths[0] += max(longest + GAP - (widths + gaps)[:plot].sum(), 0)
+    widths[plot] += max(LEAST_PLOT - widths[plot], WIDTH - 2 * MARGIN + GAP - (widths + gaps).sum(), 0)
+    return MARGIN + np.cumsum(widths + gaps) - widths - gaps, widths
+
+
+def _width(figure: Figure, line: Line, key: str) -> float:
+    font = FontProperties(size=SIZE, weight=line.font_weight)
     measure = figure.canvas.get_renderer().get_text_width_height_descent  # type: ignore[attr-defined]
-    return max(measure(part, font, False)[0] for part in text.split("\n")) / figure.dpi
+    parts = filter(None, line.cells.get(key, "").split("\n"))
+    return max((measure(part, font, False)[0] for part in parts), default=0) / figure.dpi
 
 
-def _draw_studies(axes: Axes, studies: list[tuple[float, Line]]) -> None:
-    y = np.array([y for y, _ in studies])
-    modelled = np.array([line.modelled for _, line in studies])
-    observed = np.array([line.observed or (np.nan,) * 3 for _, line in studies])
-    _intervals(axes, y + APART, observed, INK, 0.8)
-    _intervals(axes, y - APART, modelled, BLUE, 0.8)
-    areas = [max(40 * line.precision, 9 if line.corrected else 3) for _, line in studies]
-    faces = ["white" if line.corrected else INK for _, line in studies]
-    axes.scatter(
-        observed[:, 0], y + APART, areas, faces, marker="s", edgecolors=INK, linewidths=0.6, zorder=3
-    )
-    axes.scatter(modelled[:, 0], y - APART, 9, BLUE, linewidths=0, zorder=4)
+def _depth(text: str) -> int:
+    return 1 + text.count("\n")
 
 
-def _draw_summary(axes: Axes, y: float, line: Line) -> None:
-    if line.kind == "pooled" and line.modelled:
-        middle, lower, upper = line.modelled
-        axes.fill([lower, middle, upper, middle], [y, y + 0.07, y, y - 0.07], color=BLUE, lw=0.4, zorder=3)
-    elif line.kind == "prediction":
-        _intervals(axes, np.array([y]), np.array([line.modelled]), VERMILION, 2.2)
+def _write(figure: Figure, line: Line, column: Column, text: str, left: float, room: float, y: float) -> None:
+    align, share = {"text": ("left", 0), "number": ("right", 1)}.get(column.kind, ("center", 0.5))
+    place = np.array([left + share * room, y]) / figure.get_size_inches()
+    look: dict[str, Any] = {"weight": line.font_weight, "size": SIZE}
+    if column.kind == "symbol" and line.kind == "study":
+        colour = forest_marks.SYMBOL_COLOURS[text]
+        figure.add_artist(Line2D(*place[:, None], marker="o", ms=9, mew=0, color=colour, zorder=1))
+        look = {"weight": "bold", "size": SIZE - 0.5, "color": INK if text == "?" else "white"}
+        place[1] -= 0.008 / figure.get_figheight()
+    figure.text(*place, text, ha=align, va="center", **look)
 
 
-def _intervals(axes: Axes, y: np.ndarray, estimates: np.ndarray, colour: str, weight: float) -> None:
-    low, high = axes.get_xlim()
-    axes.hlines(y, *np.clip(estimates[:, 1:], low, high).T, color=colour, lw=weight)
-    for end, cut, marker in ((low, estimates[:, 1] < low, "<"), (high, estimates[:, 2] > high, ">")):
-        if cut.any():
-            axes.plot([end] * cut.sum(), y[cut], marker, color=colour, ms=2.5 + weight, mew=0, clip_on=False)
+def _sides(axis: Axis, left: float, plot_width: float, width: float) -> list[str]:
+    """Wrapped to the room on either side of the line of no effect."""
+    if axis.sides is None or axis.null is None:
+        return []
+    low, null, high = axis.straightened(np.array([axis.limits[0], axis.null, axis.limits[1]]))
+    at = left + plot_width * (null - low) / (high - low)
+    room = np.minimum([at, width - at], 3.2) - 0.25
+    return [
+        wrap(side, max(int(inches * LETTERS_PER_INCH), 8))
+        for side, inches in zip(axis.sides, room, strict=True)
+    ]
 
 
-def _label_sides(axes: Axes, sides: list[str]) -> None:
-    """Either side of the line of no effect, each clear of the other wherever that line falls."""
-    for text, side, offset in ((f"← {sides[0]}", "right", -4), (f"{sides[1]} →", "left", 4)):
-        place: dict[str, Any] = {"xycoords": ("data", "axes fraction"), "textcoords": "offset points"}
-        axes.annotate(text, (1, 0), (offset, -18), ha=side, va="top", size=7, **place)
-    axes.set_title("Odds ratio (log scale)", loc="center", size=SIZE, weight="bold", pad=9)
-
-
-def _legend(figure: Figure, lines: Sequence[Line]) -> None:
-    keys: dict[str, Any] = {"Observed (area shows precision)": {"marker": "s", "color": INK}}
-    if any(line.corrected for line in lines):
-        keys["Observed, 0.5 added to each cell"] = {"marker": "s", "color": INK, "mfc": "white"}
-    keys["Shrunken by the model"] = {"marker": "o", "color": BLUE}
-    handles = [Line2D([], [], lw=0.8, ms=3.5, mew=0.6, label=label, **look) for label, look in keys.items()]
-    figure.legend(handles=handles, loc="lower center", ncols=len(handles), fontsize=7)
+def _label_sides(axes: Axes, sides: list[str], null: float | None) -> None:
+    if sides and null is not None:
+        for text, side, offset in ((f"← {sides[0]}", "right", -4), (f"{sides[1]} →", "left", 4)):
+            place: dict[str, Any] = {"xycoords": ("data", "axes fraction"), "textcoords": "offset points"}
+            axes.annotate(text, (null, 0), (offset, -18), ha=side, va="top", size=7, **place)

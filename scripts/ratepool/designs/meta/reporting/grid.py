@@ -42,12 +42,17 @@ class Grid:
         link = model.family.link
         estimates = link.observed(model.events, model.trials)
         variances = link.observed_variance(model.events, model.trials)
-        self.centre, self.scale = np.average(estimates, weights=1 / variances), min(0.25, variances.min() ** 0.5)
+        self.centre, self.scale = (
+            np.average(estimates, weights=1 / variances),
+            min(0.25, variances.min() ** 0.5),
+        )
         reach = np.abs(estimates - self.centre).max() + REACH[0]
         self.effects = _stretched(self.centre, self.scale, self.centre - reach, self.centre + reach, KNOTS[0])
         self.steps = np.linspace(0, np.arcsinh((REACH[1] + reach) / self.scale), KNOTS[1])  # tau's asinh
 
-        b, sd = np.reshape(np.meshgrid(self.effects, self.scale * np.sinh(self.steps), indexing="ij"), (2, -1, 1))
+        b, sd = np.reshape(
+            np.meshgrid(self.effects, self.scale * np.sinh(self.steps), indexing="ij"), (2, -1, 1)
+        )
         units, step = Units(model), max(1, CHUNK // len(estimates))
         parts = [
             units.log_marginal({"b": b[start : start + step], "sd": sd[start : start + step]})
@@ -59,7 +64,9 @@ class Grid:
         """Of the effect and of tau, under these priors. With none on tau, the effect is common."""
         from scipy.interpolate import RectBivariateSpline  # slow to import
 
-        surface = RectBivariateSpline(self.effects, self.steps, self.log_likelihood[..., studies].sum(axis=-1))
+        surface = RectBivariateSpline(
+            self.effects, self.steps, self.log_likelihood[..., studies].sum(axis=-1)
+        )
         centre, scale, low, high = self.centre, self.scale, 0.0, self.steps[-1]
         for _ in range(PASSES):
             effects = _stretched(centre, scale, self.effects[0], self.effects[-1], CELLS[0] + 1)
@@ -72,7 +79,9 @@ class Grid:
             by_effect, by_tau = (mass.sum(axis=axis) / mass.sum() for axis in (1, 0))
 
             lower, centre, upper = Marginal(effects, by_effect).quantile([0.25, 0.5, 0.75])
-            low, high = Marginal(steps, by_tau).quantile([1e-6, 1 - 1e-6]) + np.diff(steps)[0] * np.array([-1, 1])
+            low, high = Marginal(steps, by_tau).quantile([1e-6, 1 - 1e-6]) + np.diff(steps)[0] * np.array(
+                [-1, 1]
+            )
             scale, low, high = upper - lower, max(low, 0), min(high, self.steps[-1])
         return Marginal(self.unit * effects, by_effect), Marginal(self.unit * taus, by_tau)
 

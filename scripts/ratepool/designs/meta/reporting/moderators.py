@@ -83,12 +83,16 @@ class Moderators:
             else:
                 along = np.linspace(column.min(), column.max(), 41)
                 draws = scale.of(self._effects(b, name, list(along))).reshape(len(along), -1)
-                found["curves"].append(_of(name, pd.DataFrame({"value": along, **quantiles(draws, interval, 1)})))
+                found["curves"].append(
+                    _of(name, pd.DataFrame({"value": along, **quantiles(draws, interval, 1)}))
+                )
             table = _summaries(written[1:], change(scale, effects[1:] - effects[0]), interval, "value")
             table.insert(1, "against", written[0])
             found["contrasts"].append(_of(name, table))
             found["tests"].append(_of(name, self._test(b, name)))
-        tables = {f"moderator_{kind}": pd.concat(each, ignore_index=True) for kind, each in found.items() if each}
+        tables = {
+            f"moderator_{kind}": pd.concat(each, ignore_index=True) for kind, each in found.items() if each
+        }
         stated = pd.DataFrame(self.stated.items(), columns=["moderator", "value"])
         return tables | ({"moderator_values": stated} if self.stated else {})
 

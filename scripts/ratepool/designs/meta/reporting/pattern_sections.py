@@ -6,83 +6,116 @@ from functools import partial
 import pandas as pd
 
 from ratepool.designs.meta.reporting import figures
-from ratepool.designs.meta.reporting.answer import beside
 from ratepool.designs.meta.reporting.classical import FEWEST_FOR_ASYMMETRY
+from ratepool.designs.meta.reporting.forest import Column, Frame, forest_plot
+from ratepool.designs.meta.reporting.forest_lines import LABEL, ends
+from ratepool.designs.meta.reporting.forest_marks import Axis, Line
 from ratepool.designs.meta.reporting.results import Results
+from ratepool.designs.meta.reporting.scale import additive
 from ratepool.designs.meta.reporting.templates import prose
-from ratepool.designs.meta.reporting.words import side
+from ratepool.designs.meta.reporting.words import capitalised
 from ratepool.reporting import numbers
 from ratepool.reporting.report import Listing, Plot, Section
+from ratepool.reporting.style import wrap
 
 PROSE = prose("patterns")
-MOST_WORDED = 4  # contrasts in a caption
+MOST_WORDED = 3  # contrasts in a caption
 ASYMMETRIC = 0.1  # a lower p-value is a sign of asymmetry
 
 
 def moderator_section(results: Results, warnings: Mapping[str, str]) -> Section:
-    moderators, tables, level = results.moderators, results.tables, results.words.level
-    blocks: list[str | Plot | Listing] = [PROSE.moderators(len(moderators.stated), results.words.at)]
-    for number, name in enumerate(moderators.stated, 1):
+    moderators, tables, words = results.moderators, results.tables, results.words
+    blocks: list[str | Plot | Listing] = [PROSE.moderators(words, len(moderators.names))]
+    for number, name in enumerate(moderators.names, 1):
         finding = _contrasts(results, name)
         if moderators.levels(name):
-            finding = PROSE.subgroups(finding, level)
-            draw = partial(figures.subgroup_plot, _rows_of(tables["subgroups"], name))
+            alt = f"The {words.measure.words} at each level of {name}."
             blocks.append(
-                Plot(f"subgroups_{number}", draw, f"The odds ratio at each level of {name}.", finding)
+                Plot(f"subgroups_{number}", _levels(results, name), alt, PROSE.levels(words, finding))
             )
         elif "studies" in tables:
-            values, curve = moderators.predictors[name], _rows_of(tables["moderator_curves"], name)
-            axis = moderators.encoder.with_unit(name, name)
-            draw = partial(figures.bubble_plot, tables["studies"], values.rename(axis), curve)
-            alt = f"Bubble plot of the studies' odds ratios against {name}, with the fitted line."
-            blocks.append(Plot(f"bubble_{number}", draw, alt, PROSE.bubbles(finding, level)))
-    names = results.terms
+            values = moderators.predictors[name].rename(moderators.encoder.with_unit(name, name))
+            curve = _rows_of(tables["moderator_curves"], name)
+            draw = partial(figures.bubble_plot, tables["studies"], values, curve, words)
+            alt = f"Bubble plot of each study's {words.measure.words} against {name}, with the fitted line."
+            blocks.append(Plot(f"bubble_{number}", draw, alt, PROSE.bubbles(words, finding)))
     cells = pd.DataFrame(
         {
             "Term": moderators.encoder.labels[1:],
-            f"Ratio of odds ratios ({level} interval)": [results.worded(name) for name in names],
+            f"{capitalised(words.change)} ({words.level} interval)": [
+                results.worded(name) for name in results.terms
+            ],
         }
     )
-    blocks.append(Listing(cells, "Each term of the model. For a number, the ratio is per unit.", "estimates"))
-    blocks += [beside("", warnings, name) for name in names if name in warnings]
-    return Section("Moderators", blocks)
+    blocks.append(Listing(cells, "Each term of the model. That of a number is per unit.", "estimates"))
+    return Section("Moderators", [*blocks, *(warnings[name] for name in results.terms if name in warnings)])
 
 
 def _rows_of(table: pd.DataFrame, moderator: str) -> pd.DataFrame:
     return table[table["moderator"] == moderator]
 
 
+def _levels(results: Results, name: str) -> partial:
+    words, lines = results.words, []
+    for row in _rows_of(results.tables["moderator_levels"], name).to_dict("records"):
+        cells = {"level": wrap(row["level"], LABEL), "studies": numbers.count(row["studies"])}
+        lines.append(Line("study", cells | {"estimate": results.fixed.estimate(row)}, ends(row)))
+    columns = [
+        Column("level", wrap(name, LABEL), "text"),
+        Column("studies", "Studies"),
+        Column("plot", wrap(words.axis, 30), "plot"),
+        Column("estimate", f"Estimate\n({words.level} interval)"),
+    ]
+    return partial(
+        forest_plot, lines, [], Frame(columns, Axis.around(lines, words.measure, words.sides(), None))
+    )
+
+
 def _contrasts(results: Results, name: str) -> str:
-    rows = [row for _, row in _rows_of(results.tables["moderator_contrasts"], name).iterrows()]
-    clear = [row for row in rows if side(row) != "unclear"]
-    shown = rows if len(rows) <= MOST_WORDED else (clear or rows)[:MOST_WORDED]
-    ratios = [f"{numbers.estimate(row)} for {name} = {row['value']}" for row in shown]
-    return PROSE.contrasts(name, bool(clear), rows[0]["against"], ratios, len(shown) < len(rows))
+    """The judgement is of all the moderator's terms at once, and never of the most extreme."""
+    rows = _rows_of(results.tables["moderator_contrasts"], name).to_dict("records")
+    p = _rows_of(results.tables["moderator_tests"], name)["tail_probability"].item()
+    worded = [f"{numbers.estimate(row)} for {name} = {row['value']}" for row in rows]
+    shown = worded if len(rows) <= MOST_WORDED else []
+    return PROSE.contrasts(results, name, p, rows[0]["against"], shown)
 
 
 def pattern_section(results: Results) -> Section:
-    tables, words = results.tables, results.words
-    each = tables["studies"]
+    plots: list[str | Plot | Listing] = []
+    if "labbe_curve" in results.tables:
+        plots.append(_labbe(results))
+    if "funnel_limits" in results.tables:
+        plots.append(_funnel(results))
+    return Section(f"Control {results.words.risk} and study size" if len(plots) > 1 else "Study size", plots)
+
+
+def _labbe(results: Results) -> Plot:
+    words, each = results.words, results.tables["studies"].dropna(subset=["control_risk", "treated_risk"])
     below, above = ((sign * (each["control_risk"] - each["treated_risk"]) > 0).sum() for sign in (1, -1))
     lowest, highest = (numbers.percent(risk, digits=2) for risk in each["control_risk"].agg(["min", "max"]))
-    labbe = Plot(
+    return Plot(
         "labbe",
-        partial(figures.labbe_plot, each, tables["labbe_curve"], words),
+        partial(figures.labbe_plot, each, results.tables["labbe_curve"], words),
         f"L'Abbé plot of each study's share of {words.events} in {words.treated_arm} against "
         f"{words.control_arm}.",
-        PROSE.labbe(words, lowest, highest, below, above),
+        PROSE.labbe(words, lowest, highest, below, above, len(each)),
     )
-    column, label = (
-        ("observed_over_expected", "Odds ratio, over that expected from the moderators")
-        if words.at
-        else ("observed_odds_ratio", "Odds ratio")
-    )
-    tests = tables["funnel_tests"].set_index("test")["p_value"].to_dict()
+
+
+def _funnel(results: Results) -> Plot:
+    words, each, limits = results.words, results.tables["studies"], results.tables["funnel_limits"]
+    measure, label = words.measure, words.axis
+    points = pd.DataFrame({"effect": additive(measure, each["observed"]), "error": each["standard_error"]})
+    if words.at:
+        measure = words.scale.fitted
+        label = f"{measure.label}, {'over' if measure.is_ratio else 'less'} that expected from the moderators"
+        points = pd.DataFrame({"effect": each["residual"], "error": each["residual_error"]})
+    points = points.assign(corrected=each["zero_cell"] & measure.is_ratio).dropna()
+    tests = results.tables["funnel_tests"].set_index("test")["p_value"].to_dict()
     signs = sum(p < ASYMMETRIC for p in tests.values())
-    funnel = Plot(
+    return Plot(
         "funnel",
-        partial(figures.funnel_plot, each, tables["funnel_limits"], column, label),
-        "Funnel plot of each study's odds ratio against its standard error.",
-        PROSE.funnel(words.level, tests, signs, FEWEST_FOR_ASYMMETRY),
+        partial(figures.funnel_plot, points, limits, measure, label),
+        f"Funnel plot of each study's {measure.words} against its standard error.",
+        PROSE.funnel(words, len(points), len(each), tests, signs, FEWEST_FOR_ASYMMETRY),
     )
-    return Section(f"Control {words.risk} and study size", [labbe, funnel])

@@ -55,7 +55,9 @@ class Population:
         own = self.effect + self.tau * ndtri(probability)
         low, high = own.min() - self.tau.mean(), own.max() + self.tau.mean()
         tolerance = 1e-9 * float(np.median(self.tau))
-        return brentq(lambda x: self.share_below(x).mean() - probability, low, high, xtol=tolerance, maxiter=500)
+        return brentq(
+            lambda x: self.share_below(x).mean() - probability, low, high, xtol=tolerance, maxiter=500
+        )
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from scipy.special import expit, logit
 
 from ratepool.arrays import Floats
 from ratepool.designs.meta.data import Data
+from ratepool.designs.meta.measures import Measure
 from ratepool.designs.meta.reporting import classical, effects, studies, tau_priors
 from ratepool.designs.meta.reporting.binomials import chance_of_more
 from ratepool.designs.meta.reporting.estimands import Estimands
@@ -57,13 +58,20 @@ class Results:
         return Fixed.to_show(self.words.measure, self.estimate(self.name))
 
     @property
+    def fixed_tau(self) -> Fixed:
+        """Tau has the unit and decimals of a difference, and otherwise is a plain number near one."""
+        return self.fixed if self.words.scale.fitted.has_unit else Fixed(Measure("difference"), 2)
+
+    @property
     def subsets_differ(self) -> bool:
         """Subgroups and years are analysed by the contrast-based model with no moderators."""
         return self.settings.pooling == "arms" or bool(self.moderators.names)
 
     @property
     def labels(self) -> dict[str, str]:
-        return _parameter_labels(self.data, self.words) | {name: it.label for name, it in self.estimands.items()}
+        return _parameter_labels(self.data, self.words) | {
+            name: it.label for name, it in self.estimands.items()
+        }
 
     def worded(self, name: str) -> str:
         """An estimate and its interval, on its own scale."""
@@ -97,7 +105,9 @@ def compute(data: Data, tree: xr.DataTree, settings: Settings) -> Results:
     words, size = Words.of(settings, data, moderators, scale), None
     if trials.outcome == "counts" and words.varies:
         size = settings.new_trial_size or int(float(f"{np.median(trials.totals[trials.totals > 0]):.1g}"))
-    wanted = Estimands(data, settings, target, scale, words, settings.baseline_rate or _typical_rate(trials), size)
+    wanted = Estimands(
+        data, settings, target, scale, words, settings.baseline_rate or _typical_rate(trials), size
+    )
 
     estimands = wanted.every()
     draws = {name: each.of(posterior) for name, each in estimands.items()}
@@ -119,7 +129,9 @@ def compute(data: Data, tree: xr.DataTree, settings: Settings) -> Results:
         fixed = settings.fixed_risks
         typical = [_round_risk(np.median(draws[name])) for name in ("risk_control", "risk_treated")]
         tables["new_trial"] = wanted.new_trial(posterior).cells
-        tables["fixed_risks"] = _fixed_risks(*((fixed.control, fixed.treated) if fixed else typical), size=size)
+        tables["fixed_risks"] = _fixed_risks(
+            *((fixed.control, fixed.treated) if fixed else typical), size=size
+        )
     if moderators.names:
         tables |= moderators.tables(posterior, scale, interval)
     results = Results(data, settings, tables, wanted, estimands, draws, moderators)
@@ -174,10 +186,14 @@ def _other_analyses(so_far: Results) -> dict[str, pd.DataFrame]:
     subsets, years, tables = Subsets(data, settings, so_far.words.scale), data.descriptors.years, {}
     if settings.pooling == "arms":
         tables["tau_priors"] = tau_priors.default_priors(subsets)
-        tables["tau_implied"] = tau_priors.implied_prior(data.model_input, subsets.priors["tau"], draws["tau"])
+        tables["tau_implied"] = tau_priors.implied_prior(
+            data.model_input, subsets.priors["tau"], draws["tau"]
+        )
     elif so_far.words.varies:
         (prior,) = data.model_input.priors_on("sd")
-        tables["tau_priors"] = tau_priors.reweighted_priors(prior, draws[so_far.name], draws["tau"], settings.interval)
+        tables["tau_priors"] = tau_priors.reweighted_priors(
+            prior, draws[so_far.name], draws["tau"], settings.interval
+        )
     if data.descriptors.subgroups is not None:
         tables |= subsets.subgroups(so_far.tables["studies"]["weight"])
     if years is not None and np.ptp(years) > 0 and len(years) > 2:
@@ -234,5 +250,9 @@ def _parameter_labels(data: Data, words: Words) -> dict[str, str]:
             "Correlation between the arms",
         ]
     else:
-        labels = [f"Intercept of the {scale}" if terms else f"Pooled {scale}", *terms, "SD between studies (tau)"]
+        labels = [
+            f"Intercept of the {scale}" if terms else f"Pooled {scale}",
+            *terms,
+            "SD between studies (tau)",
+        ]
     return dict(zip(data.model_input.priors, labels, strict=False))

@@ -111,7 +111,9 @@ def _weights(data: Data, effects: Floats, tau: float) -> Floats:
     """Shares of 1 / (variance + tau²). A study's variance is that of its likelihood at its own effect."""
     model = data.model_input
     if len(model.events) == len(effects):
-        precision = model.family.score_and_weight(model.events, model.trials, effects, model.dispersion({}))[1]
+        precision = model.family.score_and_weight(model.events, model.trials, effects, model.dispersion({}))[
+            1
+        ]
     else:  # the arm-based model's rows are arms
         precision = np.nan_to_num(1 / data.trials.observed()[1])
     weights = precision / (1 + precision * tau**2)

@@ -34,7 +34,9 @@ class Subsets:
     @cached_property
     def grid(self) -> Grid:
         trials = self.data.trials.take(self.compared)
-        return Grid(contrasts.contrast_model(trials, self.design, ["Intercept"], self.priors, is_common=False))
+        return Grid(
+            contrasts.contrast_model(trials, self.design, ["Intercept"], self.priors, is_common=False)
+        )
 
     def posterior(self, studies: Mask, tau: Prior | None) -> tuple[Marginal, Marginal]:
         return self.grid.posterior(studies[self.compared], self.priors["effect"], tau)

@@ -6,8 +6,9 @@ from typing import Any, Literal, Self
 from ratepool.designs.meta.data import Data
 from ratepool.designs.meta.measures import Measure, Outcome
 from ratepool.designs.meta.reporting.moderators import Moderators
-from ratepool.designs.meta.reporting.scale import Scale
+from ratepool.designs.meta.reporting.scale import Scale, additive
 from ratepool.designs.meta.settings import Settings
+from ratepool.designs.meta.trials import ARMS
 from ratepool.reporting import numbers
 
 Side = Literal["lower", "higher", "unclear"]
@@ -27,6 +28,15 @@ def side(row: Any, null: float | None) -> Side:
     if null is None:
         return "unclear"
     return "lower" if row["upper"] < null else "higher" if row["lower"] > null else "unclear"
+
+
+def width(row: Any, measure: Measure) -> float:
+    """Of an interval, on the scale where it is about symmetric."""
+    return additive(measure, row["upper"]) - additive(measure, row["lower"])
+
+
+def article(noun: str) -> str:
+    return f"{'an' if noun[0] in 'aeiou' else 'a'} {noun}"
 
 
 def chance(row: Any) -> str:
@@ -52,6 +62,7 @@ class Words:
     level: str  # such as "95%"
     at: str  # such as " at dose = 10", or nothing without moderators
     varies: bool  # between studies, in the model
+    names_arms: bool
     holds: Outcome
     scale: Scale
 
@@ -76,6 +87,7 @@ class Words:
             numbers.level(settings.interval),
             " and".join(at),
             bool(data.model_input.groupings),
+            bool(labels.treated or data.arm_names != ARMS),
             data.trials.outcome,
             scale,
         )
@@ -105,10 +117,14 @@ class Words:
         return f"ratio of {fitted.words}s" if fitted.is_ratio else f"change in the {fitted.words}"
 
     @property
+    def heading(self) -> str:
+        """For a column of the measure."""
+        unit = "%" if self.measure.null is None else self.suffix.strip()
+        return f"{self.measure.label}, {unit}" if unit else self.measure.label
+
+    @property
     def axis(self) -> str:
-        if self.measure.is_ratio:
-            return f"{self.measure.label} (log scale)"
-        return f"{self.measure.label} ({self.suffix.strip()})" if self.suffix else self.measure.label
+        return f"{self.measure.label} (log scale)" if self.measure.is_ratio else self.heading
 
     @property
     def suffix(self) -> str:
@@ -129,7 +145,11 @@ class Words:
         """One that the user gave."""
         measure = measure or self.measure
         suffix = {"risk_difference": " percentage points", "proportion": "%"}.get(measure.name)
-        text = f"{100 * value:.10g}{suffix}" if suffix else f"{value:.10g}{self.suffix if measure == self.measure else ''}"
+        text = (
+            f"{100 * value:.10g}{suffix}"
+            if suffix
+            else f"{value:.10g}{self.suffix if measure == self.measure else ''}"
+        )
         return text.replace("-", numbers.MINUS)
 
     def _parts(self, row: Any) -> list[str]:
@@ -180,10 +200,15 @@ class Words:
         return f"{size('median')} {fewer if row['median'] < 0 else more} ({limits})"
 
 
+def so_many(difference: Any) -> int:
+    """A thousand, or the higher power of ten that makes a difference several events."""
+    largest = max(abs(difference["lower"]), abs(difference["upper"]))
+    return next((10**power for power in range(3, 9) if largest * 10**power >= 5), 10**9)
+
+
 def per_so_many(difference: Any) -> tuple[str, str, str]:
     """A risk or rate difference in whole events, as in "20 fewer", "1,000" and "31 fewer to 8 fewer"."""
-    largest = max(abs(difference["lower"]), abs(difference["upper"]))
-    people = next((10**power for power in range(3, 9) if largest * 10**power >= 5), 10**9)
+    people = so_many(difference)
 
     def worded(key: str) -> str:
         value = people * difference[key]
