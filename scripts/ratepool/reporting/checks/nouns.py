@@ -17,6 +17,7 @@ class Nouns:
     rows: str = "rows"
     omission: str = "predictor, interaction or grouping"  # what a model that misfits may lack
     compared: str = "events"  # what an outlier has too many or too few of
+    estimate: str = ""  # what an outlier has too high or too low, where there are no counts
     spreads: Mapping[str, str] = field(default_factory=dict)  # labels for the model's own checks, by name
     effect: str = ""  # a unit's own. By default "effect", or "effects" where it has several
     has_families: bool = True  # the design has a `family` key, so a misfit may suggest another

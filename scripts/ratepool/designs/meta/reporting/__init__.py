@@ -72,12 +72,13 @@ def _tracked(results: Results) -> dict[str, Tracked]:
 
 def _nouns(results: Results) -> Nouns:
     words, is_arms = results.words, results.settings.pooling == "arms"
-    compared = f"a {{}} {words.scale.fitted.words}"
+    has_two_counts = words.holds in ("counts", "rates")
     return Nouns(
         unit="study",
         rows="arms" if is_arms else "studies",
         omission="moderator" if words.varies else "moderator or variation between studies",
-        compared="events in the treated arm, given the control arm," if is_arms else compared,
+        compared="events in the treated arm, given the control arm," if has_two_counts else "events",
+        estimate="" if has_two_counts or words.holds == "prevalence" else words.measure.words,
         spreads={
             "spread_effect": f"Spread of the {words.scale.fitted.additive} between studies",
             "spread_control": "Spread of the control arms' log odds",

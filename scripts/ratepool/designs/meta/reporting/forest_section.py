@@ -91,7 +91,7 @@ def _finding(results: Results, drawn: int) -> str:
             "above": (observed > null).sum(),
             "level": (observed == null).sum(),
             "none": observed.isna().sum(),
-            "clear": ((table["observed_upper"] < null) | (table["observed_lower"] > null)).sum(),
+            "decisive": ((table["observed_upper"] < null) | (table["observed_lower"] > null)).sum(),
         }
     shrunken = []
     if forest_lines.shows_shrunken(results):
