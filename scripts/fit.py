@@ -9,4 +9,5 @@ from ratepool.workflow.process import job_process
 if __name__ == "__main__":
     log, name, threads = sys.argv[1:]
     with job_process(name, log):
-        steps.fit(load_orders().jobs[name], int(threads))
+        orders = load_orders()
+        steps.fit(orders.jobs[name], int(threads), orders.forced_fits)

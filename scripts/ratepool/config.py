@@ -2,16 +2,18 @@
 
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 from pydantic import BaseModel, Field, ValidationError
 from pydantic.json_schema import models_json_schema
-from pydantic_core import ErrorDetails
 
+from ratepool.explaining import explain
 from ratepool.kinds import KINDS
+from ratepool.overrides import override_problems, overrides
+from ratepool.parts import SPLITTING_KEYS
 from ratepool.problems import InputError, raise_if_any, suggestion
 from ratepool.settings import Analysis, Source, Strict
 from ratepool.yaml_text import Document, Location, read_yaml
@@ -21,17 +23,6 @@ RESERVED_NAMES = {"index.html", "changes.md", "manifest.json", "readme.md", "his
 UNSAFE_IN_NAMES = '/\\:*?"<>|{}'
 OPEN = "CHOOSE"  # as CHOOSE(a or b), a choice that `init` leaves to the user
 LONGEST_NAME = 150  # bytes
-EXPECTED = {
-    "dict_type": "Input should be a block of `key: value` settings",
-    "model_type": "Input should be a block of `key: value` settings",
-    "list_type": "Input should be a list, such as [a, b]",
-    "tuple_type": "Input should be a list, such as [a, b]",
-    "string_type": "Input should be one piece of text",
-    "path_type": "Input should be a file's path",
-    "int_parsing": "Input should be a whole number",
-    "float_parsing": "Input should be a number",
-    "bool_parsing": "Input should be true or false",
-}
 
 
 class TopLevel(Strict):
@@ -54,9 +45,19 @@ class Entry:
     seed: int  # the config's
 
     def settings(self) -> Analysis:
-        settings = KINDS[self.typed["model"]].settings.model_validate(self.typed)
+        """A config's own entries are valid. The settings that come together in a part may not be."""
+        model = KINDS[self.typed["model"]].settings
+        try:
+            settings = model.model_validate(self.typed)
+        except ValidationError as error:
+            raise InputError(*(text for _, text in explain(error, model, self.typed))) from None
         seed = self.seed if settings.seed is None else settings.seed
         return _resolve(settings, Path(self.folder)).model_copy(update={"seed": seed})
+
+    def every_settings(self) -> list[Analysis]:
+        """Its own, and those under each of its `parts` and `variants`, which may name other files."""
+        changed = [replace(self, typed=typed) for _, _, typed in overrides(self.typed)]
+        return [entry.settings() for entry in (self, *changed)]
 
 
 @dataclass(frozen=True)
@@ -75,20 +76,20 @@ def load_config(path: Path = CONFIG) -> list[Analysis]:
     return [entry.settings() for entry in config.entries]
 
 
-def read_config(paths: Sequence[Path], overrides: Mapping[str, Any] | None = None) -> Config:
+def read_config(paths: Sequence[Path], given: Mapping[str, Any] | None = None) -> Config:
     """A top-level key comes from the last file that has it, and its paths are relative to that file."""
     documents = [read_yaml(path) for path in paths]
     for document in documents:
         if not isinstance(document.content, dict):
             raise InputError(f"{document.path} should hold `seed: 1` and a list, `analyses:`.")
     problems = [problem for document in documents for problem in document.problems]
-    documents.append(Document(Path("--config"), dict(overrides or {})))
+    documents.append(Document(Path("--config"), dict(given or {})))
     origin = {key: document for document in documents for key in document.content}
     typed = {key: document.content[key] for key, document in origin.items()}
     try:
         top = TopLevel.model_validate(typed)
     except ValidationError as error:
-        for location, text in _explain(error, TopLevel, typed):
+        for location, text in explain(error, TopLevel, typed):
             problems.append(f"{origin.get(location[0], documents[-2]).where(location)}: {text}")
         listed = typed.get("analyses")
         top = TopLevel.model_construct(analyses=listed if isinstance(listed, list) else [])
@@ -143,8 +144,10 @@ def _check_analysis(typed: Any, taken: set[str]) -> tuple[dict[str, Any] | None,
     try:
         settings.model_validate(typed)
     except ValidationError as error:
-        return _salvage(typed, settings, error), [*found, *_explain(error, settings, typed)]
-    return typed, found
+        usable = None if set(typed) & set(SPLITTING_KEYS) else _salvage(typed, settings, error)
+        return usable, [*found, *explain(error, settings, typed)]
+    wrong = list(override_problems(typed, settings))
+    return None if wrong else typed, found + wrong
 
 
 def _open_choices(typed: Any, location: Location = ()) -> Iterator[tuple[Location, str]]:
@@ -189,59 +192,6 @@ def _salvage(
     except ValidationError:
         return None
     return usable
-
-
-def _explain(error: ValidationError, model: type[BaseModel], typed: Any) -> list[tuple[Location, str]]:
-    """Pydantic's errors in the user's terms, with one message for a value that fits no arm of a union."""
-    explained: dict[Location, str] = {}
-    for detail in error.errors():
-        location = _as_typed(detail, typed)
-        explained.setdefault(location, _sentence(detail, location, model))
-    inside = {location[:depth] for location in explained for depth in range(1, len(location))}
-    return [(location, text) for location, text in explained.items() if location not in inside]
-
-
-def _as_typed(detail: ErrorDetails, typed: Any) -> Location:
-    """An error's location without the names of union arms that pydantic puts in it."""
-    location: list[str | int] = []
-    for step in detail["loc"]:
-        if step in (
-            range(len(typed)) if isinstance(typed, list) else typed if isinstance(typed, dict) else ()
-        ):
-            location.append(step)
-            typed = typed[step]
-    return (*location, detail["loc"][-1]) if detail["type"] == "missing" else tuple(location)
-
-
-def _sentence(detail: ErrorDetails, location: Location, model: type[BaseModel]) -> str:
-    key = ".".join(str(step + 1 if isinstance(step, int) else step) for step in location)
-    value = detail["input"]
-    if detail["type"] == "missing":
-        return f"'{key}' is missing."
-    if detail["type"] == "extra_forbidden":
-        return f"'{key}' is not a setting. {suggestion(str(location[-1]), _keys_at(model, location[:-1]))}"
-    if detail["type"] == "value_error":
-        return f"{key}: " * bool(key) + str(detail["ctx"]["error"])
-    if value is None:
-        return f"'{key}' has no value." + " Inside braces, quote text that holds a comma." * key.endswith(")")
-    expected = EXPECTED.get(detail["type"], detail["msg"]).replace(" after validation", "")
-    shown = f", not {value!r}" if isinstance(value, str) else ""
-    return f"{key}: {expected.removeprefix('Input ')}{shown}."
-
-
-def _keys_at(model: type[BaseModel], location: Location) -> list[str]:
-    blocks = [model]
-    for step in location:
-        fields = [block.model_fields[str(step)] for block in blocks if step in block.model_fields]
-        blocks = [inner for field in fields for inner in _blocks_in(field.annotation)] or blocks
-    return [field.alias or key for block in blocks for key, field in block.model_fields.items()]
-
-
-def _blocks_in(annotation: Any) -> Iterator[type[BaseModel]]:
-    if isinstance(annotation, type) and not get_args(annotation) and issubclass(annotation, BaseModel):
-        yield annotation
-    for argument in get_args(annotation):
-        yield from _blocks_in(argument)
 
 
 def _resolve(value: Any, folder: Path) -> Any:

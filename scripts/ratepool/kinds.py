@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass, replace
 from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
+from ratepool.parts import Part
 from ratepool.problems import Caution
 from ratepool.settings import Analysis
 
@@ -24,13 +26,30 @@ class Kind:
         return self._module("data").load(settings)
 
     def fit(self, model_input: Any, settings: Analysis, threads: int) -> Any:
-        return import_module(f"ratepool.{self.fitter}").fit(model_input, settings, threads)
+        return self.import_fitter().fit(model_input, settings, threads)
 
     def report(self, data: Any, tree: Any, settings: Analysis) -> Any:
         """The kind's report, with the notes on the data that qualify its answer beside that answer."""
-        made = self._module("reporting").report(data, tree, settings)
+        made = self.import_reporting().report(data, tree, settings)
         cautions = [str(note) for note in data.notes if isinstance(note, Caution)]
         return replace(made, answer=made.answer and [*made.answer, *cautions])
+
+    def split(self, settings: Analysis) -> list[Part]:
+        """The parts into which the kind itself cuts an entry with no `each`. Most entries have none."""
+        return self._module("parts").split(settings) if self._has("parts") else []
+
+    def overview(self, parts: list[Any], settings: Analysis) -> Any:
+        """What the kind adds to the overview of its finished parts, if anything."""
+        return self._module("overview").overview(parts, settings) if self._has("overview") else None
+
+    def import_fitter(self) -> Any:
+        return import_module(f"ratepool.{self.fitter}")
+
+    def import_reporting(self) -> Any:
+        return self._module("reporting")
+
+    def _has(self, name: str) -> bool:
+        return find_spec(f"ratepool.{self.package}.{name}") is not None
 
     def _module(self, name: str) -> Any:
         return import_module(f"ratepool.{self.package}.{name}")

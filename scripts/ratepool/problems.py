@@ -16,6 +16,14 @@ class Caution(str):
     """A note on the data that qualifies the answer, and so stands beside it."""
 
 
+class Mistake(str):
+    """A problem that no more data would mend, such as a misspelt column. It stops an entry with parts too."""
+
+
+class BadCell(str):
+    """A problem with particular rows of a file."""
+
+
 def raise_if_any(problems: Iterable[str]) -> None:
     if distinct := list(dict.fromkeys(problems)):
         raise InputError(*distinct)

@@ -1,9 +1,10 @@
 """The config keys that the kinds of analysis share. The Snakefile imports this, so it stays light."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_serializer, model_validator
 
 from ratepool.priors import parse_prior
 
@@ -23,6 +24,36 @@ class Strict(BaseModel):
     )
 
 
+class Rule(Strict):
+    """The rows to keep by one column. Each condition that is given must hold."""
+
+    excluded: str | list[str] | None = Field(None, alias="not")
+    """A value to leave out, or several."""
+    exactly: str | None = None
+    """The one value to keep, letter for letter."""
+    above: float | None = None
+    at_least: float | None = None
+    below: float | None = None
+    at_most: float | None = None
+
+    @model_validator(mode="after")
+    def _has_a_condition(self) -> Self:
+        if all(value in (None, []) for value in dict(self).values()):
+            raise ValueError("Give a value, or a condition: not, above, at_least, below or at_most.")
+        return self
+
+    @model_serializer(mode="wrap")
+    def _as_typed(self, dump: Callable[[Self], dict[str, Any]]) -> dict[str, Any]:
+        return {key: value for key, value in dump(self).items() if value is not None}
+
+
+Selection = str | list[str] | Rule
+
+
+def as_list(given: str | list[str]) -> list[str]:
+    return [given] if isinstance(given, str) else given
+
+
 class Source(Strict):
     """Which rows of which file to read."""
 
@@ -38,8 +69,8 @@ class Source(Strict):
     """The number of the header's row, or of its last row, where figures stand above it."""
     dates: Literal["day_first", "month_first", "year_first"] | None = None
     """The order in a date such as 01/02/2024, for a file that does not show it."""
-    select: dict[str, str | list[str]] = {}
-    """Keep only the rows with these values, by column."""
+    select: dict[str, Selection] = {}
+    """The rows to keep, by column: a value, a list of them, or conditions such as {not: x, at_least: 2}."""
     missing: Literal["refuse", "drop"] = "refuse"
     """What to do with rows that lack a value. The report lists dropped rows."""
     suppressed: list[str] = []
@@ -61,6 +92,25 @@ class Analysis(Source):
     """Replaces the config's seed for this analysis."""
     interval: Probability = 0.95
     """The probability inside each reported interval."""
+
+    each: str | Annotated[list[str], Field(min_length=1)] | None = None
+    """Run the analysis once for each value of this column, or each combination of several."""
+    parts: dict[str, dict[str, Any]] = {}
+    """Settings of a part's own, by its name or by one of its values: {mortality: {event_is: bad}}."""
+    variants: dict[str, dict[str, Any]] = {}
+    """Run the analysis again with some settings changed, by the variant's name."""
+
+    @property
+    def each_columns(self) -> list[str]:
+        return as_list(self.each or [])
+
+    @model_validator(mode="after")
+    def _can_be_split(self) -> Self:
+        if self.each and not self.data:
+            raise ValueError("'each' names a column, so it needs 'data'.")
+        if len(set(self.each_columns)) < len(self.each_columns):
+            raise ValueError("'each' names a column twice.")
+        return self
 
     def fit_settings(self) -> dict[str, Any]:
         return self.model_dump(mode="json", include=set(self.fit_keys))

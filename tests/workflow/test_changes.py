@@ -3,11 +3,12 @@ import gzip
 import pandas as pd
 import pytest
 
-from ratepool.workflow.changes import WITHHELD, compare, without_telling_results
+from ratepool.workflow.changes import WITHHELD, without_telling_results
 from ratepool.workflow.files import RESULTS
 from ratepool.workflow.history import Runs, read_runs, save_runs
 from ratepool.workflow.index import markdown_text
 from ratepool.workflow.kept_rows import PRIVATE, keep_only, save_rows
+from ratepool.workflow.part_changes import compare
 from ratepool.workflow.row_changes import MOST_ROWS_LISTED
 
 

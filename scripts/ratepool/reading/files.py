@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ratepool.problems import InputError, suggestion
+from ratepool.problems import InputError, Mistake, suggestion
 from ratepool.reading.cells import MAX_MEGABYTES, Cells
 from ratepool.reading.delimited import read_text
 from ratepool.reading.workbook import SIGNATURES, read_sheets
@@ -36,8 +36,7 @@ def _content(source: Source) -> bytes:
         return path.read_bytes()
     except FileNotFoundError:
         beside = sorted(other.name for other in path.parent.glob("[!.]*.*"))
-        raise InputError(
-            f"{path} does not exist. {suggestion(path.name, beside) if beside else ''}"
-        ) from None
+        hint = suggestion(path.name, beside) if beside else ""
+        raise InputError(Mistake(f"{path} does not exist. {hint}")) from None
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from None

@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 import yaml
 
-from ratepool.problems import Caution, InputError
+from ratepool.problems import BadCell, Caution, InputError
 from ratepool.reading.body import MOST_LISTED
 from ratepool.reading.column import Column
 from ratepool.reading.spelling import MARKER, YES_NO, fold
@@ -125,11 +125,12 @@ def _refuse_totals(table: Table, counts: Sequence[str]) -> None:
     subject = "this is a total of other rows, whose people"
     if totals.sum() > 1:
         subject = "these are totals of other rows, or divide the same people in another way, so people"
-    table.problems.append(
+    problem = (
         f"{table.place}, {rows}: {subject} would be counted twice. "
         f"{_way_to_select(others, totals) or 'Delete every total and subtotal'}. "
         "If the rows really count different people, set distinct_rows: true"
     )
+    table.problems.append(BadCell(problem))
     table.set_aside(totals)
 
 

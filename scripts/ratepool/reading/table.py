@@ -1,6 +1,8 @@
 """A data file as named columns, with the problems found in it so far."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from copy import copy
 from typing import Self
 
@@ -8,15 +10,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ratepool.arrays import Floats
-from ratepool.problems import InputError, raise_if_any, suggestion
+from ratepool.problems import BadCell, Mistake, raise_if_any, suggestion
 from ratepool.reading.body import MOST_LISTED, read_body
 from ratepool.reading.cells import Cells
 from ratepool.reading.column import Column, Part
 from ratepool.reading.files import read_cells
 from ratepool.reading.numerals import decimal_mark
+from ratepool.reading.selection import select_rows
 from ratepool.reading.skipped import Skipped, rows_text
 from ratepool.reading.spelling import fold
-from ratepool.settings import Source
+from ratepool.settings import Selection, Source
 
 MAX_COUNT = 1e15  # whole numbers are exact as floats up to here
 MOST_LABELLED = 500  # beyond this, rows are listed by number alone
@@ -25,15 +28,35 @@ AMBIGUOUS = (
     "has either a decimal mark or a thousands separator, and the file does not show which. "
     'Give the decimal mark, as decimal: "." or decimal: ","'
 )
+NOT_A_NUMBER = "is not a number. If the column holds categories, list its levels under 'factors'."
 LOST_DIGITS = (
     "has been rounded by a spreadsheet, which keeps 15 digits of a number, so different identifiers may "
     "now be alike. Get the column from its source again, formatted as text."
 )
 
 
+_parsed: ContextVar[dict[tuple, "Table"] | None] = ContextVar("parsed", default=None)
+
+
+@contextmanager
+def reading_once() -> Iterator[None]:
+    """Inside this, a file is parsed once for each set of wanted columns, however many parts read it."""
+    token = _parsed.set({})
+    try:
+        yield
+    finally:
+        _parsed.reset(token)
+
+
 def read_table(source: Source, wanted: Sequence[str]) -> "Table":
     """The selected rows of a file. The `wanted` column names help to find its header."""
-    table = Table(read_cells(source, [*wanted, *source.select]), source)
+    names, parsed = [*wanted, *source.select], _parsed.get()
+    if parsed is None:
+        parsed = {}
+    key = (source.data, source.sheet, source.encoding, source.header_row, frozenset(names))
+    if key not in parsed:
+        parsed[key] = Table(read_cells(source, names), source)
+    table = parsed[key].copy_for(source)
     table.select(source.select)
     return table
 
@@ -82,10 +105,13 @@ class Table:
         positions = self._positions(name)
         where = f"{self.place}, row {self._header_row}"
         if not positions:
-            self.problems.append(f"{where}: there is no column '{name}'. {suggestion(name, self.columns)}")
+            hint = suggestion(name, self.columns)
+            self.problems.append(Mistake(f"{where}: there is no column '{name}'. {hint}"))
         elif len(positions) > 1:
             places = " and ".join(str(position + 1) for position in positions)
-            self.problems.append(f"{where}: columns {places} are each called '{name}'. Rename all but one.")
+            self.problems.append(
+                Mistake(f"{where}: columns {places} are each called '{name}'. Rename all but one.")
+            )
         return self._columns[positions[0]] if len(positions) == 1 else None
 
     def text(self, column: str) -> np.ndarray:
@@ -109,9 +135,8 @@ class Table:
         """Unchecked numbers for recognising a layout, with 1.234 as thousands. Words are NaN."""
         return self[column].rough_numbers
 
-    def numbers(self, column: str) -> Floats:
-        hint = "If the column holds categories, list its levels under 'factors'."
-        return self._values(self[column], are_counts=False, otherwise=f"is not a number. {hint}")
+    def numbers(self, column: str, otherwise: str = NOT_A_NUMBER) -> Floats:
+        return self._values(self[column], are_counts=False, otherwise=otherwise)
 
     def counts(self, column: str, part: Part = "events") -> Floats:
         """Of a cell such as 12/150, this takes the number before the stroke or the one after."""
@@ -150,9 +175,11 @@ class Table:
         for row, where, value in zip(listed, self.describe_rows(listed), found.text[listed], strict=True):
             shown = f"'{value}'" if value else "the value"
             said = message if isinstance(message, str) else message[row]
-            self.problems.append(f"{self.place}, {where}, column '{found.name}': {shown} {said}")
+            self.problems.append(BadCell(f"{self.place}, {where}, column '{found.name}': {shown} {said}"))
         if more := len(rows) - len(listed):
-            self.problems.append(f"{self.place}, column '{found.name}': likewise in {more:,} more rows.")
+            self.problems.append(
+                BadCell(f"{self.place}, column '{found.name}': likewise in {more:,} more rows.")
+            )
 
     def describe_rows(self, positions: np.ndarray) -> list[str]:
         """Such as "row 3 (Oslo)"."""
@@ -186,6 +213,13 @@ class Table:
         other.problems, other.notes, other.skipped, other._faulty = [], [], [], {}
         return other
 
+    def copy_for(self, source: Source) -> Self:
+        """A table of the same file, with all that was found in it so far, to read under other settings."""
+        other = self.snapshot()
+        other.problems, other.notes, other.skipped = [*self.problems], [*self.notes], [*self.skipped]
+        other.source, other.labels, other._columns = source, set(), [*self._columns]
+        return other
+
     def add_column(self, name: str, texts: Sequence[str]) -> None:
         added = Column.of(name, *np.unique(np.array(texts, dtype=object), return_inverse=True))
         self._columns = [*self._columns, added]
@@ -198,20 +232,15 @@ class Table:
             rows = cells.where(lambda text: fold(text) == folded)
         if not rows.any() and column in self:
             hint = suggestion(value, filter(None, dict.fromkeys(cells.text[:10_000])))
-            self.problems.append(f"{key}: no row of {self.place} has '{value}' in column '{column}'. {hint}")
+            kind = Mistake if key == "select" else str  # other keys look among the rows of one part
+            self.problems.append(
+                kind(f"{key}: no row of {self.place} has '{value}' in column '{column}'. {hint}")
+            )
         return rows
 
-    def select(self, values: Mapping[str, str | list[str]]) -> None:
-        if not values:
-            return
-        chosen = np.ones(len(self), dtype=bool)
-        wanted = {column: [given] if isinstance(given, str) else given for column, given in values.items()}
-        for column, given in wanted.items():
-            chosen &= np.any([self.matching(column, value, "select") for value in given], axis=0)
-        rule = " and ".join(f"{column} is {' or '.join(given)}" for column, given in wanted.items())
-        if not chosen.any():
-            raise InputError(*self.problems or [f"select: {self.place} has no row where {rule}."])
-        self.leave_out(~chosen, f"Selected the {chosen.sum():,} of {len(self):,} rows where {rule}.")
+    def select(self, selection: Mapping[str, Selection]) -> None:
+        if selection:
+            select_rows(self, selection)
 
     def _positions(self, name: str) -> list[int]:
         names = [column.name for column in self._columns]

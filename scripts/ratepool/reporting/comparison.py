@@ -24,12 +24,7 @@ def compare(trees: Mapping[str, xr.DataTree]) -> pd.DataFrame:
     """
     if len(trees) < 2:
         raise InputError("A comparison needs at least two fits.")
-    raise_if_any(
-        f"'{name}' has no cross-validation to compare, since it failed or used prior_only."
-        for name, tree in trees.items()
-        if "leave_one_out" not in tree.children
-    )
-    raise_if_any(_mismatches(trees))
+    raise_if_any(obstacles(trees))
     units = {name: unit_table(tree) for name, tree in trees.items()}
     every = pd.DataFrame({name: table["elpd"] for name, table in units.items()})
     elpds = every.dropna()
@@ -54,6 +49,16 @@ def compare(trees: Mapping[str, xr.DataTree]) -> pd.DataFrame:
     return pd.DataFrame(columns).loc[ranked.index].rename_axis("name")
 
 
+def obstacles(trees: Mapping[str, xr.DataTree]) -> list[str]:
+    """Why these fits cannot be compared, if they cannot."""
+    unchecked = [
+        f"'{name}' has no cross-validation to compare, since it failed or used prior_only."
+        for name, tree in trees.items()
+        if "leave_one_out" not in tree.children
+    ]
+    return unchecked or list(_mismatches(trees))
+
+
 def _mismatches(trees: Mapping[str, xr.DataTree]) -> Iterator[str]:
     (first, reference), *others = trees.items()
     for name, tree in others:
@@ -64,8 +69,8 @@ def _mismatches(trees: Mapping[str, xr.DataTree]) -> Iterator[str]:
             )
         elif _units(reference) != _units(tree):
             yield (
-                f"'{first}' leaves out {_worded(reference)} and '{name}' {_worded(tree)}, so their elpds are "
-                "not comparable. Give both the same leave_out."
+                f"'{first}' leaves out {units_left_out(reference)} and '{name}' {units_left_out(tree)}, "
+                "so their elpds are not comparable. Give both the same leave_out."
             )
 
 
@@ -84,7 +89,7 @@ def _units(tree: xr.DataTree) -> tuple[str, list]:
     return group.attrs["grouping"], group[group["elpd"].dims[0]].values.tolist()
 
 
-def _worded(tree: xr.DataTree) -> str:
+def units_left_out(tree: xr.DataTree) -> str:
     grouping, labels = _units(tree)
     if grouping:
         return f"{numbers.count(len(labels), 'level')} of {grouping}"

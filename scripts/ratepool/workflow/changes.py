@@ -36,14 +36,8 @@ class Change:
     moves: list[Move] = field(default_factory=list)
 
 
-def compare(before: dict[str, Summary], now: dict[str, Summary | None], folder: Path) -> list[Change]:
-    """A Change for each analysis that has one. `folder` is the results folder that `before` came from."""
-    changes = [_compare_one(name, before.get(name), summary, folder) for name, summary in now.items()]
-    changes += [Change(name, inputs=["This analysis was removed."]) for name in before if name not in now]
-    return [change for change in changes if change.flips or change.inputs or change.moves]
-
-
-def _compare_one(name: str, before: Summary | None, now: Summary | None, folder: Path) -> Change:
+def compare_one(name: str, before: Summary | None, now: Summary | None, folder: Path) -> Change:
+    """`folder` is the results folder that `before` came from."""
     if now is None:
         return Change(name, inputs=["This analysis did not finish, so it cannot be compared."])
     if before is None:
@@ -60,11 +54,14 @@ def _compare_one(name: str, before: Summary | None, now: Summary | None, folder:
 
 def without_telling_results(before: dict[str, Summary], now: dict[str, Summary]) -> dict[str, Summary]:
     """The earlier summaries, less the results whose difference from the present ones is withheld."""
-    blank: Summary = {"answer": [], "headlines": [], "conclusions": {}}
-    return {
-        name: summary | blank if name in now and few_people_changed(summary, now[name], RESULTS) else summary
-        for name, summary in before.items()
-    }
+    blank: Summary = {"answer": [], "misfits": [], "headlines": [], "conclusions": {}}
+
+    def may_tell(name: str) -> bool:
+        if name not in now:
+            return "/" in name  # a part may be gone because a few individuals left it
+        return "parts" in before[name] or few_people_changed(before[name], now[name], RESULTS)
+
+    return {name: summary | blank if may_tell(name) else summary for name, summary in before.items()}
 
 
 def _verdict_flips(before: Summary, now: Summary) -> list[str]:

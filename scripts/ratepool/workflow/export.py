@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 from ratepool.problems import InputError
-from ratepool.workflow.files import FOLDERS, PAGES, RESULTS
+from ratepool.workflow.files import FOLDERS, PAGES, PARTS, RESULTS
 from ratepool.workflow.manifest import read_manifest
 
 FOR_READERS = {*PAGES, "report.html", *FOLDERS}
@@ -16,7 +16,8 @@ def export(target: Path) -> int:
         raise InputError(f"{target} exists already, and is never overwritten. Name a new folder.")
     if read_manifest(RESULTS) is None:
         raise InputError(f"There is no {RESULTS / 'index.html'} to export. `ratepool run` makes it.")
-    files = [path for folder in [RESULTS, *RESULTS.iterdir()] for path in _for_readers(folder)]
+    folders = [RESULTS, *RESULTS.iterdir(), *RESULTS.glob(f"*/{PARTS}/*")]
+    files = [path for folder in folders for path in _for_readers(folder)]
     for path in files:
         copy = target / path.relative_to(RESULTS)
         copy.parent.mkdir(parents=True, exist_ok=True)

@@ -11,6 +11,7 @@ from typing import Any
 RESULTS = Path("results")
 PAGES = ("index.html", "changes.md")  # at the top of the results
 FOLDERS = ("tables", "figures")  # in each analysis's folder
+PARTS = "parts"  # in the folder of an entry that has them
 SCRATCH = Path(".snakemake/ratepool")  # nothing here outlives a run
 FORMAT_VERSION = 1
 

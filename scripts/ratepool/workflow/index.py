@@ -6,13 +6,15 @@ from pathlib import Path
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined, select_autoescape
 
-from ratepool.workflow.changes import STANDARD_ERRORS, compare, without_telling_results
+from ratepool.workflow.changes import STANDARD_ERRORS, without_telling_results
+from ratepool.workflow.console import parts_to_show
 from ratepool.workflow.dates import dated
 from ratepool.workflow.files import PAGES, RESULTS
 from ratepool.workflow.history import RUNS, Runs, read_runs, read_summary, save_runs
 from ratepool.workflow.job import Orders
 from ratepool.workflow.kept_rows import keep_only
 from ratepool.workflow.manifest import publishing, set_aside
+from ratepool.workflow.part_changes import compare
 
 # An underscore inside a word is plain text in markdown, so names such as treated_events stay readable.
 MARKUP = re.compile(r"[\\`*\[\]<>|~&#$]|(?<![^\W_])_|_(?![^\W_])")
@@ -21,7 +23,7 @@ log = logging.getLogger("ratepool")
 
 def write_index(orders: Orders) -> None:
     """Only a run in which every analysis has its report becomes the one that the next is compared with."""
-    summaries = {name: read_summary(job.folder, job.key) for name, job in orders.jobs.items()}
+    summaries = {name: read_summary(job.folder, job.key) for name, job in orders.every_job.items()}
     finished = {name: summary for name, summary in summaries.items() if summary}
     complete = len(finished) == len(summaries)
     earlier, folder = read_runs(), Path(orders.compare_with or RESULTS)
@@ -36,16 +38,22 @@ def write_index(orders: Orders) -> None:
         save_runs(Runs(runs.current, without_telling_results(runs.previous, runs.current)))
         keep_only([*runs.summaries, *before.values()])
     changed = {change.name for change in changes}
+    unfinished = [
+        name
+        for name, job in orders.jobs.items()
+        if any(one.name not in finished for one in (job, *job.parts))
+    ]
     context = {
         "title": "Results",
         "now": dated(),
         "saved": {name: job.saved for name, job in orders.jobs.items()},
-        "summaries": summaries,
-        "logs": {name: _last_log(name) for name in summaries if name not in finished},
+        "summaries": {name: summaries[name] for name in orders.jobs},
+        "parts": {name: parts_to_show(job, summaries) for name, job in orders.jobs.items()},
+        "logs": {name: _last_log(name) for name in unfinished},
         "baseline": before and (f"the results in {folder.name}" if orders.compare_with else "the run before"),
         "is_lost": is_lost,
         "changes": changes,
-        "unchanged": [name for name in summaries if name not in changed],
+        "unchanged": [name for name in orders.jobs if name not in changed],
         "standard_errors": STANDARD_ERRORS,
     }
     templates = _templates()

@@ -18,8 +18,12 @@ class Inputs:
     stan: list[str]  # the programs and their includes
 
 
-def inputs_of(settings: Analysis) -> Inputs:
-    return Inputs(nameable([settings.data]), nameable(settings.other_files()), _stan_files(settings.model))
+def inputs_of(*every: Analysis) -> Inputs:
+    """Of an entry's settings, and those of its parts and variants."""
+    others = [path for settings in every for path in settings.other_files()]
+    return Inputs(
+        nameable(settings.data for settings in every), nameable(others), _stan_files(every[0].model)
+    )
 
 
 def nameable(paths: Iterable[Path | None]) -> list[str]:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, Field, ValidationError
 
-from ratepool.workflow.files import file_hash, read_record, write_record
+from ratepool.workflow.files import PARTS, file_hash, read_record, write_record
 
 MANIFEST = "manifest.json"
 STAGING = ".partial"
@@ -58,7 +58,12 @@ def read_manifest(folder: Path) -> Manifest | None:
     inside = all(
         name.parts and not name.is_absolute() and ".." not in name.parts for name in map(Path, manifest.files)
     )
-    return manifest if inside and manifest.folder == folder.name else None
+    return manifest if inside and manifest.folder == _own_name(folder) else None
+
+
+def _own_name(folder: Path) -> str:
+    """A part's includes its entry's, so that the parts in a renamed copy of an entry are the user's too."""
+    return "/".join(folder.parts[-3:]) if folder.parent.name == PARTS else folder.name
 
 
 def is_current(folder: Path, key: str) -> bool:
@@ -85,7 +90,7 @@ def publishing(folder: Path, key: str | None) -> Iterator[Path]:
         for name in [MANIFEST, *written]:
             set_aside(folder / name)
         # The manifest goes first, so that it knows every file that an interruption may leave.
-        write_record(folder / MANIFEST, {"folder": folder.name, "key": key, "files": written})
+        write_record(folder / MANIFEST, {"folder": _own_name(folder), "key": key, "files": written})
         for name in written:
             (folder / name).parent.mkdir(exist_ok=True)
             (staging / name).replace(folder / name)

@@ -19,5 +19,5 @@ def prepare(orders: Orders) -> None:
         for path in (job.folder / file for file in (POSTERIOR, "report.html", SUMMARY)):
             if is_dated_ahead(path):  # Snakemake would fail the job that reads it
                 os.utime(path)
-    models = [orders.jobs[name].entry.typed["model"] for name in orders.stale_fits]
+    models = [job.entry.typed["model"] for name, job in orders.jobs.items() if name in orders.stale_fits]
     toolchain.prepare(program for model in models for program in KINDS[model].programs[:1])

@@ -30,12 +30,38 @@ def job_process(name: str, log_path: str) -> Iterator[None]:
         try:
             yield
         except Exception as error:
-            gist = str(error).partition("\n")[0].rstrip(".:")
-            unexpected = f"{type(error).__name__}: {gist}. {log_path} has the details."
-            log.error(error if isinstance(error, InputError | OSError) else unexpected)
-            log.debug("The job stopped here:", exc_info=True)
+            log_failure(error, log_path)
             sys.exit(1)
     gc.freeze()  # spares the exit a last collection
+
+
+def log_failure(error: Exception, log_path: str) -> None:
+    gist = str(error).partition("\n")[0].rstrip(".:")
+    unexpected = f"{type(error).__name__}: {gist}. {log_path} has the details."
+    log.error(error if isinstance(error, InputError | OSError) else unexpected)
+    log.debug("The job stopped here:", exc_info=True)
+
+
+@contextmanager
+def logging_as_part(name: str) -> Iterator[None]:
+    """Each line starts with the part's name, and its progress goes to the log alone."""
+
+    def mark(record: logging.LogRecord) -> bool:
+        record.msg, record.args = f"part {name}: {record.getMessage()}", ()
+        if record.levelno == logging.INFO:
+            record.levelno = logging.DEBUG
+        return True
+
+    log.addFilter(mark)
+    try:
+        yield
+    finally:
+        log.removeFilter(mark)
+
+
+def stop_with_parent() -> None:
+    """For a forked worker, which must not outlive its job."""
+    _stop_with_the_run(scratch=None)
 
 
 def _start_log(name: str, path: str) -> None:
@@ -51,9 +77,9 @@ def _start_log(name: str, path: str) -> None:
     log.addHandler(console)
 
 
-def _stop_with_the_run(scratch: str) -> None:
-    """On a signal, or when Snakemake dies, kill the samplers and leave before queued chains can start."""
-    job, snakemake = os.getpid(), os.getppid()
+def _stop_with_the_run(scratch: str | None) -> None:
+    """On a signal, or when the parent dies, kill the samplers and leave before queued chains can start."""
+    job, parent = os.getpid(), os.getppid()
 
     def stop(number: int, _frame: object = None) -> None:
         if os.getpid() == job:  # not one of its forked workers
@@ -62,11 +88,12 @@ def _stop_with_the_run(scratch: str) -> None:
             for child in psutil.Process().children(recursive=True):
                 with suppress(psutil.NoSuchProcess):
                     child.kill()
-            shutil.rmtree(scratch, ignore_errors=True)
+            if scratch:
+                shutil.rmtree(scratch, ignore_errors=True)
         os._exit(128 + number)
 
     def watch() -> None:
-        while os.getppid() == snakemake:
+        while os.getppid() == parent:
             time.sleep(0.2)
         stop(signal.SIGHUP)
 

@@ -17,8 +17,9 @@ from ratepool.fitting import machine
 from ratepool.problems import InputError, suggestion
 from ratepool.workflow.access import lock_project, require_writable, require_writable_results
 from ratepool.workflow.clearing import clear_all
+from ratepool.workflow.console import verdict_lines
 from ratepool.workflow.dates import mark_index_out_of_date
-from ratepool.workflow.files import RESULTS, SCRATCH
+from ratepool.workflow.files import PARTS, RESULTS, SCRATCH
 from ratepool.workflow.flags import (
     forces_fit,
     forces_report,
@@ -33,9 +34,9 @@ from ratepool.workflow.flags import (
     refuse_harmful,
     runs_jobs,
 )
-from ratepool.workflow.history import Summary, read_summary
+from ratepool.workflow.history import read_summary
 from ratepool.workflow.inputs import nameable
-from ratepool.workflow.job import Job, load_orders, save_orders
+from ratepool.workflow.job import MOST_WORKERS, Job, Orders, load_orders, save_orders
 from ratepool.workflow.manifest import MANIFEST, read_manifest
 from ratepool.workflow.plan import Plan, make_plan
 from ratepool.workflow.shelter import release_all, shelter_in_case
@@ -69,8 +70,7 @@ class Run:
         return self._orders.jobs[name]
 
     def needs_fit(self, wildcards: Any) -> bool:
-        job = self.job(wildcards)
-        return job.name in self._orders.stale_fits or forces_fit(self._flags, job.posterior)
+        return self.job(wildcards).name in (*self._orders.stale_fits, *self._orders.forced_fits)
 
     def needs_report(self, wildcards: Any) -> bool:
         return wildcards.name in self._orders.due_reports
@@ -78,9 +78,13 @@ class Run:
     def fit_threads(self, wildcards: Any) -> int:
         """A core for each chain, but a small fit is mostly serial work and leaves cores to the others."""
         job = self.job(wildcards)
+        if job.parts:
+            return min(MOST_WORKERS, job.chains * len(job.parts))
         return job.chains if job.rows > SMALL_FIT else min(job.chains, self._share(self._orders.stale_fits))
 
-    def drawing_threads(self, _wildcards: Any) -> int:
+    def drawing_threads(self, wildcards: Any) -> int:
+        if parts := self.job(wildcards).parts:
+            return min(MOST_WORKERS, max(MOST_DRAWING_THREADS, len(parts)))
         return min(MOST_DRAWING_THREADS, self._share(self._orders.stale_reports))
 
     def finish(self) -> None:
@@ -91,8 +95,8 @@ class Run:
                 from ratepool.workflow.index import write_index
 
                 write_index(self._orders)
-        summaries = {name: read_summary(job.folder, job.key) for name, job in self._orders.jobs.items()}
-        lines = [_verdict_lines(name, summary) for name, summary in summaries.items()]
+        summaries = {name: read_summary(job.folder, job.key) for name, job in self._orders.every_job.items()}
+        lines = [verdict_lines(job, summaries) for job in self._orders.jobs.values()]
         print("", *lines, f"\nOpen {RESULTS / 'index.html'}", sep="\n", file=sys.stderr)
         if any(summary and summary["verdict"]["level"] == "fail" for summary in summaries.values()):
             sys.exit(FAILED)
@@ -111,12 +115,7 @@ class Run:
         plan = _plan_for(flags, files, overrides)
         # A failed verdict always leaves work, so that every later run ends in the failure too.
         self.has_work = plan.stale_index or bool(plan.failed) or is_forced(flags)
-        forced = [
-            name
-            for name, job in plan.orders.jobs.items()
-            if forces_report(flags, job.folder) or (name in plan.failed and has_target_in(flags, job.folder))
-        ]
-        self._orders, self.config_files = replace(plan.orders, forced_reports=forced), nameable(files)
+        self._orders, self.config_files = _with_forced(plan, flags), nameable(files)
         if self.has_work and (runs_jobs(flags) or is_dry(flags)):
             require_writable_results(sorted(self._orders.due_reports))
         set_trigger()
@@ -138,8 +137,8 @@ class Run:
                     os._exit(FAILED)  # by now nothing else can set the status
 
     def _share(self, names: list[str]) -> int:
-        """The cores for each of these jobs, if they all ran at once."""
-        return max(1, local_cores(self._flags) // max(1, len(names)))
+        """The cores for each of the entries among these, if they all ran at once."""
+        return max(1, local_cores(self._flags) // max(1, len(self._orders.jobs.keys() & names)))
 
 
 def _plan_for(flags: Namespace, files: list[Path], overrides: Mapping[str, Any]) -> Plan:
@@ -158,10 +157,27 @@ def _plan_for(flags: Namespace, files: list[Path], overrides: Mapping[str, Any])
     return plan
 
 
+def _with_forced(plan: Plan, flags: Namespace) -> Orders:
+    """Forcing an entry forces its parts. A target whose verdict is fail is made again, to fail the run."""
+    fits, reports = [], []
+    for name, job in plan.orders.jobs.items():
+        with_parts = [name, *(part.name for part in job.parts)]
+        if forces_fit(flags, job.posterior):
+            fits += with_parts
+        if forces_report(flags, job.folder):
+            reports += with_parts
+        elif name in plan.failed and has_target_in(flags, job.folder):
+            reports.append(name)
+    return replace(plan.orders, forced_fits=fits, forced_reports=reports)
+
+
 def _delete_all_output(*, dry_run: bool) -> NoReturn:
     """Snakemake's own deletion would take the user's files and edits."""
     if not dry_run:
-        require_writable_results(folder.name for folder in RESULTS.glob("*") if read_manifest(folder))
+        folders = [*RESULTS.glob("*"), *RESULTS.glob(f"*/{PARTS}/*")]
+        require_writable_results(
+            str(folder.relative_to(RESULTS)) for folder in folders if read_manifest(folder)
+        )
     print(*clear_all(dry_run=dry_run) or ["Nothing to delete."], sep="\n")
     sys.exit(0)
 
@@ -170,18 +186,6 @@ def _config_files(configfiles: Sequence[Path], flags: Namespace) -> list[Path]:
     given = [Path(os.path.relpath(path)) for path in configfiles]
     replaced = given and (flags.replace_workflow_config or CONFIG in given or not CONFIG.exists())
     return given if replaced else [CONFIG, *given]
-
-
-def _verdict_lines(name: str, summary: Summary | None) -> str:
-    if summary is None:
-        return f"{'-':9}{name}: not finished"
-    verdict = summary["verdict"]
-    details = [f"{headline['label']}: {headline['text']}" for headline in summary["headlines"][:1]]
-    if verdict["level"] != "pass":
-        details.append(verdict["cause"])
-    if verdict["advice"]:
-        details.append(f"Try in the config: {verdict['advice']}")
-    return f"\n{'':9}".join([f"{verdict['level'].upper():9}{name}", *details])
 
 
 @contextmanager

@@ -29,6 +29,16 @@ def sealed_key(path: Path) -> str | None:
         return None
 
 
+def written_for(path: Path) -> str | None:
+    """The folder under results/ that a fit was written to, if it is just as it was sealed."""
+    if not sealed_key(path):
+        return None
+    import h5py  # slow to import
+
+    with h5py.File(path, locking=False) as file:
+        return file.attrs.get("folder")
+
+
 def _checksum(path: Path, length: int) -> bytes:
     digest = hashlib.sha256()
     with path.open("rb") as file:

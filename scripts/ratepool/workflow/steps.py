@@ -1,8 +1,10 @@
-"""The two jobs of an analysis."""
+"""The two jobs of an entry. An analysis takes the same steps whether it is a whole entry or a part."""
 
 import logging
 import math
+from collections.abc import Callable, Collection
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 from ratepool.kinds import KINDS
@@ -13,72 +15,112 @@ from ratepool.workflow.history import SUMMARY
 from ratepool.workflow.job import Job
 from ratepool.workflow.kept_rows import save_rows
 from ratepool.workflow.keys import input_hashes
-from ratepool.workflow.manifest import publishing
+from ratepool.workflow.manifest import is_current, publishing
 from ratepool.workflow.seal import NOTE, seal, sealed_key
 from ratepool.workflow.shelter import shelter
+from ratepool.workflow.workers import do_parts
 
+# The slow imports are inside the functions, since they must follow the job's choice of BLAS threads.
+Step = Callable[[Job, Analysis, Any, int], None]
 log = logging.getLogger("ratepool")
 
 
-def fit(job: Job, threads: int) -> None:
+def fit(job: Job, threads: int, forced: Collection[str]) -> None:
     log.debug(f"fitting with {threads} threads")
-    settings, data = _load(job)
-    tree = KINDS[settings.model].fit(data.model_input, settings, threads)
-    tree.attrs.update(fit_key=job.fit_key, format_version=FORMAT_VERSION, checksum=NOTE)
-    with atomically(job.posterior) as partial:
-        tree.to_netcdf(partial, engine="h5netcdf")
-        seal(partial, job.fit_key)
+    KINDS[job.entry.typed["model"]].import_fitter()
+    due = [part for part in job.parts if part.name in forced or sealed_key(part.posterior) != part.fit_key]
+    _take(_fit_one, job, due, threads, "fitted")
+    if job.slots:
+        from ratepool.workflow.overview import list_of_fits
+
+        _save_fit(job, list_of_fits(job))
 
 
-def report(job: Job, threads: int) -> None:
+def report(job: Job, threads: int, forced: Collection[str]) -> None:
     shelter(job.folder)  # Snakemake has just deleted the links
-    # Imported here since they are slow, and must follow the job's choice of BLAS threads.
+    log.debug(f"writing the report with {threads} threads")
+    KINDS[job.entry.typed["model"]].import_reporting()
+    due = [part for part in job.parts if part.name in forced or not is_current(part.folder, part.key)]
+    _take(_report_one, job, [part for part in due if part.posterior.exists()], threads, "reported")
+    if job.slots:
+        from ratepool.workflow.overview import write_overview
+
+        with publishing(job.folder, job.key) as folder:
+            made, outline = write_overview(job, folder)
+            write_record(folder / "provenance.json", job.provenance | {"fit_key": job.fit_key})
+            write_record(folder / SUMMARY, _summary(job, job.entry.settings(), made, "") | outline)
+    for name in FOLDERS:  # Snakemake expects both, though a report may have no figure
+        (job.folder / name).mkdir(exist_ok=True)
+
+
+def _take(step: Step, job: Job, due_parts: list[Job], threads: int, verb: str) -> None:
+    """The step for the entry itself or, if it has parts, for those that are due."""
+    from ratepool.reading.table import reading_once
+
+    tasks = {}
+    with reading_once():
+        for one in due_parts if job.slots else [job]:
+            settings = one.entry.settings()
+            task = partial(step, one, settings, KINDS[settings.model].load(settings))
+            tasks[one.provenance.get("part", one.name)] = task
+    if input_hashes(*job.entry.every_settings()) != job.provenance["data"]:
+        raise InputError("Its data changed during this run. Run again.")
+    if job.slots:
+        do_parts(tasks, threads, verb)
+    else:
+        tasks[job.name](threads)
+
+
+def _fit_one(job: Job, settings: Analysis, data: Any, threads: int) -> None:
+    _save_fit(job, KINDS[settings.model].fit(data.model_input, settings, threads))
+
+
+def _save_fit(job: Job, tree: Any) -> None:
+    tree.attrs.update(fit_key=job.fit_key, format_version=FORMAT_VERSION, checksum=NOTE, folder=job.name)
+    with atomically(job.posterior) as unfinished:
+        tree.to_netcdf(unfinished, engine="h5netcdf")
+        seal(unfinished, job.fit_key)
+
+
+def _report_one(job: Job, settings: Analysis, data: Any, threads: int) -> None:
     import xarray
 
     from ratepool.reporting.checks.verdict import attempts
     from ratepool.reporting.write import write_report
 
-    log.debug(f"writing the report with {threads} threads")
-    settings, data = _load(job)
     if sealed_key(job.posterior) != job.fit_key:
         raise InputError(f"{job.posterior} is not the whole fit of these inputs. Run again.")
     tree = xarray.load_datatree(job.posterior, engine="h5netcdf")
     made = KINDS[settings.model].report(data, tree, settings)
-    title = settings.title or settings.name
     provenance = job.provenance | {
         "fit_key": job.fit_key,
         "fit_seconds": float(tree.attrs["fit_seconds"]),
         "attempts": attempts(tree),
     }
-    summary = {
-        "title": title,
+    summary = _summary(job, settings, made, save_rows(data.rows, job.name))
+    with publishing(job.folder, job.key) as folder:
+        write_report(made, summary["title"], data.notes, folder, threads)
+        write_record(folder / "provenance.json", provenance)
+        write_record(folder / SUMMARY, summary)
+
+
+def _summary(job: Job, settings: Analysis, made: Any, rows_file: str) -> dict[str, Any]:
+    return {
+        "title": settings.title or settings.name,
         "settings": job.provenance["settings"],
         "software": {part: job.provenance[part] for part in ("code", "versions")},
         "fit_key": job.fit_key,
-        "rows": len(data.rows),
-        "rows_file": save_rows(data.rows, job.name),
+        "rows": job.rows,
+        "rows_file": rows_file,
         "verdict": asdict(made.verdict),
         "answer": made.answer,
+        "misfits": made.misfits,
         "headlines": [
             asdict(headline) | {"value": _finite(headline.value), "mcse": _finite(headline.mcse)}
             for headline in made.headlines
         ],
         "conclusions": made.conclusions,
     }
-    with publishing(job.folder, job.key) as folder:
-        write_report(made, title, data.notes, folder, threads)
-        write_record(folder / "provenance.json", provenance)
-        write_record(folder / SUMMARY, summary)
-    for name in FOLDERS:  # Snakemake expects both, though a report may have no figure
-        (job.folder / name).mkdir(exist_ok=True)
-
-
-def _load(job: Job) -> tuple[Analysis, Any]:
-    settings = job.entry.settings()
-    data = KINDS[settings.model].load(settings)
-    if input_hashes(settings) != job.provenance["data"]:
-        raise InputError("Its data changed during this run. Run again.")
-    return settings, data
 
 
 def _finite(value: float) -> float | None:

@@ -1,0 +1,104 @@
+"""The page that brings the parts of one entry together, and what a kind may add to it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from ratepool.reporting.report import Section
+from ratepool.reporting.spreadsheet import FORMULA
+from ratepool.settings import Analysis
+
+TEXT_COLUMNS = ("name", "label", "grouping", "unit", "study")
+ESTIMATE = ["median", "lower", "upper"]
+
+
+@dataclass(frozen=True)
+class Cell:
+    """A cell of an overview's `Listing` that is more than text."""
+
+    text: str
+    link: str = ""  # relative to the overview
+    tone: str = ""  # pass, caution or fail, for its colour
+
+    def __str__(self) -> str:
+        return self.text
+
+
+@dataclass(frozen=True)
+class Named:
+    name: str  # as in overview.csv: 1.2, or "1.2: low risk" for a variant
+    title: str  # may be empty
+    main: str  # the name of its main analysis
+    variant: str  # empty for a main analysis
+    values: dict[str, str]  # of the columns of `each`
+
+    @property
+    def heading(self) -> str:
+        return f"{self.name} ({self.title})" if self.title else self.name
+
+
+@dataclass(frozen=True)
+class Unfinished(Named):
+    reason: str  # why it cannot be analysed; empty if its job went wrong
+
+
+@dataclass(frozen=True)
+class Finished(Named):
+    """A part or variant with a current report. After a failed verdict it has no headline or estimates."""
+
+    settings: Analysis
+    summary: dict[str, Any]  # its summary.json
+    folder: Path
+    link: str  # to its report, from the overview
+
+    @property
+    def verdict(self) -> str:
+        return self.summary["verdict"]["level"]
+
+    def table(self, name: str, text: Sequence[str] = TEXT_COLUMNS) -> pd.DataFrame | None:
+        """Its tables/NAME.csv, if it has one. The `text` columns stay as written, and blanks are NaN."""
+        path = self.folder / "tables" / f"{name}.csv"
+        if not path.exists():
+            return None
+        types = dict.fromkeys(text, str)
+        table = pd.read_csv(
+            path, dtype=types, keep_default_na=False, na_values=[""], float_precision="round_trip"
+        )
+        for column in table.columns.intersection(list(text)):
+            table[column] = table[column].map(_without_guard, na_action="ignore")
+        return table
+
+    @cached_property
+    def headline(self) -> dict[str, Any]:
+        """Its first headline, with the median, lower and upper of that row in its tables. Empty if none."""
+        if not self.summary["headlines"]:
+            return {}
+        first = self.summary["headlines"][0]
+        others = sorted(path.stem for path in self.folder.glob("tables/*.csv") if ".kept-" not in path.name)
+        for name in dict.fromkeys(["estimates", "parameters", *others]):
+            table = self.table(name)
+            if table is not None and {"name", *ESTIMATE} <= set(table.columns):
+                rows = table[table["name"] == first["name"]]
+                if len(rows) > 1:
+                    rows = rows[rows["median"] == first["value"]]
+                if len(rows):
+                    return first | rows.iloc[0][ESTIMATE].to_dict()
+        return first | {"median": first["value"]}
+
+
+@dataclass(frozen=True)
+class Addition:
+    """What a kind adds to the overview. It comes before the general answer and sections."""
+
+    answer: list[str] = field(default_factory=list)
+    sections: list[Section] = field(default_factory=list)
+    tables: dict[str, pd.DataFrame] = field(default_factory=dict)
+
+
+def _without_guard(text: str) -> str:
+    """Less the apostrophe that keeps a spreadsheet from running it."""
+    return text[1:] if text.startswith("'") and FORMULA.match(text[1:]) else text

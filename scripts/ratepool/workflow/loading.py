@@ -1,0 +1,167 @@
+"""An entry to the data of each of its analyses. A part that cannot be analysed stops no other."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from ratepool.config import Entry
+from ratepool.kinds import KINDS
+from ratepool.parts import MAIN, RIVAL_KEYS, Part
+from ratepool.problems import BadCell, InputError, Mistake, raise_if_any
+from ratepool.reading.each import read_values
+from ratepool.reading.table import reading_once
+from ratepool.settings import Analysis
+from ratepool.workflow.keys import input_files
+from ratepool.workflow.slots import Slot, entry_of, slots_of
+
+FEWEST_PEOPLE = 5  # in a part, and by which a variant differs from its main analysis
+REASON_WITHHELD = "Rows are individuals, so the reason is not published. `ratepool check` gives it."
+FEW_PEOPLE = f"It has fewer than {FEWEST_PEOPLE} individuals."
+FEW_DIFFER = (
+    f"It differs from its main analysis by fewer than {FEWEST_PEOPLE} individuals, whose outcomes the two "
+    "would give away."
+)
+
+
+@dataclass(frozen=True)
+class Loaded:
+    """One analysis: its data, or else its problems in full."""
+
+    settings: Analysis | None
+    data: Any = None
+    problems: tuple[str, ...] = ()
+
+    @property
+    def is_private(self) -> bool:
+        return self.data is not None and bool(self.data.rows.attrs.get("private"))
+
+
+@dataclass(frozen=True)
+class Split:
+    """An entry in parts."""
+
+    analyses: list[tuple[Slot, Loaded]]
+    notes: list[str] = field(default_factory=list)
+
+
+def load_entry(entry: Entry) -> Loaded | Split:
+    settings = entry.settings()
+    kind, sizes, notes = KINDS[settings.model], dict[tuple[str, ...], int](), list[str]()
+    with reading_once():
+        if settings.each:
+            sizes, notes = read_values(settings, settings.each_columns)
+            parts = {values: Part(", ".join(values)) for values in sizes}
+        else:
+            parts = {(part.name,): part for part in kind.split(settings)}
+        if not parts and not settings.variants:
+            if settings.parts:
+                raise InputError(
+                    "parts: this analysis has no parts. Add `each`, to say which column has them."
+                )
+            return Loaded(settings, kind.load(settings))
+        slots = slots_of(entry, settings, parts or {(MAIN,): Part(MAIN)})
+        analyses = _load_all(entry, slots)
+    _raise_mistakes(analyses, cells_are_the_users=bool(settings.each) or not parts)
+    split = _for_readers(Split(analyses, notes), settings, sizes)
+    if all(slot.reason for slot, _ in split.analyses):
+        raise InputError(f"None of its parts can be analysed. {split.analyses[0][0].reason}")
+    return split
+
+
+def _load_all(entry: Entry, slots: list[Slot]) -> list[tuple[Slot, Loaded]]:
+    analyses, main = [], Loaded(None)
+    for slot in slots:
+        loaded = _load(entry, slot)
+        if not slot.variant:
+            main = loaded
+        elif unit := _unit_to_share(main, loaded):
+            alike = replace(slot, implied=slot.implied | {"leave_out": unit})
+            if (again := _load(entry, alike)).data is not None:
+                slot, loaded = alike, again
+        analyses.append((slot, loaded))
+    return analyses
+
+
+def _load(entry: Entry, slot: Slot) -> Loaded:
+    if slot.reason:
+        return Loaded(None, problems=(slot.reason,))
+    settings = None
+    try:
+        settings = entry_of(entry, slot).settings()
+        return Loaded(settings, KINDS[settings.model].load(settings))
+    except InputError as error:
+        return Loaded(settings, problems=error.problems)
+
+
+def _unit_to_share(main: Loaded, variant: Loaded) -> str | None:
+    """The `leave_out` that a rival needs, where by default it would not leave out what the main one does."""
+    if main.data is None or variant.data is None or getattr(variant.settings, "leave_out", "") is not None:
+        return None
+    if all(getattr(main.settings, key, None) == getattr(variant.settings, key, None) for key in RIVAL_KEYS):
+        return None
+    wanted, own = (getattr(one.data.model_input.units, "name", "") or "rows" for one in (main, variant))
+    return None if own == wanted else wanted
+
+
+def _raise_mistakes(analyses: list[tuple[Slot, Loaded]], *, cells_are_the_users: bool) -> None:
+    """What the user should mend stops the run, as in any entry. Too little data does not."""
+    fatal = (Mistake, BadCell) if cells_are_the_users else (Mistake,)
+    mains = {slot.name: loaded for slot, loaded in analyses if not slot.variant}
+    working = {slot.variant for slot, loaded in analyses if loaded.data is not None}
+    places = defaultdict[str, list[str]](list)
+    for slot, loaded in analyses:
+        # A variant that keeps the rows and works in no part has a fault in its settings.
+        own, main = loaded.settings, mains[slot.main].settings
+        keeps_rows = not (own and main) or own.select == main.select
+        is_hopeless = not working or (slot.variant not in working and keeps_rows)
+        for problem in loaded.problems:
+            if is_hopeless or isinstance(problem, fatal):
+                places[problem].append(slot.name)
+    raise_if_any(
+        f"part {first!r}{f' and {len(others):,} more' if others else ''}: {problem}"
+        for problem, (first, *others) in places.items()
+    )
+
+
+def _for_readers(split: Split, settings: Analysis, sizes: dict[tuple[str, ...], int]) -> Split:
+    """With each reason as it may be published, and no part that could name an individual."""
+    has_people = any(loaded.is_private for _, loaded in split.analyses)
+    analyses, unnamed, main = [], set(), Loaded(None)
+    for slot, loaded in split.analyses:
+        may_be_people = loaded.is_private or (has_people and loaded.data is None)
+        if not slot.variant:
+            main = loaded
+            if may_be_people and sizes.get(tuple(slot.values.values()), FEWEST_PEOPLE) < FEWEST_PEOPLE:
+                unnamed.add(slot.name)
+        if slot.main in unnamed:
+            continue
+        if loaded.data is None:
+            reason = REASON_WITHHELD if may_be_people else _reason(loaded, settings)
+            slot = replace(slot, reason=slot.reason or reason)
+        elif loaded.is_private and (reason := _too_few(loaded, main)):
+            slot, loaded = replace(slot, reason=reason), Loaded(loaded.settings, problems=(reason,))
+        analyses.append((slot, loaded))
+    if not unnamed:
+        return Split(analyses, split.notes)
+    if 2 * len(unnamed) > len(sizes):
+        raise InputError(
+            f"each: rows are individuals, and most values of {' and '.join(settings.each_columns)} have "
+            f"fewer than {FEWEST_PEOPLE}, so they may name people. Name a column with larger groups."
+        )
+    note = f"Parts with fewer than {FEWEST_PEOPLE} individuals ({len(unnamed):,}) are not analysed or named."
+    return Split(analyses, [*split.notes, note])
+
+
+def _too_few(loaded: Loaded, main: Loaded) -> str:
+    if len(loaded.data.rows) < FEWEST_PEOPLE:
+        return FEW_PEOPLE
+    differing = 0 if main.data is None else len(set(loaded.data.rows.index) ^ set(main.data.rows.index))
+    return FEW_DIFFER if 0 < differing < FEWEST_PEOPLE else ""
+
+
+def _reason(loaded: Loaded, entry: Analysis) -> str:
+    """Its first problem, without the folders of any file."""
+    reason, *others = loaded.problems
+    for path in input_files(loaded.settings or entry):
+        reason = reason.replace(str(path), path.name)
+    return f"{reason} `ratepool check` lists {len(others):,} more." if others else reason
