@@ -146,8 +146,8 @@ def _check_analysis(typed: Any, taken: set[str]) -> tuple[dict[str, Any] | None,
     except ValidationError as error:
         usable = None if set(typed) & set(SPLITTING_KEYS) else _salvage(typed, settings, error)
         return usable, [*found, *explain(error, settings, typed)]
-    wrong = list(override_problems(typed, settings))
-    return None if wrong else typed, found + wrong
+    in_overrides = list(override_problems(typed, settings))
+    return None if in_overrides else typed, found + in_overrides
 
 
 def _open_choices(typed: Any, location: Location = ()) -> Iterator[tuple[Location, str]]:

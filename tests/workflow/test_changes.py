@@ -164,3 +164,21 @@ def test_damaged_rows_are_said_to_be(content):
 
 def test_users_text_is_no_markup():
     assert markdown_text("a_b | <i>\n# [x](y) *z* _w_") == r"a_b \| \<i\> \# \[x\](y) \*z\* \_w\_"
+
+
+def test_the_changes_of_many_parts_stay_short_and_keep_what_matters():
+    def run(seed, moved):
+        slots = [{"name": f"p{at}", "folder": f"a/parts/p{at}", "reason": ""} for at in range(300)]
+        usual = summary(value=0.8 + seed / 1000, settings={"seed": seed})
+        parts = {slot["folder"]: usual for slot in slots} | {"a/parts/p299": usual | moved}
+        return {"a": {"parts": slots}, **parts}
+
+    flipped = {
+        "headlines": summary(value=0.5)["headlines"],
+        "verdict": {"level": "caution", "cause": "Slow."},
+    }
+    [found] = compare(run(1, {}), run(2, flipped), RESULTS)
+    assert found.flips == ["Part “p299”: The verdict went from pass to caution. Slow."]
+    assert found.inputs[0] == "300 parts: Setting changed: seed from 1 to 2"
+    assert "within Monte Carlo error in 299 parts" in found.inputs[1]
+    assert [move.label for move in found.moves] == ["p299: Odds ratio"]

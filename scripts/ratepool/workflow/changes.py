@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ratepool.reporting.numbers import listed, number
-from ratepool.workflow.files import RESULTS
+from ratepool.workflow.files import RESULTS, is_part
 from ratepool.workflow.history import Summary
 from ratepool.workflow.row_changes import FEWEST_CHANGED, few_people_changed, row_changes
 
@@ -58,7 +58,7 @@ def without_telling_results(before: dict[str, Summary], now: dict[str, Summary])
 
     def may_tell(name: str) -> bool:
         if name not in now:
-            return "/" in name  # a part may be gone because a few individuals left it
+            return is_part(name)  # a part may be gone because a few individuals left it
         return "parts" in before[name] or few_people_changed(before[name], now[name], RESULTS)
 
     return {name: summary | blank if may_tell(name) else summary for name, summary in before.items()}

@@ -16,6 +16,11 @@ SCRATCH = Path(".snakemake/ratepool")  # nothing here outlives a run
 FORMAT_VERSION = 1
 
 
+def is_part(name: str) -> bool:
+    """Whether a folder under results/ is that of a part. An entry's name has no stroke."""
+    return "/" in name
+
+
 @contextmanager
 def atomically(path: Path) -> Iterator[Path]:
     """A hidden path to write to, which becomes `path` once it is complete and on the disk."""

@@ -97,7 +97,7 @@ def load_orders() -> Orders:
 
 
 def _job(saved: dict[str, Any]) -> Job:
-    blocks = {
+    blocks: dict[str, Any] = {
         "entry": Entry(**saved["entry"]),
         "inputs": Inputs(**saved["inputs"]),
         "slots": [Slot(**slot) for slot in saved["slots"]],

@@ -26,16 +26,8 @@ REPORT_TOOLS = ("ratepool", "arviz-stats", "pandas", "matplotlib", "jinja2", "py
 
 
 def digest(value: Any) -> str:
-    """The SHA-256 of plain data, dataclasses, arrays and tables."""
+    """The SHA-256 of plain data, dataclasses and arrays."""
     return hashlib.sha256(json.dumps(value, default=_as_plain).encode()).hexdigest()
-
-
-def data_key(data: Any) -> str | None:
-    """The digest of all that a kind's `load` returned, unless it holds something that has none."""
-    try:
-        return digest(data)
-    except (AttributeError, TypeError):
-        return None
 
 
 def input_files(*every: Analysis) -> list[Path]:
@@ -123,12 +115,6 @@ def _code_hash(parts: list[Path]) -> str:
 def _as_plain(value: Any) -> Any:
     if dataclasses.is_dataclass(value):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-    if isinstance(value, set | frozenset):
-        return sorted(value)
-    if hasattr(value, "columns"):  # a DataFrame
-        columns = [[name, str(cells.dtype), cells.to_numpy()] for name, cells in value.items()]
-        levels = [cells.cat.categories.tolist() for _, cells in value.items() if cells.dtype == "category"]
-        return [value.index.to_numpy(), columns, levels, value.attrs]
     if value.dtype.kind in "biuf":
         return [value.dtype.str, value.shape, hashlib.sha256(value.tobytes()).hexdigest()]
     return value.tolist()

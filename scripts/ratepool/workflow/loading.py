@@ -110,10 +110,11 @@ def _raise_mistakes(analyses: list[tuple[Slot, Loaded]], *, cells_are_the_users:
     working = {slot.variant for slot, loaded in analyses if loaded.data is not None}
     places = defaultdict[str, list[str]](list)
     for slot, loaded in analyses:
-        # A variant that keeps the rows and works in no part has a fault in its settings.
-        own, main = loaded.settings, mains[slot.main].settings
-        keeps_rows = not (own and main) or own.select == main.select
-        is_hopeless = not working or (slot.variant not in working and keeps_rows)
+        own, main = loaded.settings, mains[slot.main]
+        # If a variant keeps the rows of a sound analysis and works in no part, its settings are at fault.
+        keeps_rows = not (own and main.settings) or own.select == main.settings.select
+        is_at_fault = slot.variant not in working and main.data is not None and keeps_rows
+        is_hopeless = is_at_fault or "" not in working  # the latter if no main analysis works
         for problem in loaded.problems:
             if is_hopeless or isinstance(problem, fatal):
                 places[problem].append(slot.name)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from ratepool.config import Entry
@@ -15,7 +16,10 @@ from ratepool.workflow.slots import Slot, entry_of
 
 
 def entry_provenance(entry: Entry) -> dict[str, Any]:
-    return _provenance(entry.settings(), keys.input_hashes(*entry.every_settings()))
+    every = entry.every_settings()
+    files = {path.name for path in keys.input_files(*every)}
+    blocks = {key: _with_paths(getattr(every[0], key), files) for key in ("parts", "variants")}
+    return _provenance(every[0].model_copy(update=blocks), keys.input_hashes(*every))
 
 
 def job_from_summary(entry: Entry, provenance: dict[str, Any], summary: Summary) -> Job:
@@ -24,7 +28,9 @@ def job_from_summary(entry: Entry, provenance: dict[str, Any], summary: Summary)
 
 
 def job_from_data(entry: Entry, provenance: dict[str, Any]) -> Job:
-    from ratepool.workflow.loading import Split, load_entry  # slow to import
+    # These are slow to import.
+    from ratepool.workflow.data_key import data_key
+    from ratepool.workflow.loading import Split, load_entry
 
     found = load_entry(entry)
     if not isinstance(found, Split):
@@ -34,11 +40,18 @@ def job_from_data(entry: Entry, provenance: dict[str, Any]) -> Job:
     for slot, loaded in found.analyses:
         if loaded.settings and not slot.reason:
             fit_key = keys.fit_key(loaded.settings, loaded.data.model_input)
-            data_key = keys.data_key(loaded.data) or keys.digest(provenance["data"])
-            slot = replace(slot, rows=len(loaded.data.rows), fit_key=fit_key, data_key=data_key)
+            as_read = data_key(loaded.data) or keys.digest(provenance["data"])
+            slot = replace(slot, rows=len(loaded.data.rows), fit_key=fit_key, data_key=as_read)
         slots.append(slot)
     fit_key = keys.digest([[slot.folder, slot.fit_key] for slot in slots if slot.fit_key])
     return _entry_job(entry, provenance, fit_key, sum(slot.rows for slot in slots), slots, found.notes)
+
+
+def _with_paths(typed: Any, files: set[str]) -> Any:
+    """Text that names an input file becomes a path, so that provenance drops its folders as for any other."""
+    if isinstance(typed, dict):
+        return {key: _with_paths(value, files) for key, value in typed.items()}
+    return Path(typed) if isinstance(typed, str) and Path(typed).name in files else typed
 
 
 def _provenance(settings: Analysis, files: Sequence[object]) -> dict[str, Any]:

@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from dataclasses import replace
+from itertools import filterfalse
 from pathlib import Path
 
 from ratepool.reporting.numbers import count, listed
 from ratepool.workflow.changes import Change, Move, compare_one
-from ratepool.workflow.files import PARTS
+from ratepool.workflow.files import is_part
 from ratepool.workflow.history import Summary
 
 MOST_NAMED = 8  # parts in one line
@@ -18,7 +19,7 @@ MOST_MOVES = 50
 def compare(before: dict[str, Summary], now: dict[str, Summary | None], folder: Path) -> list[Change]:
     """A Change for each entry that has one. `folder` is the results folder that `before` came from."""
     changes = []
-    for name in filter(_is_entry, now):
+    for name in filterfalse(is_part, now):
         old, new = before.get(name), now[name]
         if not old or not new or not ("parts" in old or "parts" in new):
             changes.append(compare_one(name, old, new, folder))
@@ -30,13 +31,9 @@ def compare(before: dict[str, Summary], now: dict[str, Summary | None], folder: 
             )
         else:
             changes.append(_compare_parts(name, before, now, folder))
-    removed = [name for name in before if _is_entry(name) and name not in now]
+    removed = [name for name in before if not is_part(name) and name not in now]
     changes += [Change(name, inputs=["This analysis was removed."]) for name in removed]
     return [change for change in changes if change.flips or change.inputs or change.moves]
-
-
-def _is_entry(name: str) -> bool:
-    return f"/{PARTS}/" not in name
 
 
 def _compare_parts(

@@ -29,7 +29,7 @@ class Plan:
 
 def make_plan(config: Config) -> Plan:
     """An InputError has the problems of the config and of the data together."""
-    stale_fits, stale_reports, failed = [], [], []
+    stale_fits, stale_reports, failed = list[str](), list[str](), list[str]()
 
     def examine(entry: Entry) -> Job:
         provenance = entry_provenance(entry)

@@ -12,3 +12,5 @@ class Settings(Analysis):
     prior_events: float = Field(1, gt=0)
     """The rate's prior is beta(prior_events, 1)."""
     draws: int = Field(2000, ge=1)
+    by_unit: bool = False
+    """Split the analysis into a part for each unit."""

@@ -129,7 +129,7 @@ def _column(part: Finished, rows: pd.DataFrame, units: pd.Index) -> tuple[str, l
         text = numbers.percent(rate, digits=2) if is_percent else numbers.number(per * rate, digits=2)
         text = "withheld" if math.isnan(rate) else text
         if flag in ("", "none"):
-            cells.append(Cell(text))
+            cells.append(Cell(text if flag or math.isnan(rate) else f"{text} (not judged)"))
             continue
         tier = flag.partition("_")[0]
         tone = "pass" if direction == "better" else "fail" if tier == "alarm" else "caution"

@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ratepool.reporting.report import Section
@@ -65,9 +66,7 @@ class Finished(Named):
         if not path.exists():
             return None
         types = dict.fromkeys(text, str)
-        table = pd.read_csv(
-            path, dtype=types, keep_default_na=False, na_values=[""], float_precision="round_trip"
-        )
+        table = pd.read_csv(path, dtype=types, keep_default_na=False, na_values=[""])
         for column in table.columns.intersection(list(text)):
             table[column] = table[column].map(_without_guard, na_action="ignore")
         return table
@@ -83,8 +82,8 @@ class Finished(Named):
             table = self.table(name)
             if table is not None and {"name", *ESTIMATE} <= set(table.columns):
                 rows = table[table["name"] == first["name"]]
-                if len(rows) > 1:
-                    rows = rows[rows["median"] == first["value"]]
+                if len(rows) > 1 and first["value"] is not None:  # as with several runs of the lesson
+                    rows = rows[np.isclose(rows["median"], first["value"], rtol=1e-12, atol=0)]
                 if len(rows):
                     return first | rows.iloc[0][ESTIMATE].to_dict()
         return first | {"median": first["value"]}
