@@ -13,6 +13,7 @@ MOST_ANALYSES = 2_000  # of one entry, its variants included
 SPLITTING_KEYS = ("each", "parts", "variants")
 RIVAL_KEYS = ("formula", "family", "moderators")  # a variant that changes one is compared by its elpd
 LONGEST_FOLDER = 50  # characters, of up to four bytes
+BARE_NUMBER = re.compile(r"\d{1,3}|-?\d*\.\d+")  # a year speaks for itself
 # Windows's devices, and names that look as if they had been given a hash.
 TAKEN_FOLDER = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?|.*-[0-9a-f]{8}|", re.IGNORECASE)
 
@@ -25,6 +26,14 @@ class Part:
     title: str = ""  # shown after the name
     settings: dict[str, Any] = field(default_factory=dict)  # as a config would have them, in JSON's types
     reason: str = ""  # why it cannot be analysed, in sentences fit for readers
+
+
+def spoken(name: str, values: Mapping[str, str]) -> str:
+    """A name with its column before each bare number, as in "falls, quarter 7"."""
+    words = [
+        f"{column} {value}" if BARE_NUMBER.fullmatch(value) else value for column, value in values.items()
+    ]
+    return ", ".join(words) + name.removeprefix(", ".join(values.values()))
 
 
 def merged(settings: Mapping[str, Any], *changes: Mapping[str, Any]) -> dict[str, Any]:

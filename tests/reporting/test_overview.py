@@ -137,8 +137,9 @@ def test_an_audit_sets_units_against_periods(finished, tmp_path):
     ]
     own = KINDS["rates"].overview(parts, Settings(**ENTRY, labels={"units": {"site": "clinic"}}))
     assert own.answer == [
-        "Of 3 clinics, 2 have an alarm: =x (worse in “falls, 2020” and “falls, 2021”), "
-        "007 (better in “screened, 2020”). 1 more has an alert."
+        "Of 3 clinics, 2 have an alarm: =x (worse in falls 2020 and falls 2021), "
+        "007 (better in screened 2020). 1 more has an alert.",
+        "The parts' reports withhold 1 result for privacy. A flag among them is not counted here.",
     ]
     falls, screened = listings(own)
     assert falls.to_dict("list") == {
@@ -146,7 +147,7 @@ def test_an_audit_sets_units_against_periods(finished, tmp_path):
         "2020": ["5.0% (alarm, worse)", "5.0% (alert, better)", "5.0%"],
         "2021": ["5.0% (alarm, worse)", "–", "5.0% (not judged)"],
     }
-    assert screened["2020, per 1,000"].tolist() == ["50 (alarm, better)", "50"]
+    assert screened["2020, per 1,000"].tolist() == ["50.0 (alarm, better)", "50.0"]
     write_page(overview(parts, own), "Audit", [], tmp_path)
     assert '<td class="number fail">5.0% (alarm, worse)</td>' in (tmp_path / "report.html").read_text()
     assert (tmp_path / "tables/flags.csv").read_text().count(",'=x,'=x,") == 2
@@ -154,7 +155,8 @@ def test_an_audit_sets_units_against_periods(finished, tmp_path):
 
 def test_a_large_audit_fits_the_page_and_keeps_every_flag(finished):
     flags = {f"u{at}": "alarm_high" if at == 70 else "none" for at in range(100)}
-    parts = [finished(f"q{at}", {"quarter": f"q{at}"}, tables=units(flags)) for at in range(8)]
+    parts = [finished(f"{at}", {"quarter": f"{at}"}, tables=units(flags)) for at in range(8)]
     own = KINDS["rates"].overview(parts, Settings(**ENTRY))
     assert [(table.shape, table.iloc[0, 0]) for table in listings(own)] == [((1, 5), "u70")] * 2
+    assert list(listings(own)[1]) == ["site", "quarter 4", "quarter 5", "quarter 6", "quarter 7"]
     assert len(own.tables["flags"]) == 800

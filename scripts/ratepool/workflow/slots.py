@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ratepool.config import Entry
-from ratepool.parts import MAIN, MOST_ANALYSES, SPLITTING_KEYS, Part, folder_names, merged
+from ratepool.parts import MAIN, MOST_ANALYSES, SPLITTING_KEYS, Part, folder_names, merged, spoken
 from ratepool.problems import InputError, raise_if_any, suggestion
 from ratepool.settings import Analysis
 from ratepool.workflow.files import PARTS
@@ -68,7 +68,7 @@ def entry_of(entry: Entry, slot: Slot) -> Entry:
         rules = {column: {"exactly": value} for column, value in slot.values.items()}
         typed["select"] = typed.get("select", {}) | rules
     whole = entry.typed.get("title") or entry.typed["name"]
-    typed["title"] = f"{whole}: {slot.name}" + (f" ({slot.title})" if slot.title else "")
+    typed["title"] = f"{whole}: {spoken(slot.name, slot.values)}" + (f" ({slot.title})" if slot.title else "")
     return replace(entry, typed=typed)
 
 

@@ -7,6 +7,7 @@ import pandas as pd
 
 from ratepool.designs.rates.formula import read_formula
 from ratepool.designs.rates.settings import Settings
+from ratepool.parts import spoken
 from ratepool.reporting import numbers
 from ratepool.reporting.overview import Addition, Cell, Finished
 from ratepool.reporting.prose import Prose
@@ -27,15 +28,18 @@ def overview(parts: Sequence[Finished], settings: Settings) -> Addition | None:
     found = [table for part in mains if (table := _units(part)) is not None]
     if not found:
         return None
-    flags, names = pd.concat(found, ignore_index=True), {}
+    flags, headings = pd.concat(found, ignore_index=True), {part.name: part.heading for part in mains}
     blocks: list[str | Plot | Listing] = [PROSE.reading(len(found))]
+    answer = []
     for grouping, table in flags.groupby("grouping", sort=False):
-        names[grouping] = _noun(settings, str(grouping))
-        blocks += _listings(table, mains, names[grouping])
-    answer = [
-        PROSE.answer(names[grouping], table["unit"].nunique(), table["part"].nunique(), *_flagged(table))
-        for grouping, table in flags.groupby("grouping", sort=False)
-    ]
+        noun, flagged = (
+            _noun(settings, str(grouping)),
+            _flagged(table.assign(part=table["part"].map(headings))),
+        )
+        answer.append(PROSE.answer(noun, table["unit"].nunique(), table["part"].nunique(), *flagged))
+        blocks += _listings(table, mains, noun)
+    if withheld := (flags["flag"] == "").sum():
+        answer.append(PROSE.withheld(withheld))
     if unjudged := len(mains) - len(found):
         answer.append(PROSE.unjudged(unjudged))
     return Addition(answer, [Section("Who stands out", blocks)], {"flags": flags})
@@ -119,22 +123,26 @@ def _shown_units(rows: pd.DataFrame) -> pd.Series:
 
 
 def _column(part: Finished, rows: pd.DataFrame, units: pd.Index) -> tuple[str, list[Cell]]:
-    per, is_percent = _scale(part, rows["standardised_median"].median())
+    usual = rows["standardised_median"].median()
+    per, is_percent = _scale(part, usual)
+    decimals = max(1, 1 - math.floor(math.log10(per * usual))) if usual > 0 else 1
     cells = []
     for unit in units:
         if unit not in rows.index:
             cells.append(Cell(numbers.MISSING))
             continue
         rate, flag, direction = rows.loc[unit, ["standardised_median", "flag", "direction"]]
-        text = numbers.percent(rate, digits=2) if is_percent else numbers.number(per * rate, digits=2)
-        text = "withheld" if math.isnan(rate) else text
+        text = "withheld" if math.isnan(rate) else f"{per * rate:,.{decimals}f}{'%' if is_percent else ''}"
         if flag in ("", "none"):
             cells.append(Cell(text if flag or math.isnan(rate) else f"{text} (not judged)"))
             continue
         tier = flag.partition("_")[0]
         tone = "pass" if direction == "better" else "fail" if tier == "alarm" else "caution"
         cells.append(Cell(f"{text} ({tier}, {_side(flag, direction)})", tone=tone))
-    heading = part.title or list(part.values.values())[-1]
+    column, value = list(part.values.items())[-1]
+    heading = spoken(value, {column: value})
+    if part.title and len(part.values) == 1:
+        heading = part.title
     return heading if is_percent or per == 1 else f"{heading}, per {per:,}", cells
 
 

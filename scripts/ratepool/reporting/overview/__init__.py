@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ratepool.parts import spoken
 from ratepool.reporting.report import Section
 from ratepool.reporting.spreadsheet import FORMULA
 from ratepool.settings import Analysis
@@ -39,7 +40,8 @@ class Named:
 
     @property
     def heading(self) -> str:
-        return f"{self.name} ({self.title})" if self.title else self.name
+        name = spoken(self.name, self.values)
+        return f"{name} ({self.title})" if self.title else name
 
 
 @dataclass(frozen=True)

@@ -91,8 +91,7 @@ def _answer(mains: Sequence[Part]) -> list[str]:
 
 def _listing(parts: Sequence[Part], caption: str) -> Listing:
     cells = result_cells(parts)
-    heading = ", ".join(parts[0].values) or "Part"
-    cells.insert(0, heading, [linked(part, part.heading) for part in parts], allow_duplicates=True)
+    cells.insert(0, "Part", [linked(part, part.heading) for part in parts])
     return Listing(cells, caption, "overview")
 
 
