@@ -30,7 +30,7 @@ def sealed_key(path: Path) -> str | None:
 
 
 def written_for(path: Path) -> str | None:
-    """The folder under results/ that a fit was written to, if it is just as it was sealed."""
+    """The folder under results/ that a part's fit was written to, if it is just as it was sealed."""
     if not sealed_key(path):
         return None
     import h5py  # slow to import

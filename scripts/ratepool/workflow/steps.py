@@ -10,7 +10,7 @@ from typing import Any
 from ratepool.kinds import KINDS
 from ratepool.problems import InputError
 from ratepool.settings import Analysis
-from ratepool.workflow.files import FOLDERS, FORMAT_VERSION, atomically, write_record
+from ratepool.workflow.files import FOLDERS, FORMAT_VERSION, atomically, is_part, write_record
 from ratepool.workflow.history import SUMMARY
 from ratepool.workflow.job import Job
 from ratepool.workflow.kept_rows import save_rows
@@ -76,7 +76,9 @@ def _fit_one(job: Job, settings: Analysis, data: Any, threads: int) -> None:
 
 
 def _save_fit(job: Job, tree: Any) -> None:
-    tree.attrs.update(fit_key=job.fit_key, format_version=FORMAT_VERSION, checksum=NOTE, folder=job.name)
+    tree.attrs.update(fit_key=job.fit_key, format_version=FORMAT_VERSION, checksum=NOTE)
+    if is_part(job.name):
+        tree.attrs["folder"] = job.name  # which tells it from a user's copy, once the part is gone
     with atomically(job.posterior) as unfinished:
         tree.to_netcdf(unfinished, engine="h5netcdf")
         seal(unfinished, job.fit_key)
