@@ -50,7 +50,7 @@ def _parts_lines(settings: Analysis, split: Split) -> Iterator[str]:
         if cautions or usual <= MOST_PARTS:
             yield " ".join([f"  {slot.name}: {len(loaded.data.rows):,} rows.", *cautions])
     if usual > MOST_PARTS:
-        yield f"  And {usual - MOST_PARTS:,} more."
+        yield f"  And {usual - MOST_PARTS:,} more, with nothing to remark on."
     yield from (f"  Note: {note}" for note in split.notes)
     slot, first = next((slot, loaded) for slot, loaded in split.analyses if not slot.reason)
     yield f"  As read for {slot.name}:"
