@@ -27,7 +27,8 @@ def finished(tmp_path):
             "lower": [8, rate / 2],
             "upper": [10, 2 * rate],
         }
-        for stem, table in ({"estimates": estimates} | (tables or {})).items():
+        tables = {"estimates": estimates} | (tables or {})
+        for stem, table in tables.items():
             (folder / "tables" / f"{stem}.csv").write_text(csv_text(pd.DataFrame(table)))
         summary = {
             "settings": settings.model_dump(mode="json"),
@@ -39,7 +40,16 @@ def finished(tmp_path):
         }
         main = "main" if variant else name
         return Finished(
-            name, "", main, variant, values or {}, settings, summary, folder, f"{name}/report.html"
+            name,
+            "",
+            main,
+            variant,
+            values or {},
+            settings,
+            summary,
+            folder,
+            list(tables),
+            f"{name}/report.html",
         )
 
     return finished

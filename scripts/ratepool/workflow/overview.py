@@ -9,6 +9,7 @@ import xarray as xr
 from ratepool.kinds import KINDS
 from ratepool.workflow.history import read_summary
 from ratepool.workflow.job import Job
+from ratepool.workflow.manifest import read_manifest
 
 if TYPE_CHECKING:
     from ratepool.reporting.report import Report
@@ -35,10 +36,17 @@ def write_overview(job: Job, folder: Path) -> tuple["Report", dict[str, Any]]:
         part = jobs.get(slot.folder)
         if part and (summary := read_summary(part.folder, part.key)):
             link = f"{part.folder.relative_to(job.folder).as_posix()}/report.html"
-            parts.append(Finished(*names, part.entry.settings(), summary, part.folder, link))
+            parts.append(Finished(*names, part.entry.settings(), summary, part.folder, _tables(part), link))
         else:
             parts.append(Unfinished(*names, slot.reason))
     finished = [part for part in parts if isinstance(part, Finished)]
     made = overview(parts, KINDS[settings.model].overview(finished, settings))
     write_page(made, settings.title or settings.name, job.notes, folder)
     return made, {"parts": [asdict(slot) for slot in job.slots], "notes": job.notes}
+
+
+def _tables(part: Job) -> list[str]:
+    """By its manifest, since the folder may hold the user's tables too."""
+    manifest = read_manifest(part.folder)
+    files = map(Path, manifest.files if manifest else ())
+    return [file.stem for file in files if file.parent.name == "tables"]

@@ -28,7 +28,10 @@ def overview(parts: Sequence[Finished], settings: Settings) -> Addition | None:
     found = [table for part in mains if (table := _units(part)) is not None]
     if not found:
         return None
-    flags, headings = pd.concat(found, ignore_index=True), {part.name: part.heading for part in mains}
+    flags, headings = (
+        pd.concat(found, ignore_index=True),
+        {part.name: spoken(part.name, part.values) for part in mains},
+    )
     blocks: list[str | Plot | Listing] = [PROSE.reading(len(found))]
     answer = []
     for grouping, table in flags.groupby("grouping", sort=False):

@@ -56,6 +56,7 @@ class Finished(Named):
     settings: Analysis
     summary: dict[str, Any]  # its summary.json
     folder: Path
+    tables: list[str]  # the names of those that its report wrote
     link: str  # to its report, from the overview
 
     @property
@@ -64,9 +65,9 @@ class Finished(Named):
 
     def table(self, name: str, text: Sequence[str] = TEXT_COLUMNS) -> pd.DataFrame | None:
         """Its tables/NAME.csv, if it has one. The `text` columns stay as written, and blanks are NaN."""
-        path = self.folder / "tables" / f"{name}.csv"
-        if not path.exists():
+        if name not in self.tables:
             return None
+        path = self.folder / "tables" / f"{name}.csv"
         types = dict.fromkeys(text, str)
         table = pd.read_csv(path, dtype=types, keep_default_na=False, na_values=[""])
         for column in table.columns.intersection(list(text)):
@@ -79,8 +80,7 @@ class Finished(Named):
         if not self.summary["headlines"]:
             return {}
         first = self.summary["headlines"][0]
-        others = sorted(path.stem for path in self.folder.glob("tables/*.csv") if ".kept-" not in path.name)
-        for name in dict.fromkeys(["estimates", "parameters", *others]):
+        for name in dict.fromkeys(["estimates", "parameters", *self.tables]):
             table = self.table(name)
             if table is not None and {"name", *ESTIMATE} <= set(table.columns):
                 rows = table[table["name"] == first["name"]]
