@@ -11,8 +11,14 @@ from typing import Any
 RESULTS = Path("results")
 PAGES = ("index.html", "changes.md")  # at the top of the results
 FOLDERS = ("tables", "figures")  # in each analysis's folder
+PARTS = "parts"  # in the folder of an entry that has them
 SCRATCH = Path(".snakemake/ratepool")  # nothing here outlives a run
 FORMAT_VERSION = 1
+
+
+def is_part(name: str) -> bool:
+    """Whether a folder under results/ is that of a part. An entry's name has no stroke."""
+    return "/" in name
 
 
 @contextmanager

@@ -30,12 +30,17 @@ def digest(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, default=_as_plain).encode()).hexdigest()
 
 
-def input_files(settings: Analysis) -> list[Path]:
-    return [path for path in (settings.data, *settings.other_files()) if path]  # simulated data have none
+def input_files(*every: Analysis) -> list[Path]:
+    paths = [path for settings in every for path in (settings.data, *settings.other_files())]
+    return [path for path in dict.fromkeys(paths) if path]  # simulated data have none
 
 
-def input_hashes(settings: Analysis) -> list[dict[str, str | None]]:
-    return [{"file": _portable(path), "sha256": file_hash(path)} for path in input_files(settings)]
+def input_names(settings: Analysis) -> list[dict[str, str]]:
+    return [{"file": _portable(path)} for path in input_files(settings)]
+
+
+def input_hashes(*every: Analysis) -> list[dict[str, str | None]]:
+    return [{"file": _portable(path), "sha256": file_hash(path)} for path in input_files(*every)]
 
 
 def resolved_settings(settings: Analysis) -> dict[str, Any]:

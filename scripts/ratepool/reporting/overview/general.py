@@ -1,0 +1,105 @@
+"""The overview that every kind has: each part's headline and verdict, and each variant beside its main."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+
+from ratepool.reporting.overview import ESTIMATE, Addition, Finished
+from ratepool.reporting.overview.cells import (
+    PROSE,
+    Part,
+    headline_of,
+    ignores_data,
+    interval_levels,
+    linked,
+    remarks_on,
+    result_cells,
+    state_of,
+)
+from ratepool.reporting.overview.rivals import compare_rivals
+from ratepool.reporting.overview.variants import robustness, variants_section
+from ratepool.reporting.report import Listing, Report, Section, Verdict
+
+
+def overview(parts: Sequence[Part], own: Addition | None) -> Report:
+    """`own` is the kind's. Its answer takes the place of the sentence on the range of the headlines."""
+    own = own or Addition()
+    mains = [part for part in parts if not part.variant]
+    variants = [part for part in parts if part.variant]
+    by_main: dict[str, list[Part]] = {part.name: [] for part in mains}
+    for part in parts:
+        by_main[part.main].append(part)
+    families = [family for family in by_main.values() if len(family) > 1]
+    rivals = compare_rivals([[part for part in family if isinstance(part, Finished)] for family in families])
+    finished = [part for part in parts if isinstance(part, Finished)]
+    misfits = [PROSE.misfits(misfit)] if (misfit := [it for it in finished if it.summary["misfits"]]) else []
+
+    opening = own.answer or _answer(mains)
+    # Of one analysis and its rivals, the question is which predicts best.
+    answer = [*rivals.answer, *opening] if len(mains) == 1 else [*opening, *rivals.answer]
+    answer += [*robustness(families), *misfits]
+    if any(ignores_data(part) for part in mains):
+        answer.insert(0, PROSE.some_prior_only())
+    sections = list(own.sections)
+    if len(mains) > 1 or not variants:
+        sections.append(
+            Section("Every part", [_listing(mains, PROSE.parts_caption(interval_levels(finished)))])
+        )
+    if variants:
+        sections.append(variants_section(families, interval_levels(finished)))
+    sections += [*rivals.sections, *_troubles(parts)]
+    tables = own.tables | rivals.tables | {"overview": pd.DataFrame(map(_row, parts))}
+    return Report(_verdict(parts), tables, answer, sections, misfits=misfits)
+
+
+def _row(part: Part) -> dict[str, Any]:
+    headline = headline_of(part)
+    return {
+        "part": part.name,
+        **{key: headline.get(key) for key in ("name", "label", *ESTIMATE)},
+        "verdict": state_of(part),
+        "title": part.title,
+        "main": part.main,
+        "variant": part.variant,
+        "remarks": " ".join(remarks_on(part)),
+        "report": part.link if isinstance(part, Finished) else "",
+    }
+
+
+def _verdict(parts: Sequence[Part]) -> Verdict:
+    states = Counter(map(state_of, parts))
+    cause = PROSE.verdict(states, len(parts))
+    if states["fail"] or states["not_finished"]:
+        return Verdict("fail", cause)
+    return Verdict("pass" if states["pass"] == len(parts) else "caution", cause)
+
+
+def _answer(mains: Sequence[Part]) -> list[str]:
+    known = [part for part in mains if isinstance(part, Finished) and part.headline.get("value") is not None]
+    if not known:
+        return [PROSE.no_estimate()]
+    if len(known) == 1:
+        first = known[0].summary["answer"][:1]
+        return [PROSE.only_one(known[0], text, len(mains) == 1) for text in first]
+    if len({part.headline["label"] for part in known}) > 1:
+        return [PROSE.unlike(len(known))]
+    lowest, *_, highest = sorted(known, key=lambda part: part.headline["value"])
+    return [PROSE.spread(len(known), lowest, highest)]
+
+
+def _listing(parts: Sequence[Part], caption: str) -> Listing:
+    cells = result_cells(parts)
+    cells.insert(0, "Part", [linked(part, part.heading) for part in parts])
+    return Listing(cells, caption, "overview")
+
+
+def _troubles(parts: Sequence[Part]) -> list[Section]:
+    rows = [
+        {"Part": linked(part, part.heading), "Remark": " ".join(remarks)}
+        for part in parts
+        if (remarks := remarks_on(part))
+    ]
+    listing = Listing(pd.DataFrame(rows), PROSE.troubles_caption(), "overview")
+    return [Section("Parts that need a look", [listing])] if rows else []
