@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from ratepool.reporting.report import Listing, Plot, Report
+from ratepool.reporting.report import Listing, Page, Plot, Report, Verdict
 
 if TYPE_CHECKING:
     from ratepool.reporting.render import Picture
@@ -28,10 +28,23 @@ templates.tests["plot"] = lambda block: isinstance(block, Plot)
 templates.filters["base64"] = lambda content: base64.b64encode(content).decode()
 
 
-def page(report: Report, title: str, notes: Sequence[str], pictures: Mapping[str, "Picture"]) -> str:
+def page(
+    report: Report,
+    title: str,
+    notes: Sequence[str],
+    pictures: Mapping[str, "Picture"],
+    unit_files: Sequence[str] = (),
+) -> str:
     notes = [note for note in notes if note not in report.answer]
     return templates.get_template("report.html").render(
-        report=report, title=title, notes=notes, pictures=pictures, grid=_grid, rows_shown=ROWS_SHOWN
+        report=report, title=title, notes=notes, pictures=pictures, unit_files=unit_files, has_files=True
+    )
+
+
+def unit_page(one: Page, source: str, verdict: Verdict, pictures: Mapping[str, "Picture"]) -> str:
+    """`source` is the title of the report that it comes from."""
+    return templates.get_template("unit.html").render(
+        page=one, title=f"{source}: {one.title}", verdict=verdict, pictures=pictures, has_files=False
     )
 
 
@@ -44,3 +57,6 @@ def _grid(listing: Listing) -> dict[str, list]:
         for column in range(listing.cells.shape[1])
     ]
     return {"rows": rows, "numeric": numeric}
+
+
+templates.globals |= {"grid": _grid, "rows_shown": ROWS_SHOWN}

@@ -25,21 +25,21 @@ class Picture:
     height: int
 
 
-def render(draw: Callable[[], Figure]) -> Picture:
+def render(draw: Callable[[], Figure], with_svg: bool = True) -> Picture:
     """Draw a figure, and again with further fonts if it holds letters that the usual font lacks."""
     with warnings.catch_warnings(record=True) as caught:
         warnings.filterwarnings("always", MISSING_GLYPH)
-        picture = _picture(draw())
+        picture = _picture(draw(), with_svg)
     missing = {int(match[1]) for item in caught if (match := re.match(MISSING_GLYPH, str(item.message)))}
     if missing:
         with mpl.rc_context({"font.family": [*mpl.rcParams["font.family"], *families_for(missing)]}):
-            return _picture(draw())
+            return _picture(draw(), with_svg)
     for item in caught:
         warnings.warn_explicit(item.message, item.category, item.filename, item.lineno)
     return picture
 
 
-def _picture(figure: Figure) -> Picture:
+def _picture(figure: Figure, with_svg: bool) -> Picture:
     pixels, png, svg = io.BytesIO(), io.BytesIO(), io.BytesIO()
     figure.set_dpi(DPI)
     if engine := figure.get_layout_engine():  # lay out once, for both formats
@@ -49,5 +49,6 @@ def _picture(figure: Figure) -> Picture:
     size = figure.canvas.get_width_height(physical=True)
     image = Image.frombuffer("RGBA", size, pixels.getvalue()).convert("RGB")
     image.save(png, "png", dpi=(DPI, DPI), compress_level=3)
-    figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
+    if with_svg:
+        figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
     return Picture(png.getvalue(), NOT_XML.sub(b" ", svg.getvalue()), *size)

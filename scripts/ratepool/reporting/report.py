@@ -36,6 +36,16 @@ class Section:
 
 
 @dataclass(frozen=True)
+class Page:
+    """A short page for one unit, to be sent by itself. It has no links, and its plots get no files."""
+
+    name: str  # any text, from which its file's name is made
+    title: str
+    answer: list[str]
+    sections: list[Section]
+
+
+@dataclass(frozen=True)
 class Verdict:
     level: Literal["pass", "caution", "fail"]
     cause: str
@@ -62,3 +72,4 @@ class Report:
     headlines: list[Headline] = field(default_factory=list)
     conclusions: dict[str, str] = field(default_factory=dict)  # question to an answer with no numbers in it
     misfits: list[str] = field(default_factory=list)  # those of the answer's sentences that undermine it
+    pages: list[Page] = field(default_factory=list)

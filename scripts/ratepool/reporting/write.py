@@ -1,34 +1,71 @@
-"""A report to its files: tables, figures and the page."""
+"""A report to its files: tables, figures, the units' pages and the report's own."""
 
 import multiprocessing
-from collections.abc import Sequence
+import re
+import unicodedata
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
+from typing import Any, TypeVar
 
-from ratepool.reporting.page import page
-from ratepool.reporting.render import Picture, render
-from ratepool.reporting.report import Listing, Plot, Report
+from ratepool.reporting.page import page, unit_page
+from ratepool.reporting.render import render
+from ratepool.reporting.report import Listing, Page, Plot, Report, Section, Verdict
 from ratepool.reporting.spreadsheet import csv_text
 
-_plots: list[Plot] = []  # a worker's copy, inherited by forking since a plot's closure cannot be pickled
+T = TypeVar("T")
+LONGEST_STEM = 60
+DEVICES = re.compile(r"con|prn|aux|nul|com\d|lpt\d", re.IGNORECASE)  # no file on Windows has these names
+
+_jobs: list[Callable[[], Any]] = []  # a worker's copy, inherited by forking since a closure cannot be pickled
 
 
 def write_report(report: Report, title: str, notes: Sequence[str], folder: Path, threads: int) -> list[Path]:
     """Write each file, the page last, and return their paths."""
-    blocks = [block for section in report.sections for block in section.blocks]
-    plots = [block for block in blocks if isinstance(block, Plot)]
+    plots = _blocks(report.sections, Plot)
     if len({plot.name for plot in plots}) < len(plots):
         raise ValueError(f"Two plots share a name: {[plot.name for plot in plots]}")
-    if absent := {block.source for block in blocks if isinstance(block, Listing)} - set(report.tables):
+    if absent := {listing.source for listing in _blocks(report.sections, Listing)} - set(report.tables):
         raise ValueError(f"Listings cite tables that the report lacks: {sorted(absent)}")
 
-    pictures = dict(zip((plot.name for plot in plots), _render_all(plots, threads), strict=True))
+    rendered = _run_all([partial(render, plot.draw) for plot in plots], threads)
+    pictures = dict(zip((plot.name for plot in plots), rendered, strict=True))
     written = [
         _write(folder / "tables" / f"{name}.csv", csv_text(table)) for name, table in report.tables.items()
     ]
     for name, picture in pictures.items():
         written.append(_write(folder / "figures" / f"{name}.png", picture.png))
         written.append(_write(folder / "figures" / f"{name}.svg", picture.svg))
-    return [*written, _write(folder / "report.html", page(report, title, notes, pictures))]
+    files = [f"units/{stem}.html" for stem in file_stems([one.name for one in report.pages])]
+    jobs = [
+        partial(_write_unit_page, folder / file, one, title, report.verdict)
+        for file, one in zip(files, report.pages, strict=True)
+    ]
+    written += _run_all(jobs, threads)
+    return [*written, _write(folder / "report.html", page(report, title, notes, pictures, files))]
+
+
+def file_stems(names: Sequence[str]) -> list[str]:
+    """Names that are safe on any system, and distinct even where letter case is ignored."""
+    stems: dict[str, str] = {}
+    for name in names:
+        plain = re.sub(r"[\W_]+", "-", unicodedata.normalize("NFKC", name))[:LONGEST_STEM].strip("-")
+        stem = plain = f"unit-{plain}".strip("-") if not plain or DEVICES.fullmatch(plain) else plain
+        number = 1
+        while stem.casefold() in stems:
+            number += 1
+            stem = f"{plain}_{number}"
+        stems[stem.casefold()] = stem
+    return list(stems.values())
+
+
+def _blocks(sections: Sequence[Section], kind: type[T]) -> list[T]:
+    return [block for section in sections for block in section.blocks if isinstance(block, kind)]
+
+
+def _write_unit_page(path: Path, one: Page, title: str, verdict: Verdict) -> Path:
+    pictures = {plot.name: render(plot.draw, with_svg=False) for plot in _blocks(one.sections, Plot)}
+    return _write(path, unit_page(one, title, verdict, pictures))
 
 
 def _write(path: Path, content: bytes | str) -> Path:
@@ -37,13 +74,13 @@ def _write(path: Path, content: bytes | str) -> Path:
     return path
 
 
-def _render_all(plots: list[Plot], threads: int) -> list[Picture]:
-    workers = min(threads, len(plots))
+def _run_all(jobs: Sequence[Callable[[], T]], threads: int) -> list[T]:
+    workers = min(threads, len(jobs))
     if workers < 2:
-        return [render(plot.draw) for plot in plots]
-    with multiprocessing.get_context("fork").Pool(workers, _plots.extend, (plots,)) as pool:
-        return pool.map(_render_inherited, range(len(plots)), chunksize=1)
+        return [job() for job in jobs]
+    with multiprocessing.get_context("fork").Pool(workers, _jobs.extend, (jobs,)) as pool:
+        return pool.map(_run_inherited, range(len(jobs)), chunksize=1)
 
 
-def _render_inherited(position: int) -> Picture:
-    return render(_plots[position].draw)
+def _run_inherited(position: int) -> Any:
+    return _jobs[position]()

@@ -9,9 +9,11 @@ import numpy as np
 import pandas as pd
 
 from ratepool.arrays import Floats
-from ratepool.designs.rates.formula import names_expected_counts, read_formula
+from ratepool.designs.rates.comparing import comparison_problems
+from ratepool.designs.rates.formula import is_risk_score, names_expected_counts, read_formula
 from ratepool.designs.rates.groups import ROWS, naming_column, read_groupings, read_units, row_labels
 from ratepool.designs.rates.new_rows import NewRows, read_new_rows
+from ratepool.designs.rates.periods import Periods, read_periods
 from ratepool.designs.rates.response import read_response
 from ratepool.designs.rates.settings import Settings
 from ratepool.designs.rates.variation import check_variation
@@ -44,6 +46,15 @@ class Data:
     trials_name: str | None  # or the exposure's; None if the formula has neither
     new_rows: NewRows | None
     against_expected: bool  # the exposure is an expected count
+    has_risk_score: bool  # the offset is each row's log odds by an outside model
+    periods: Periods | None
+    suppress_below: int  # 0 unless small counts are withheld
+
+    @property
+    def has_benchmark(self) -> bool:
+        """Whether expected counts come from outside, and a typical unit may depart from them."""
+        is_bare = not self.model_input.coefficients and len(self.model_input.groupings) < 2
+        return (self.against_expected or self.has_risk_score) and not is_bare
 
     @cached_property
     def factors(self) -> dict[str, list[str | float]]:
@@ -62,12 +73,13 @@ def load(settings: Settings) -> Data:
     terms = formula.terms
     known_units = (None, ROWS, *map(":".join, terms.groupings))
     unit_columns = [] if settings.leave_out in known_units else [str(settings.leave_out)]
-    columns = list(dict.fromkeys(formula.columns + unit_columns))
+    time_columns = [settings.time] if settings.time else []
+    columns = list(dict.fromkeys(formula.columns + unit_columns + time_columns))
     table = read_table(settings, columns)
     individuals = _are_individuals(settings, formula, family, table)
     if not individuals:
         table.label_column = naming_column(table, terms, settings.row_label)
-    labels = terms.grouping_columns + unit_columns + worded_factors(settings.factors, formula.columns)
+    labels = terms.grouping_columns + unit_columns + worded_factors(settings.factors, columns)
     named_na = with_level_na(settings.factors, formula.columns)
     counts = formula.count_columns if family.link.bounded or formula.trials else formula.events.columns()
     screen(table, columns, counts=counts, labels=labels, named_na=named_na)
@@ -104,6 +116,7 @@ def load(settings: Settings) -> Data:
     table.problems += _misnamed(settings, encoder, [it.name for it in groupings] + unit_columns)
     check_variation(model, table)
     table.problems += _unsuited(settings, formula, family)
+    table.problems += comparison_problems(settings, model)
     if settings.predict:
         shared = settings.model_dump(include={"missing", "decimal", "encoding", "dates", "suppressed"})
         source = Source(data=settings.predict, **shared)
@@ -113,7 +126,10 @@ def load(settings: Settings) -> Data:
         table.find(settings.row_label)
     table.raise_problems()
 
-    if individuals:
+    periods = read_periods(settings.time, terms, table, settings.factors) if groupings else None
+    table.raise_problems()
+
+    if individuals or settings.suppress_below:
         rows = predictors.set_axis(table.row_numbers.astype(str))
         rows.attrs["private"] = True
     else:
@@ -123,7 +139,7 @@ def load(settings: Settings) -> Data:
             if name and name in table
         ]
         rows = predictors.set_axis(row_labels(table, names, predictors, [events, trials]))
-    for name in terms.grouping_columns:
+    for name in terms.grouping_columns + time_columns:
         if name not in rows:
             rows[name] = table.text(name)
     events_name = plain_name(formula.events)
@@ -153,6 +169,9 @@ def load(settings: Settings) -> Data:
         trials_name,
         new_rows,
         _against_expected(settings, formula, family),
+        family.link.bounded and is_risk_score(terms.offsets),
+        periods,
+        settings.suppress_below or 0,
     )
 
 

@@ -1,6 +1,7 @@
 """A formula and a family, checked against each other."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 from ratepool.formula.parse import Formula, parse_formula
@@ -9,6 +10,7 @@ from ratepool.model.families import FAMILIES, Family
 from ratepool.problems import InputError
 
 EXPECTED = {"expected", "expect", "exp"}
+SCORES = {"risk", "score", "logit", "odds", "logodds", "lp", "predicted", "pred", "prob", "p", *EXPECTED}
 TIMES = {"time", "hours", "days", "weeks", "months", "years", "yrs"}  # beside these, "exp" is for exposure
 
 
@@ -29,8 +31,20 @@ def names_expected_counts(exposure: Node) -> bool:
     node = exposure.arguments[0].unwrapped() if exposure.calls("exp") else exposure.unwrapped()
     if node.kind != "name":
         return False
-    words = {word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+", node.value)} - {"log", "ln"}
+    words = words_of(node.value) - {"log", "ln"}
     return words == {"e"} or bool(words & EXPECTED and not words & TIMES)
+
+
+def is_risk_score(offsets: Sequence[Node]) -> bool:
+    """Whether a logistic model's offsets are someone else's log odds, as in offset(qlogis(risk))."""
+    parts = [part for node in offsets for part in node.walk()]
+    return any(
+        part.calls("qlogis") or (part.kind == "name" and words_of(part.value) & SCORES) for part in parts
+    )
+
+
+def words_of(column: str) -> set[str]:
+    return {word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+", column)}
 
 
 def _mismatch(formula: Formula, family: Family) -> str | None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from ratepool.arrays import Floats
+from ratepool.arrays import Floats, Integers
 from ratepool.formula.levels import note_doubtful_labels
 from ratepool.formula.parse import Terms
 from ratepool.model.terms import Grouping
@@ -53,6 +53,13 @@ def read_groupings(terms: Terms, table: Table, trials: Floats) -> list[Grouping]
     if (count := sum(len(grouping.levels) for grouping in groupings)) > MAX_GROUPS:
         table.problems.append(f"{table.place} has {count:,} groups, and the limit is {MAX_GROUPS:,}.")
     return groupings
+
+
+def is_nested(inner: Integers, outer: Integers) -> bool:
+    """Whether each group of one division of the rows lies within a single group of another."""
+    owner = np.empty(inner.max() + 1, np.intp)
+    owner[inner] = outer
+    return np.array_equal(owner[inner], outer)
 
 
 def read_units(name: str | None, table: Table, groupings: Sequence[Grouping]) -> Grouping | None:

@@ -46,8 +46,8 @@ class Settings(StanAnalysis):
     """Predictors that arrange the raw and adjusted rates: the first gives panels and the second splits them.
     Defaults to the first two factors that are constant within a unit."""
     at: dict[str, str] = {}
-    """Predictor values for the typical rate and the new group. Each defaults to a factor's reference level,
-    the lower of a number's two values, or a number's median."""
+    """Predictor values for the typical rate and the new group, which otherwise average over the case mix. Any
+    that are left out take a factor's reference level, the lower of a number's two values, or its median."""
     new_trials: float | None = Field(None, gt=0, le=10**12)
     """The trials or exposure of the new group whose count is predicted. Defaults to the median unit's,
     rounded, or to the median row's where the family lets each row vary."""
@@ -57,7 +57,19 @@ class Settings(StanAnalysis):
     """Whether the exposure is an expected count, so that rates read as observed against expected.
     Defaults to true for a column with a name such as expected, exp or E."""
     unit_interval: Probability | None = None
-    """The probability inside each unit's intervals. Defaults to `interval`."""
+    """The probability inside each unit's intervals. Defaults to `interval`. Above 0.95, flags need it too."""
+    unit: str | None = None
+    """The grouping whose units lead the report. Defaults to the outer one."""
+    margin: float = Field(1.2, ge=1, le=100)
+    """The odds ratio or rate ratio, in either direction, from which a unit differs by enough to matter."""
+    target: float | None = Field(None, gt=0)
+    """The rate that units are set against in place of a typical unit's, per one trial or unit of exposure."""
+    time: str | None = None
+    """The column that gives each unit's path. Defaults to one in the formula with a name such as quarter."""
+    unit_pages: bool = False
+    """Write a page for each unit, which names no other."""
+    suppress_below: int | None = Field(None, ge=2, le=1000)
+    """Withhold every count below this, and all that would give it away."""
 
     def other_files(self) -> list[Path]:
         return [self.predict] if self.predict else []

@@ -24,17 +24,26 @@ def check_variation(model: Model, table: Table) -> None:
                 _check_slope(term, effect, column, table)
 
 
+def centred(name: str, column: np.ndarray) -> str:
+    """A predictor for a formula, less a round middle value if it lies far from zero."""
+    if _distance(column) <= FAR:
+        return name
+    middle = np.round(column.mean(), -int(np.floor(np.log10(column.std()))))
+    return f"{name} {'-' if middle > 0 else '+'} {abs(middle):.12g}"
+
+
+def _distance(column: np.ndarray) -> float:
+    return abs(column.mean()) / (column.std() or np.inf)
+
+
 def _check_slope(term: GroupTerm, effect: str, column: np.ndarray, table: Table) -> None:
     if not np.isfinite(column).all():
         return  # its cells have their own problems
     first = np.unique(term.index, return_index=True)[1]
-    distance = abs(column.mean()) / (column.std() or np.inf)
-    if distance > FAR:
-        middle = np.round(column.mean(), -int(np.floor(np.log10(column.std()))))
-        centred = f"I({effect} {'-' if middle > 0 else '+'} {abs(middle):.12g})"
+    if (distance := _distance(column)) > FAR:
         text = (
             f"The intercepts of '{term.name}' are their levels where {effect} is 0, far outside the data, "
-            f"and the priors apply there. Centre it, as in (1 + {centred} | {term.name})."
+            f"and the priors apply there. Centre it, as in (1 + I({centred(effect, column)}) | {term.name})."
         )
         if distance > TOO_FAR:
             table.problems.append(f"formula: {text}")

@@ -19,12 +19,13 @@ from ratepool.reporting.checks.tracked import Tracked
 from ratepool.reporting.checks.verdict import verdict
 from ratepool.reporting.checks.withheld import Withheld
 from ratepool.reporting.prose import Prose
-from ratepool.reporting.report import Report, Section, Verdict
+from ratepool.reporting.report import Listing, Plot, Report, Section, Verdict
 from ratepool.settings import StanAnalysis
 
 __all__ = ["Nouns", "Review", "Tracked", "Withheld", "failed_report", "review"]
 
 PROSE = Prose(__file__, "sensitivity")
+FIT = "Does the model fit?"
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,12 @@ class Review:
     sections: list[Section]
     prior_warnings: dict[str, str] = field(default_factory=dict)  # by headline, to go beside its conclusion
     caveats: list[str] = field(default_factory=list)  # for the answer: priors only, or a model that misfits
+
+    def sections_with(self, own_checks: Sequence[str | Plot | Listing]) -> list[Section]:
+        """With a design's own checks at the start of the section on fit."""
+        return [
+            Section(FIT, [*own_checks, *one.blocks]) if one.title == FIT else one for one in self.sections
+        ]
 
 
 def review(
@@ -46,11 +53,13 @@ def review(
     derived: Mapping[str, Floats] | None = None,
     row_labels: Sequence[str] | None = None,
     withheld: Withheld | None = None,
+    names_outliers: bool = True,
 ) -> Review:
     """Check a fit and word the findings.
 
     The verdict covers `headlines` and the other `derived` draws. The first headline with `of` is drawn
-    without each unit. `row_labels` name the rows, which are the units where there is no grouping.
+    without each unit. `row_labels` name the rows, which are the units where there is no grouping. A design
+    with its own rule for which units stand out turns `names_outliers` off.
     """
     withheld = withheld or Withheld()
     tree = withheld.unnamed(tree)
@@ -71,9 +80,11 @@ def review(
                 power_scaling(tree, headlines, settings.interval),
             )
             caveats = list(replicated.warnings.values())
-            left_out = leave_out(tree, model, headlines, settings.interval, nouns, row_labels, withheld)
+            left_out = leave_out(
+                tree, model, headlines, settings.interval, nouns, row_labels, withheld, names_outliers
+            )
             parts |= {
-                "Does the model fit?": [replicated, left_out],
+                FIT: [withheld.rounded(replicated), left_out],
                 "Do the priors matter?": [scaling, densities],
             }
     return Review(

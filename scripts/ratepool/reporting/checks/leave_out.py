@@ -34,6 +34,7 @@ def leave_out(
     nouns: Nouns,
     row_labels: Sequence[str] | None,
     withheld: Withheld,
+    names_outliers: bool = True,
 ) -> Part:
     notes = tree["leave_one_out"].attrs
     units, without = unit_table(tree), estimates_without(tree, headlines, interval)
@@ -47,9 +48,10 @@ def leave_out(
     secret = withheld.units.get(notes["grouping"], ())
     units["named"] = ~units["unit"].isin(secret)
     blocks: list[str | Plot | Listing] = [
-        _how(units, word, LeftOutEffects.of(tree, model, nouns), notes["pareto_limit"]),
-        _outliers(units, word, nouns.compared),
+        _how(units, word, LeftOutEffects.of(tree, model, nouns), notes["pareto_limit"])
     ]
+    if names_outliers:
+        blocks.append(_outliers(units, word, nouns.compared))
     if len(without) and (unnamed := without["without"].isin(secret)).any():
         blocks.append(_unnamed_influence(without[unnamed], word))
         without = without[~unnamed].reset_index(drop=True)
@@ -60,13 +62,13 @@ def leave_out(
     if len(without) and without["without"].ne("").any():
         tables["estimates_without"] = without
         blocks += _influence(without, headlines, word, interval)
-    notable = (units["outlier"] != "") | (units["method"] != "weighted")
+    notable = ((units["outlier"] != "") & names_outliers) | (units["method"] != "weighted")
     if len(without):
         notable |= units["unit"].isin(
             without["without"][without["influential"] | without["changes_conclusion"]]
         )
     if notable.any():
-        blocks.append(_listing(units[notable], without, headlines, word))
+        blocks.append(_listing(units[notable], without, headlines, word, names_outliers))
     return Part({"leave_one_out": units if len(units) <= MOST_ROWS else units[notable], **tables}, blocks)
 
 
@@ -129,7 +131,7 @@ def _influence(
 
 
 def _listing(
-    units: pd.DataFrame, without: pd.DataFrame, headlines: Mapping[str, Tracked], word: str
+    units: pd.DataFrame, without: pd.DataFrame, headlines: Mapping[str, Tracked], word: str, outliers: bool
 ) -> Listing:
     tail = units[["p_as_low", "p_as_high"]].min(axis=1)
     shown = units.loc[tail.fillna(1).nsmallest(MOST_LISTED).index].sort_index()
@@ -151,6 +153,11 @@ def _listing(
             for unit in shown["unit"]
         ]
     caption = "Those that are outlying, influential or hard to leave out."
+    if not outliers:
+        cells, caption = (
+            cells.drop(columns=cells.columns[1:3]),
+            "Those that are influential or hard to leave out.",
+        )
     if len(shown) < len(units):
         caption += f" The {len(shown)} most surprising of {len(units):,}."
     return Listing(cells, caption, "leave_one_out")

@@ -1,9 +1,11 @@
-"""What the checks must not show, where the rows are individuals."""
+"""What the checks must not show, where the rows are individuals or small counts are suppressed."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import xarray as xr
+
+from ratepool.reporting.checks.part import Part
 
 
 @dataclass(frozen=True)
@@ -13,6 +15,15 @@ class Withheld:
     bins: bool = False  # of the calibration plot
     fewest: int = 0  # rows in a bin that is shown
     parameters: Collection[str] = ()  # whose draws are not traced
+    exact_statistics: bool = False  # of the data, which could be solved for a count that is withheld
+
+    def rounded(self, replicated: Part) -> Part:
+        """The predictive checks, with their statistics to the two digits that the page shows."""
+        if not self.exact_statistics:
+            return replicated
+        checks = replicated.tables["predictive_checks"]
+        checks = checks.assign(observed=[float(f"{value:.2g}") for value in checks["observed"]])
+        return replace(replicated, tables=replicated.tables | {"predictive_checks": checks})
 
     def unnamed(self, tree: xr.DataTree) -> xr.DataTree:
         """The fit with a number in place of the name of each of these units' effects."""

@@ -11,10 +11,20 @@ from ratepool.arrays import Floats
 from ratepool.designs.rates.data import Data
 from ratepool.designs.rates.reporting.choices import Choices, choose
 from ratepool.designs.rates.reporting.combinations import compare
+from ratepool.designs.rates.reporting.effects import average_effects
 from ratepool.designs.rates.reporting.estimates import Estimands, evaluate, secret_parameters, summary_table
 from ratepool.designs.rates.reporting.model import Model
-from ratepool.designs.rates.reporting.results import Results, estimate_tables, unit_tables
-from ratepool.designs.rates.reporting.sections import answer, groups, methods, predictors, typical, varying
+from ratepool.designs.rates.reporting.results import Results, estimate_tables
+from ratepool.designs.rates.reporting.sections import (
+    answer,
+    groups,
+    methods,
+    misfits,
+    pages,
+    predictors,
+    typical,
+    varying,
+)
 from ratepool.designs.rates.reporting.words import Words
 from ratepool.designs.rates.settings import Settings
 from ratepool.reporting.checks import Nouns, Tracked, Withheld, failed_report, review
@@ -32,29 +42,39 @@ def report(data: Data, tree: xr.DataTree, settings: Settings) -> Report:
     every = [*estimands.parameters.values(), *estimands.derived]
     draws, labels = evaluate(every, model.posterior), {one.name: one.label for one in every}
     compared = compare(model, choices, words, interval)
+    effects, effect_draws = average_effects(model, choices, words, interval)
     headlines = _headlines(estimands, draws)
     tracked = {one.name: _tracked(one, estimands, draws, words) for one in headlines}
     units = model.counts.units
     nouns = Nouns(words.unit(units.name) if units else "row", rate=words.rate_axis, per=words.per)
-    derived = {one.name: draws[one.name] for one in estimands.derived} | compared.draws
+    derived = {one.name: draws[one.name] for one in estimands.derived} | compared.draws | effect_draws
     derived = {name: values for name, values in derived.items() if np.ptp(values) > 0}
     withheld = _withheld(model, choices)
-    checked = review(tree, model.counts, labels, tracked, settings, nouns, derived, data.row_labels, withheld)
+    # A grouping's units stand out by their flags alone, so the checks name no outliers among them.
+    is_flagged = units is not None and units.name in [term.name for term in model.counts.groupings]
+    checked = review(
+        tree,
+        model.counts,
+        labels,
+        tracked,
+        settings,
+        nouns,
+        derived,
+        data.row_labels,
+        withheld,
+        not is_flagged,
+    )
     if checked.verdict.level == "fail":
         return failed_report(checked)
 
-    comparisons, by_unit = (
-        ([], {}) if settings.prior_only else unit_tables(model, estimands.slopes, choices, words)
-    )
     tables = {
         "parameters": summary_table(estimands.parameters.values(), draws, interval),
         **estimate_tables(model, estimands, draws, choices, words, interval),
-        **by_unit,
+        "effects": effects,
         "rates": compared.rates,
         "contrasts": compared.contrasts,
     }
-    tables = {name: table for name, table in tables.items() if len(table)}
-    results = Results(model, settings, choices, words, estimands, tables, comparisons, checked.prior_warnings)
+    results = Results.of(model, settings, choices, words, estimands, tables, checked.prior_warnings)
     sections = [
         *groups.main_sections(results),
         *predictors.sections(results),
@@ -63,25 +83,29 @@ def report(data: Data, tree: xr.DataTree, settings: Settings) -> Report:
         *groups.other_sections(results),
         *methods.privacy(results),
         *methods.parameters(results),
-        *checked.sections,
+        *checked.sections_with(misfits.blocks(results)),
         methods_section(
             methods.model(results), tree, model.counts, labels, settings, nouns, methods.references(results)
         ),
     ]
+    found = answer.sentences(results)
+    undermining = [] if settings.prior_only else [*misfits.sentences(results), *checked.caveats]
     return Report(
         checked.verdict,
-        tables | checked.tables,
-        answer.sentences(results, checked.caveats),
+        results.tables | checked.tables,
+        checked.caveats + found if settings.prior_only else found + undermining,
         sections,
         answer.headlines(results, headlines),
         answer.conclusions(results, headlines),
+        undermining,
+        pages.pages(results, undermining),
     )
 
 
 def _withheld(model: Model, choices: Choices) -> Withheld:
-    """What the checks must not show of individuals."""
+    """What the checks must not show of individuals, or of small counts."""
     data, privacy = model.data, model.privacy
-    if not data.individuals:
+    if not (data.individuals or data.suppress_below):
         return Withheld()
     secret = {"": set(data.row_labels)}
     for term, division in zip(model.counts.groupings, privacy.units, strict=True):
@@ -94,10 +118,11 @@ def _withheld(model: Model, choices: Choices) -> Withheld:
     bins_are_cells = len(choices.factors) == len(choices.at)
     return Withheld(
         secret,
-        privacy.withholds_total,
-        privacy.withholds_total or (bins_are_cells and privacy.withholds_any),
+        privacy.withholds_total or bool(data.suppress_below),
+        privacy.withholds_total or (bins_are_cells and privacy.withholds_any) or bool(data.suppress_below),
         privacy.fewest,
         secret_parameters(model),
+        bool(data.suppress_below),
     )
 
 

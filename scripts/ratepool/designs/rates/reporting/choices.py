@@ -5,7 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from ratepool.designs.rates.comparing import named_grouping
 from ratepool.designs.rates.data import Data
+from ratepool.designs.rates.groups import is_nested
 from ratepool.designs.rates.reporting.model import Case, Value, encoded
 from ratepool.designs.rates.reporting.privacy import FEWEST, Privacy, blurred
 from ratepool.designs.rates.settings import Settings
@@ -21,7 +23,8 @@ MANY = 100  # people in a new group, where the data's groups are too small to go
 class Choices:
     factors: dict[str, list[Value]]  # the predictors that take a few values, with those values
     at: Case
-    main: int | None  # of the groupings whose units can be shown, the one with most
+    mixed: bool  # the typical rate and the new group are for the data's case mix, and not for `at`
+    main: int | None  # the grouping that leads
     panels: list[str]
     new_trials: float
     row_trials: float  # of a usual row
@@ -30,8 +33,7 @@ class Choices:
 
 def choose(data: Data, settings: Settings, privacy: Privacy) -> Choices:
     groupings = data.model_input.groupings
-    order = {at: (privacy.can_compare(at), len(grouping.levels)) for at, grouping in enumerate(groupings)}
-    main = max(order, key=order.__getitem__, default=None)
+    main = _leading(data, settings, privacy)
     units = None if main is None else groupings[main]
     factors = {name: _common(data.predictors[name], values, privacy) for name, values in data.factors.items()}
     at: dict[str, Value] = {}
@@ -44,6 +46,7 @@ def choose(data: Data, settings: Settings, privacy: Privacy) -> Choices:
     return Choices(
         factors=factors,
         at=_private_case(at, data, settings, privacy),
+        mixed=bool(at) and not settings.at,
         main=main,
         panels=_private_panels(data.predictors, panels, units, privacy) if units else panels,
         new_trials=settings.new_trials or _new_size(data, units),
@@ -52,15 +55,32 @@ def choose(data: Data, settings: Settings, privacy: Privacy) -> Choices:
     )
 
 
+def _leading(data: Data, settings: Settings, privacy: Privacy) -> int | None:
+    """Of the groupings that can be shown and are not time, the outer one; and of several, that with most."""
+    terms = data.model_input.groupings
+    if settings.unit is not None:
+        return named_grouping(settings.unit, [term.name for term in terms])
+    time = data.periods and data.periods.column
+    shown = [term for at, term in enumerate(terms) if privacy.can_compare(at) and term.name != time]
+
+    def merit(term: Grouping) -> tuple[bool, bool, int]:
+        outer = (other for other in shown if len(other.levels) < len(term.levels))
+        is_inner = any(is_nested(term.index, other.index) for other in outer)
+        return any(term is other for other in shown), not is_inner, len(term.levels)
+
+    return max(range(len(terms)), key=lambda at: merit(terms[at]), default=None)
+
+
 def observed_quantile(column: pd.Series, probability: float) -> float:
     """A value that the column really takes, so that every term of the formula is defined at it."""
     return float(column.quantile(probability, interpolation="lower"))
 
 
 def _common(column: pd.Series, values: list[Value], privacy: Privacy) -> list[Value]:
-    """The values that enough rows share to be shown, or all if none is."""
-    sizes = column.value_counts()
-    return [value for value in values if sizes[value] >= privacy.fewest] or values
+    """The values that are common enough to be shown, or all if none is."""
+    index, found = pd.factorize(column)
+    small = set(found[privacy.is_small(index)])
+    return [value for value in values if value not in small] or values
 
 
 def _private_case(at: Case, data: Data, settings: Settings, privacy: Privacy) -> Case:
@@ -73,6 +93,11 @@ def _private_case(at: Case, data: Data, settings: Settings, privacy: Privacy) ->
     for case in cases:
         if not privacy.withholds(encoded(data, [case])[0]).any():
             return case
+    if data.suppress_below:
+        raise InputError(
+            "suppress_below: the rate at the chosen predictor values would give away a count below "
+            f"{data.suppress_below}. Merge rare levels, or choose a commoner one under 'at'."
+        )
     raise InputError(
         f"The rate at the chosen predictor values rests on fewer than {privacy.fewest} rows, so it would "
         "show those people's outcomes. Merge rare levels, choose a commoner one under 'at' or, if rows are "
@@ -98,10 +123,8 @@ def _private_panels(
     predictors: pd.DataFrame, panels: list[str], units: Grouping, privacy: Privacy
 ) -> list[str]:
     """Where dividing the units could show or give away a few people, just the panels that sort them."""
-    if (
-        predictors.groupby([units.index, *panels], observed=True).size().min() < privacy.fewest
-        or privacy.withholds_any
-    ):
+    parts = predictors.groupby([units.index, *panels], observed=True).ngroup().to_numpy()
+    if privacy.withholds_any or privacy.threshold.least or privacy.is_small(parts).any():
         return [name for name in panels if predictors[name].groupby(units.index).nunique().max() == 1]
     return panels
 

@@ -64,9 +64,11 @@ def compare(model: Model, choices: Choices, words: Words, interval: float) -> Co
     rates, rate_rows = [], []
     cells = [cell for cell in _cells(choices) if not model.withholds([{**choices.at, **cell}]).any()]
     for cell, (events, trials) in zip(cells, _observed(model, cells), strict=True):
+        if model.data.suppress_below and np.isnan(events):
+            continue  # its estimate would hint at its count
         for basis in bases:
             of = partial(rate, basis, {**choices.at, **cell})
-            rates.append(Estimand(f"{basis}_rate[{_key(cell)}]", words.case(cell), of))
+            rates.append(Estimand(f"{basis}_rate[{case_key(cell)}]", words.case(cell), of))
             raw_rate = events / trials if trials else np.nan
             rate_rows.append({"basis": basis, "events": events, "trials": trials, "raw_rate": raw_rate})
 
@@ -78,7 +80,7 @@ def compare(model: Model, choices: Choices, words: Words, interval: float) -> Co
         if model.withholds(cases).any():
             continue
         label = f"{words.condition(pair.column, pair.value)} vs {words.value(pair.column, pair.against)}"
-        key = _key({pair.column: f"{_plain(pair.value)} vs {_plain(pair.against)}", **pair.others})
+        key = case_key({pair.column: pair.value, **pair.others}, pair.against)
         for basis, (measure, between) in product(bases, MEASURES.items()):
             of = partial(contrast, between, basis, cases)
             contrasts.append(Estimand(f"{basis}_{measure}[{key}]", label, of))
@@ -125,7 +127,7 @@ def _cells(choices: Choices) -> list[Case]:
         return [dict(zip(factors, values, strict=True)) for values in product(*factors.values()) if values]
     chosen = {name: choices.at[name] for name in factors}
     changed = ({**chosen, name: value} for name, values in factors.items() for value in values)
-    return list({_key(cell): cell for cell in changed}.values())
+    return list({case_key(cell): cell for cell in changed}.values())
 
 
 def _observed(model: Model, cells: list[Case]) -> Iterator[tuple[float, float]]:
@@ -139,17 +141,30 @@ def _observed(model: Model, cells: list[Case]) -> Iterator[tuple[float, float]]:
             yield model.counts.events[inside].sum(), model.counts.trials[inside].sum()
 
 
-def _contrasts(model: Model, choices: Choices) -> list[Contrast]:
-    """Pairs that differ in one predictor: a factor's levels, or a number's upper and lower quartiles."""
-    pairs: list[tuple[str, Value, Value]] = []
-    for name, values in _factors(model, choices).items():
-        few = len(values) <= MOST_PANELS
-        ordered = combinations(values, 2) if few else product(values[:1], values[1:])
-        pairs += [(name, value, against) for against, value in ordered]
+def compared_values(model: Model, choices: Choices) -> dict[str, list[Value]]:
+    """Each factor's levels, and each number's quartiles or, where those are equal, its extremes."""
+    found = _factors(model, choices)
     for name in _numeric(model, choices):
         column = blurred(model.data.predictors[name], model.data)
         low, high = (observed_quantile(column, probability) for probability in (0.25, 0.75))
-        pairs.append((name, high, low) if high > low else (name, float(column.max()), float(column.min())))
+        found[name] = [low, high] if high > low else [float(column.min()), float(column.max())]
+    return found
+
+
+def case_key(case: Case, against: Value | None = None) -> str:
+    """A case in a row's name. The first of its values may be set against another."""
+    parts = [f"{name}={_plain(value)}" for name, value in case.items()]
+    if against is not None:
+        parts[0] += f" vs {_plain(against)}"
+    return ",".join(parts)
+
+
+def _contrasts(model: Model, choices: Choices) -> list[Contrast]:
+    """Pairs that differ in one predictor."""
+    pairs: list[tuple[str, Value, Value]] = []
+    for name, values in compared_values(model, choices).items():
+        ordered = combinations(values, 2) if len(values) <= MOST_PANELS else product(values[:1], values[1:])
+        pairs += [(name, value, against) for against, value in ordered]
 
     def others(column: str) -> dict[str, list[Value]]:
         return {name: values for name, values in choices.factors.items() if name != column}
@@ -172,10 +187,6 @@ def _factors(model: Model, choices: Choices) -> dict[str, list[Value]]:
 
 def _numeric(model: Model, choices: Choices) -> list[str]:
     return [name for name in choices.at if name in model.fixed_columns and name not in choices.factors]
-
-
-def _key(case: Case) -> str:
-    return ",".join(f"{name}={_plain(value)}" for name, value in case.items())
 
 
 def _plain(value: Value) -> str:

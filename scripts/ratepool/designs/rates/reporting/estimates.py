@@ -12,22 +12,26 @@ import xarray as xr
 from scipy.special import ndtri
 
 from ratepool.arrays import Floats
+from ratepool.designs.rates.reporting.casemix import Mix, overall_mix
 from ratepool.designs.rates.reporting.choices import Choices
-from ratepool.designs.rates.reporting.model import Case, Model, ratio
+from ratepool.designs.rates.reporting.model import Case, Model, Point, ratio
 from ratepool.designs.rates.reporting.slopes import Slope, find_slopes
 from ratepool.designs.rates.reporting.words import Words, capital
 from ratepool.reporting.estimand import Estimand
 from ratepool.reporting.summary import summarise
 
 MEDIAN_GAP = np.sqrt(2) * ndtri(0.75)  # the median distance between two standard normals
+MIXED = " with the overall case mix"
 DECILE = ndtri(0.9)
 LOGISTIC_VARIANCE = np.pi**2 / 3
 
 
 @dataclass(frozen=True)
 class Estimands:
-    """All that a report estimates at the chosen predictor values, by the part that it plays."""
+    """All that a report estimates of the groups together, by the part that it plays."""
 
+    cases: Point | Mix  # what the rates and the new group are for
+    where: str  # that, as an aside
     parameters: dict[str, Estimand]  # by name
     rates: dict[str, Estimand]  # by name
     medians: dict[str, Estimand]  # the median ratio, by grouping
@@ -38,9 +42,19 @@ class Estimands:
 
     @classmethod
     def of(cls, model: Model, choices: Choices, words: Words) -> Self:
+        mix = overall_mix(model) if choices.mixed or model.data.has_risk_score else None
+        cases = mix if mix and choices.mixed else model.point(choices.at)
+        where = MIXED if cases is mix else words.where(choices.at)
         return cls(
+            cases,
+            where,
             _by_name(parameters(model, words)),
-            _by_name(rates(model, choices.at, choices.main, words)),
+            _by_name(
+                [
+                    *rates(model, cases, where, choices.main, words),
+                    *over_risk_score(model, mix, choices, words),
+                ]
+            ),
             median_ratios(model, choices.at, words),
             variance_shares(model, choices.at, words),
             ratios(model, words),
@@ -98,9 +112,9 @@ def secret_parameters(model: Model) -> set[str]:
     return set(compress(model.counts.names["b"], model.privacy.secret_coefficients))
 
 
-def rates(model: Model, at: Case, main: int | None, words: Words) -> list[Estimand]:
-    """The rate at the chosen predictor values: typical, averaged, and at the groups' outer deciles."""
-    point, where, rate = model.point(at), words.where(at), words.rate_title
+def rates(model: Model, point: Point | Mix, where: str, main: int | None, words: Words) -> list[Estimand]:
+    """The rate of these cases: typical, averaged, and at the groups' outer deciles."""
+    rate = words.rate_title
 
     def estimand(name: str, label: str, of: Callable[[xr.Dataset], Floats]) -> Estimand:
         if words.against_expected:
@@ -117,6 +131,17 @@ def rates(model: Model, at: Case, main: int | None, words: Words) -> list[Estima
         estimand("low_rate", f"{rate} that a tenth of {units} are below", partial(point.rate, score=-DECILE)),
         estimand("high_rate", f"{rate} that a tenth of {units} are above", partial(point.rate, score=DECILE)),
     ]
+
+
+def over_risk_score(model: Model, mix: Mix | None, choices: Choices, words: Words) -> list[Estimand]:
+    """The rate over the data's case mix, against what an outside score predicts for it."""
+    if mix is None or not model.data.has_risk_score or not model.counts.coefficients:
+        return []
+    predicted = mix.shares @ model.scale.link.inverse(np.array([point.offset for point in mix.points]))
+    label = f"{capital(words.events)} over those that the risk score predicts"
+    if choices.main is not None:
+        label += f", in a typical {words.unit(model.counts.groupings[choices.main].name)}"
+    return [Estimand("over_risk_score", label, lambda posterior: mix.rate(posterior) / predicted, "ratio", 1)]
 
 
 def median_ratios(model: Model, at: Case, words: Words) -> dict[str, Estimand]:

@@ -1,6 +1,6 @@
 """A fit beside its data, in the arrays that every estimate starts from."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -11,9 +11,10 @@ import xarray as xr
 
 from ratepool.arrays import Floats
 from ratepool.designs.rates.data import Data
+from ratepool.designs.rates.groups import is_nested
 from ratepool.designs.rates.reporting.privacy import Privacy
 from ratepool.designs.rates.reporting.scales import SCALES, Scale
-from ratepool.fitting.posterior import VARIABLES, flat, thin, with_effects
+from ratepool.fitting.posterior import VARIABLES, flat, with_effects
 from ratepool.model import glmm
 from ratepool.model.terms import INTERCEPT, GroupTerm
 
@@ -22,12 +23,18 @@ Case = Mapping[str, Value]  # a value for each predictor
 
 WORK = 20_000_000  # rows x draws, beyond which draws are thinned
 FEWEST_DRAWS = 500
+CHUNK = 1_000_000  # rows x draws held at once
 
 
 def encoded(data: Data, cases: Sequence[Case]) -> tuple[Floats, Floats]:
     """The design matrix and offsets of these cases."""
     frame = _frame(data, cases)
     return data.encoder.matrix(frame), data.encoder.offset(frame)
+
+
+def chunks(rows: int, width: int) -> Iterator[slice]:
+    size = max(CHUNK // width, 1)
+    return (slice(start, start + size) for start in range(0, rows, size))
 
 
 def ratio(log_ratio: Floats) -> Floats:
@@ -53,6 +60,12 @@ class Effects:
     def draws(self) -> int:
         return self.b.shape[1]
 
+    def affordable(self, rows: int) -> "Effects":
+        """As many evenly spaced draws as work on this many rows can afford."""
+        step = -(-self.draws // max(WORK // rows, FEWEST_DRAWS))
+        factors, r = ([np.ascontiguousarray(x[..., ::step]) for x in each] for each in (self.factors, self.r))
+        return Effects(self.b[:, ::step], factors, r, None if self.k is None else self.k[::step])
+
 
 @dataclass(frozen=True)
 class Point:
@@ -65,16 +78,20 @@ class Point:
 
     def eta(self, posterior: xr.Dataset) -> Floats:
         """The linear predictor in a typical group."""
-        return posterior["b"].to_numpy() @ self.design + self.offset
+        return posterior.variables["b"].values @ self.design + self.offset
 
     def sds(self, posterior: xr.Dataset) -> list[Floats]:
         """The linear predictor's SD between the levels of each grouping."""
-        draws = {name: posterior[name].to_numpy() for name in ("b", "sd", "cor") if name in posterior}
-        return [np.sqrt(variance(*each)) for each in zip(self.z, self.counts.factors(draws), strict=True)]
+        return [np.sqrt(variance(*each)) for each in zip(self.z, self._factors(posterior), strict=True)]
+
+    def loadings(self, posterior: xr.Dataset) -> Floats:
+        """Effects x chains x draws: what one SD of each independent effect adds to the linear predictor."""
+        parts = [np.tensordot(*each, 1) for each in zip(self.z, self._factors(posterior), strict=True)]
+        return np.concatenate([np.zeros((0, *posterior["b"].shape[:-1])), *parts])
 
     def sd(self, posterior: xr.Dataset) -> Floats:
         """Where all of a row's groups are new."""
-        return np.sqrt(sum((sd**2 for sd in self.sds(posterior)), np.zeros(posterior["b"].shape[:-1])))
+        return np.linalg.norm(self.loadings(posterior), axis=0)
 
     def rate(self, posterior: xr.Dataset, score: float = 0) -> Floats:
         """In a group that is `score` SDs above typical."""
@@ -83,6 +100,14 @@ class Point:
 
     def averaged_rate(self, posterior: xr.Dataset) -> Floats:
         return SCALES[self.counts.family.link].averaged(self.eta(posterior), self.sd(posterior))
+
+    def new_group(self, posterior: xr.Dataset) -> tuple[Floats, Floats]:
+        """The centres and SDs of the normals whose mixture is a new group's linear predictor."""
+        return self.eta(posterior).ravel(), self.sd(posterior).ravel()
+
+    def _factors(self, posterior: xr.Dataset) -> list[Floats]:
+        names = [name for name in ("b", "sd", "cor") if name in posterior]
+        return self.counts.factors({name: posterior.variables[name].values for name in names})
 
 
 @dataclass(frozen=True)
@@ -134,6 +159,24 @@ class Model:
     def any_slopes(self) -> bool:
         return any(map(self.has_slopes, self.counts.groupings))
 
+    @cached_property
+    def has_intercept(self) -> bool:
+        """A factor with every level, or a column of ones, does the work of one."""
+        levels = (
+            all(part.level is not None and part.reference is None for part in parts)
+            for parts in self.data.encoder.parts
+        )
+        return any(levels) or bool((np.ptp(self.counts.design, axis=0) == 0).any())
+
+    def inside(self, position: int) -> list[int]:
+        """This grouping, and those nested in it."""
+        terms = self.counts.groupings
+        return [at for at, term in enumerate(terms) if is_nested(term.index, terms[position].index)]
+
+    def outside(self, position: int) -> list[int]:
+        """The groupings that contain or cross this one."""
+        return sorted(set(range(len(self.counts.groupings))) - set(self.inside(position)))
+
     def slope_values(self, case: Case, positions: Iterable[int]) -> Case:
         """The part of a case on which the variation in these groupings depends."""
         effects = [parts for at in positions for parts in self.data.encoder.effects[at].parts]
@@ -165,11 +208,11 @@ class Model:
         design, offset = encoded(self.data, cases)
         return self.scale.link.inverse(design @ flat(self.posterior["b"][:, ::step]).T + offset[:, None])
 
-    def effects(self, rows: int) -> Effects:
-        """As many draws as work on this many rows can afford."""
+    @cached_property
+    def effects(self) -> Effects:
+        """Every draw at which the group effects are stored."""
         counts = self.counts
         stored = with_effects(self.tree) if counts.groupings else self.posterior
-        stored = thin(stored, max(WORK // rows, FEWEST_DRAWS))
         draws = {name: flat(stored[name]) for name in (*VARIABLES, "r") if name in stored}
         by_grouping = counts.by_grouping("r", draws.get("r", draws["b"]))
         r = [

@@ -26,12 +26,15 @@ def predictions(model: Model, rows: NewRows, words: Words, interval: float) -> p
     encoder, groupings = model.data.encoder, model.counts.groupings
     design, offset = encoder.matrix(rows.predictors), encoder.offset(rows.predictors)
     index = np.array([rows.index[grouping.name] for grouping in groupings], int).reshape(-1, len(design)).T
+    if model.data.suppress_below:  # a withheld group's own rate would give its count away
+        for column, division in zip(index.T, model.privacy.units, strict=True):
+            column[division.uncounted[column]] = -1
     unsized = 1.0 if words.counts_rows else np.nan
     trials = np.full(len(design), unsized) if rows.trials is None else rows.trials
     z = [encoder.matrix(rows.predictors, effects) for effects in encoder.effects]
     keys = np.column_stack([design, offset, *z, index, np.nan_to_num(trials)])
     _, distinct, repeats = np.unique(keys, axis=0, return_index=True, return_inverse=True)
-    effects = model.effects(WORK_PER_ROW * len(distinct))
+    effects = model.effects.affordable(WORK_PER_ROW * len(distinct))
 
     predicted = []
     for row in distinct:
@@ -53,7 +56,9 @@ def predictions(model: Model, rows: NewRows, words: Words, interval: float) -> p
         ],
     }
     table = whole_counts(pd.DataFrame(predicted)).iloc[repeats].reset_index(drop=True)
-    return pd.DataFrame(described).join(table)
+    if model.data.suppress_below:
+        table = table[~model.privacy.withholds(design)]
+    return pd.DataFrame(described).join(table, how="inner")
 
 
 def _prediction(

@@ -1,57 +1,30 @@
-"""What a report withholds when each row is a person, so that no one's values or outcome can be read from it.
+"""What a report withholds where each row is a person, or where small counts are suppressed.
 
-A cell of a table that has only a few rows is withheld. So is one more cell wherever subtracting one table
-from another would give those few away, and so is any estimate that only a rare level's rows determine.
+A cell of a table that has only a few rows, or a small count, is withheld. So are more cells wherever
+subtracting one table from another would give it away, and so is any estimate that only such rows determine.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 import pandas as pd
 from scipy.linalg import null_space, orth
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
-from ratepool.arrays import Floats, Integers
+from ratepool.arrays import Floats, Integers, Mask
 from ratepool.designs.rates.data import Data
+from ratepool.designs.rates.reporting.suppression import Division, Threshold
+from ratepool.engine.rows import patterns
 
 FEWEST = 5  # rows behind any figure that is shown
 NEGLIGIBLE = 1e-9
 
 
 @dataclass(frozen=True)
-class Division:
-    """The rows as one table divides them into cells."""
-
-    cell: Integers  # of each row
-    small: np.ndarray  # by cell
-    uncounted: np.ndarray  # the small cells, and those whose counts would give them away
-
-    @classmethod
-    def of(cls, cell: Integers, earlier: Iterable["Division"], fewest: int) -> Self:
-        """What a table must withhold, given those that are published before it."""
-        sizes = np.bincount(cell)
-        small = sizes < fewest
-        uncounted = small.copy()
-        for table in earlier if fewest else ():
-            # Sums over two tables are of the same rows just where their cells form one connected block.
-            block = _blocks(cell, table.cell)
-            own, others, others_small = (
-                np.bincount(block[cell], rows)
-                for rows in (uncounted[cell], table.uncounted[table.cell], table.small[table.cell])
-            )
-            exposed = (own + others > 0) & (own < fewest) & (others_small < fewest)
-            spare = np.flatnonzero(exposed[block] & ~uncounted)
-            spare = spare[np.argsort(sizes[spare], kind="stable")]
-            uncounted[spare[np.unique(block[spare], return_index=True)[1]]] = True
-        return cls(cell, small, uncounted)
-
-
-@dataclass(frozen=True)
 class Privacy:
     fewest: int  # 0 unless rows are individuals
+    threshold: Threshold
     units: list[Division]  # by grouping
     combinations: Division  # of the factors
     left_out: Division | None  # the units of cross-validation, where they are no grouping
@@ -61,19 +34,35 @@ class Privacy:
     @classmethod
     def of(cls, data: Data) -> Self:
         """Outer groupings come first, so that inner ones and then the factors give up their counts."""
-        groupings, fewest = data.model_input.groupings, FEWEST if data.individuals else 0
+        counts, fewest = data.model_input, FEWEST if data.individuals else 0
+        threshold = Threshold(counts, data.suppress_below)
+
+        def divided(cell: Integers, earlier: list[Division], margins: Sequence[Division] = ()) -> Division:
+            return Division.of(cell, earlier, fewest).suppressed(threshold, [*earlier, *margins])
+
         units: dict[int, Division] = {}
-        for at in sorted(range(len(groupings)), key=lambda at: len(groupings[at].levels)):
-            units[at] = Division.of(groupings[at].index, units.values(), fewest)
+        for at in sorted(range(len(counts.groupings)), key=lambda at: len(counts.groupings[at].levels)):
+            units[at] = divided(counts.groupings[at].index, list(units.values()))
+        rare, margins = np.zeros(len(counts.events), bool), list[Division]()
+        for cell in _term_cells(data) if fewest or threshold.least else ():
+            margins.append(Division.of(cell, [], fewest).suppressed(threshold, [*units.values(), *margins]))
+            rare |= margins[-1].uncounted[cell]
         keys = [np.zeros(len(data.predictors)), *data.factors]
         combination = data.predictors.groupby(keys, observed=True).ngroup().to_numpy()
-        by_factors = Division.of(combination, units.values(), fewest)
-        left_out, checked = None, data.model_input.units
-        if checked and checked.name not in [grouping.name for grouping in groupings]:
-            left_out = Division.of(checked.index, [*units.values(), by_factors], fewest)
-        rare = _rare_rows(data, fewest)
-        telling = _determined_only_by(rare, data.model_input.design)
-        return cls(fewest, [units[at] for at in sorted(units)], by_factors, left_out, rare, telling)
+        by_factors = divided(combination, list(units.values()), margins)
+        left_out, checked = None, counts.units
+        if checked and checked.name not in [grouping.name for grouping in counts.groupings]:
+            left_out = divided(checked.index, [*units.values(), by_factors])
+        rare |= threshold.is_small(0 * combination)[0]
+        telling = _determined_only_by(rare, counts.design)
+        return cls(
+            fewest, threshold, [units[at] for at in sorted(units)], by_factors, left_out, rare, telling
+        )
+
+    def is_small(self, cell: Integers, rows: Mask | bool = True) -> Mask:
+        """By cell, over these rows: whether it has a few people, or a count that is suppressed."""
+        sizes = np.bincount(cell, np.ones(len(cell)) * rows)
+        return ((sizes > 0) & (sizes < self.fewest)) | self.threshold.is_small(cell, rows)
 
     def withholds(self, weights: Floats) -> np.ndarray:
         """For each row of weights, whether that sum of the coefficients would show rare rows' outcomes."""
@@ -95,6 +84,10 @@ class Privacy:
     @property
     def withholds_total(self) -> bool:
         return any(0 < table.uncounted[table.cell].sum() < self.fewest for table in self.tables)
+
+    def may_be_people(self, grouping: int) -> bool:
+        """Whether most of its units have only a few rows of individuals."""
+        return bool(np.mean(np.bincount(self.units[grouping].cell) < self.fewest) >= 0.5)
 
     def can_compare(self, grouping: int) -> bool:
         return bool(np.count_nonzero(~self.units[grouping].uncounted) > 1)
@@ -118,19 +111,17 @@ def whole_counts(table: pd.DataFrame) -> pd.DataFrame:
     return table.astype({name: "Int64" if table[name].hasnans else int for name in counted})
 
 
-def _rare_rows(data: Data, fewest: int) -> np.ndarray:
-    """A number with two values divides the rows as a factor does."""
-    encoder, rare = data.encoder, np.zeros(len(data.predictors), dtype=bool)
-    codes = {}
-    for variable in encoder.terms.variables if fewest else ():
+def _term_cells(data: Data) -> Iterator[Integers]:
+    """Each row's level of each factor or interaction. A number with two values divides them as those do."""
+    encoder, codes = data.encoder, {}
+    for variable in encoder.terms.variables:
         if variable in encoder.levels:
             codes[variable] = encoder.codes(variable, data.predictors)[0]
         elif len(pd.unique(values := encoder.evaluate(variable, data.predictors))) == 2:
             codes[variable] = values
     for term in encoder.terms.fixed:
         if keys := [codes[variable] for variable in term if variable in codes]:
-            rare |= pd.Series(rare).groupby(keys).transform("size").to_numpy() < fewest
-    return rare
+            yield patterns(*keys)
 
 
 def _determined_only_by(rows: np.ndarray, design: Floats) -> Floats:
@@ -145,10 +136,3 @@ def _determined_only_by(rows: np.ndarray, design: Floats) -> Floats:
 
 def _without_noise(values: Floats) -> Floats:
     return np.where(np.abs(values) > NEGLIGIBLE, values, 0)
-
-
-def _blocks(cell: Integers, other: Integers) -> Integers:
-    cells = cell.max() + 1
-    size = cells + other.max() + 1
-    links = coo_array((np.ones(len(cell), bool), (cell, cells + other)), shape=(size, size))
-    return connected_components(links, directed=False)[1][:cells]

@@ -10,46 +10,21 @@ import pandas as pd
 from ratepool.arrays import Floats
 from ratepool.designs.rates.reporting import combinations, units
 from ratepool.designs.rates.reporting.choices import Choices
+from ratepool.designs.rates.reporting.comparison import Comparison, rule_for
 from ratepool.designs.rates.reporting.estimates import Estimands, summary_table
-from ratepool.designs.rates.reporting.funnel import LIMITS, Funnel, funnel, rate_distribution
+from ratepool.designs.rates.reporting.fitted import Fitted
+from ratepool.designs.rates.reporting.misfits import Assumptions
 from ratepool.designs.rates.reporting.model import Model
 from ratepool.designs.rates.reporting.new_group import new_group
 from ratepool.designs.rates.reporting.predictions import predictions
 from ratepool.designs.rates.reporting.privacy import whole_counts
 from ratepool.designs.rates.reporting.slopes import Slope, slope_table
+from ratepool.designs.rates.reporting.trends import Trends
 from ratepool.designs.rates.reporting.words import Words, capital
 from ratepool.designs.rates.settings import Settings
 from ratepool.reporting.summary import histogram
 
 MOST_IN_OVERVIEW = 300  # units; beyond this, rates are shown as distributions
-
-
-@dataclass(frozen=True)
-class Comparison:
-    """One grouping's units against a typical one."""
-
-    grouping: str
-    units: pd.DataFrame
-    standing: dict[str, float]
-    funnel: Funnel
-    withheld: int  # units that are not shown
-    has_slopes: bool
-
-    @classmethod
-    def of(cls, model: Model, cells: units.Cells, position: int, words: Words, interval: float) -> Self:
-        table = units.unit_table(model, cells, position, words, interval)
-        shape = funnel(
-            model.scale, table, units.between_sd(model, cells, position), table.get("variance_inflation")
-        )
-        standing = units.standing(model, cells, position, table)
-        for name in LIMITS:
-            standing[f"outside_{name}"] = int(shape.points[name].isin(["above", "below"]).sum())
-        standing["outside_95_by_chance"] = 0.05 * shape.points["funnel_size"].count()
-        grouping = model.counts.groupings[position]
-        withheld = len(grouping.levels) - len(table)
-        return cls(
-            grouping.name, table.join(shape.points), standing, shape, withheld, model.has_slopes(grouping)
-        )
 
 
 @dataclass(frozen=True)
@@ -61,7 +36,46 @@ class Results:
     estimands: Estimands
     tables: dict[str, pd.DataFrame]
     comparisons: list[Comparison]  # the main grouping first; none if the counts were ignored
+    trends: Trends | None
+    assumptions: Assumptions
     prior_warnings: Mapping[str, str]
+
+    @classmethod
+    def of(
+        cls,
+        model: Model,
+        settings: Settings,
+        choices: Choices,
+        words: Words,
+        estimands: Estimands,
+        tables: dict[str, pd.DataFrame],
+        prior_warnings: Mapping[str, str],
+    ) -> Self:
+        """Adds what sets the fit against the counts, unless those were ignored."""
+        comparisons, trends, assumptions = list[Comparison](), None, Assumptions()
+        if not settings.prior_only:
+            fitted = Fitted.of(model)
+            comparisons = compare_units(model, fitted, choices, words, settings)
+            assumptions = Assumptions.of(model, fitted, settings.formula)
+            trends = Trends.of(model, fitted, comparisons[0], choices.unit_interval) if comparisons else None
+        tables = (
+            tables | unit_tables(model, comparisons, estimands.slopes, choices, words) | assumptions.tables()
+        )
+        if trends:
+            tables |= {"trends": trends.units, "paths": trends.paths}
+        tables = {name: table for name, table in tables.items() if len(table)}
+        return cls(
+            model,
+            settings,
+            choices,
+            words,
+            estimands,
+            tables,
+            comparisons,
+            trends,
+            assumptions,
+            prior_warnings,
+        )
 
     @property
     def grouping(self) -> str | None:
@@ -99,11 +113,10 @@ def estimate_tables(
     """The derived quantities, with the new group among them, and what is predicted from them."""
     table = summary_table(estimands.derived, draws, interval)
     mean_rate = table.set_index("name").loc["typical_rate" if choices.main is None else "averaged_rate"]
-    point, size = model.point(choices.at), choices.new_trials
-    eta, sd = point.eta(model.posterior).ravel(), point.sd(model.posterior).ravel()
-    k = None if model.k is None else model.dispersion(model.k, size)
+    (eta, sd), size = estimands.cases.new_group(model.posterior), choices.new_trials
+    k = None if model.k is None else model.dispersion(np.resize(model.k, len(eta)), size)
     new = new_group(model.scale, eta, sd, k, size, mean_rate, interval)
-    where, rows, place = words.where(choices.at), [], ""
+    where, rows, place = estimands.where, [], ""
     if choices.main is not None:
         place = f" in a new {words.unit(model.counts.groupings[choices.main].name)}"
         rows.append({"name": "new_group_rate", "label": f"{words.rate_title}{place}{where}", **new.rate})
@@ -120,34 +133,41 @@ def estimate_tables(
     return tables
 
 
-def unit_tables(
-    model: Model, slopes: Iterable[Slope], choices: Choices, words: Words
-) -> tuple[list[Comparison], dict[str, pd.DataFrame]]:
+def compare_units(
+    model: Model, fitted: Fitted, choices: Choices, words: Words, settings: Settings
+) -> list[Comparison]:
+    """The leading grouping first. There are none if its units cannot be shown."""
     if choices.main is None or not model.privacy.can_compare(choices.main):
-        return [], {}
-    cells, interval = units.Cells.of(model), choices.unit_interval
-    compared = {
-        position: Comparison.of(model, cells, position, words, interval)
-        for position in range(len(model.counts.groupings))
-        if model.privacy.can_compare(position)
-    }
+        return []
+    order = sorted(range(len(model.counts.groupings)), key=lambda at: at != choices.main)
+    cells = units.Cells.of(model)
+    return [
+        Comparison.of(model, cells, rule_for(model, fitted, at, settings), at, words, choices.unit_interval)
+        for at in order
+        if model.privacy.can_compare(at)
+    ]
+
+
+def unit_tables(
+    model: Model, comparisons: list[Comparison], slopes: Iterable[Slope], choices: Choices, words: Words
+) -> dict[str, pd.DataFrame]:
+    if not comparisons:
+        return {}
+    main, interval = comparisons[0], choices.unit_interval
+    every = [_every_unit(model, one).assign(leading=one is main) for one in comparisons]
     tables = {
-        "units": whole_counts(
-            pd.concat([_every_unit(model, at, one.units) for at, one in compared.items()], ignore_index=True)
-        ),
-        "standing": pd.DataFrame([{"grouping": one.grouping, **one.standing} for one in compared.values()]),
-        "funnel_limits": pd.concat(
-            [one.funnel.limits.assign(grouping=one.grouping) for one in compared.values()], ignore_index=True
-        ),
+        "units": whole_counts(pd.concat(every, ignore_index=True)),
+        "standing": pd.DataFrame([one.summary() for one in comparisons]).assign(draws=model.effects.draws),
+        "funnel_limits": pd.concat([one.limits for one in comparisons], ignore_index=True),
     }
-    if found := [slope_table(model, cells, slope, words, interval) for slope in slopes]:
+    if found := [slope_table(model, slope, words, interval) for slope in slopes]:
         tables["slopes"] = pd.concat(found, ignore_index=True)
-    main = compared.pop(choices.main)
     if len(main.units) <= MOST_IN_OVERVIEW:
-        tables["panels"] = units.panel_table(model, cells, choices.main, choices.panels, words, interval)
+        cells = units.Cells.of(model)
+        tables["panels"] = units.panel_table(model, cells, main.position, choices.panels, words, interval)
     else:
-        tables["rate_distribution"] = rate_distribution(main.units)
-    return [main, *compared.values()], tables
+        tables["rate_distribution"] = units.rate_distribution(main.units)
+    return tables
 
 
 def _density(model: Model, rates: Floats) -> pd.DataFrame:
@@ -160,11 +180,10 @@ def _density(model: Model, rates: Floats) -> pd.DataFrame:
     return histogram(rates, limits=(low, min(high, 2 * usual)))
 
 
-def _every_unit(model: Model, position: int, shown: pd.DataFrame) -> pd.DataFrame:
-    """With an empty row for each unit that is withheld, unless most are: their names may then be people's."""
-    grouping, division = model.counts.groupings[position], model.privacy.units[position]
-    hidden = division.uncounted
-    if not hidden.any() or 2 * division.small.sum() >= len(hidden):
-        return shown
-    table = shown.set_index(np.flatnonzero(~hidden)).reindex(range(len(hidden)))
-    return table.assign(grouping=grouping.name, unit=grouping.levels).fillna({"standing": "withheld"})
+def _every_unit(model: Model, one: Comparison) -> pd.DataFrame:
+    """With an empty row for each unit that is withheld, unless their names may be people's."""
+    term = model.counts.groupings[one.position]
+    if not one.withheld or model.privacy.may_be_people(one.position):
+        return one.units
+    table = one.units.reindex(range(len(term.levels)))
+    return table.assign(grouping=term.name, unit=term.levels).fillna({"standing": "withheld"})

@@ -55,10 +55,6 @@ class Scale(ABC):
     def row_quantile(self, probability: Floats, eta: Floats, k: Floats) -> Floats:
         """Of an overdispersed row's own rate, on this scale."""
 
-    @abstractmethod
-    def dispersion_for(self, inflation: float, trials: float, rate: float) -> float:
-        """The k at which a count has `inflation` times the variance of a plain one."""
-
 
 class LogOdds(Scale):
     link, name, compared, plain, regression = LOGIT, "log-odds", "odds", "binomial", "logistic regression"
@@ -82,9 +78,6 @@ class LogOdds(Scale):
     def row_quantile(self, probability: Floats, eta: Floats, k: Floats) -> Floats:
         a, b = (np.maximum(k * self.link.inverse(side), 1e-12) for side in (eta, -eta))
         return logit(np.clip(betaincinv(a, b, probability), TINY, 1 - 1e-16))
-
-    def dispersion_for(self, inflation: float, trials: float, rate: float) -> float:
-        return max((trials - inflation) / (inflation - 1), 1e-3)
 
 
 class LogRate(Scale):
@@ -110,9 +103,6 @@ class LogRate(Scale):
     def row_quantile(self, probability: Floats, eta: Floats, k: Floats) -> Floats:
         k = np.maximum(k, 1e-12)
         return eta + self.of_rate(gammaincinv(k, probability) / k)
-
-    def dispersion_for(self, inflation: float, trials: float, rate: float) -> float:
-        return trials * rate / (inflation - 1)
 
 
 LOG_ODDS, LOG_RATE = LogOdds(), LogRate()

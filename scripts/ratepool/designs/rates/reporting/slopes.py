@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ratepool.designs.rates.reporting.model import Model, ratio
-from ratepool.designs.rates.reporting.units import Cells, batch_ess, sides, spread
+from ratepool.designs.rates.reporting.units import batch_ess, sides, spread
 from ratepool.designs.rates.reporting.words import Words
 from ratepool.formula.encoder import Part
 
@@ -40,17 +40,17 @@ def find_slopes(model: Model, words: Words) -> list[Slope]:
     return found
 
 
-def slope_table(model: Model, cells: Cells, slope: Slope, words: Words, interval: float) -> pd.DataFrame:
+def slope_table(model: Model, slope: Slope, words: Words, interval: float) -> pd.DataFrame:
     """A row for each unit whose effect may be shown, in the file's order."""
     term, shown = model.counts.groupings[slope.position], _shown(model, slope)
     if shown.sum() < 2:
         return pd.DataFrame()
-    own = cells.effects.r[slope.position][slope.effect][shown]
+    own = model.effects.r[slope.position][slope.effect][shown]
     levels = np.array(term.levels, object)[shown]
     table = pd.DataFrame({"grouping": term.name, "effect": slope.name, "unit": levels})
     table["label"] = [words.value(term.name, level) for level in levels]
     if not slope.relative:
-        typical = 0 if slope.coefficient is None else cells.effects.b[slope.coefficient]
+        typical = 0 if slope.coefficient is None else model.effects.b[slope.coefficient]
         table = table.join(spread(model.scale.key, own + typical, interval).apply(ratio))
     table = table.join(spread("against_typical", own, interval).apply(ratio))
     table["p_above_typical"] = (own > 0).mean(axis=1)
@@ -70,12 +70,15 @@ def _typical(model: Model, parts: tuple[Part, ...]) -> tuple[int | None, bool]:
 
 
 def _shown(model: Model, slope: Slope) -> np.ndarray:
-    """Of individuals, a unit's effect is withheld where one side of its comparison has only a few rows."""
+    """A unit's effect is withheld where one side of its comparison is small."""
     term, privacy = model.counts.groupings[slope.position], model.privacy
     shown = ~privacy.units[slope.position].uncounted
+    column = term.design[:, slope.effect]
+    if privacy.threshold.least and len(np.unique(column)) == 2:
+        for side in (column == column[0], column != column[0]):
+            shown &= ~privacy.threshold.is_small(term.index, side)
     if not privacy.fewest:
         return shown
-    column = term.design[:, slope.effect]
     # The rows at the unit's commonest value are one side, and all its others are the other.
     alike = pd.Series(column).groupby([term.index, column]).size().groupby(level=0).max().to_numpy()
     others = np.bincount(term.index) - alike

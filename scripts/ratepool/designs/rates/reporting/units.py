@@ -1,6 +1,5 @@
-"""Each unit's adjusted rate, expected events, standing and rank. Memory stays near that of the effects."""
+"""Each unit's smoothed and standardised rates, effect and rank. Memory stays near that of the effects."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
@@ -8,12 +7,11 @@ import numpy as np
 import pandas as pd
 
 from ratepool.arrays import Floats, Integers
-from ratepool.designs.rates.reporting.model import Effects, Model, ratio, variance
+from ratepool.designs.rates.reporting.model import Effects, Model, chunks, ratio
 from ratepool.designs.rates.reporting.privacy import whole_counts
 from ratepool.designs.rates.reporting.words import Words
 from ratepool.reporting.summary import hdi, quantiles
 
-CHUNK = 1_000_000  # rows x draws held at once
 BATCHES = 25
 NEGLIGIBLE = 1e-12
 
@@ -36,79 +34,51 @@ class Cells:
         row = np.unique(cell, return_index=True)[1]
         events, trials = np.bincount(cell, counts.events), np.bincount(cell, counts.trials)
         width = sum(grouping.width for grouping in counts.groupings)
-        return cls(cell, row, events, trials, model.effects(len(row) * width))
+        return cls(cell, row, events, trials, model.effects.affordable(len(row) * width))
 
 
 def unit_table(model: Model, cells: Cells, position: int, words: Words, interval: float) -> pd.DataFrame:
-    """A row for each level that may be shown, in the file's order. Rank 1 has the highest effect."""
-    grouping = model.counts.groupings[position]
-    index, effects = grouping.index[cells.row], _effects(model, cells, position)
-    adjusted, typical, middle = _rates(model, cells, position, index)
-    withheld = model.privacy.units[position].uncounted
+    """The model's estimates for each level that may be shown, by its place. Rank 1 has the highest effect."""
+    grouping, shown = model.counts.groupings[position], ~model.privacy.units[position].uncounted
+    index = grouping.index[cells.row]
+    adjusted, typical = _rates(model, cells, position, index)
     table = _counts(cells, index).join(_adjusted(adjusted, interval))
     table.insert(0, "grouping", grouping.name)
     table.insert(1, "unit", grouping.levels)
     table.insert(2, "label", [words.value(grouping.name, level) for level in grouping.levels])
-    table["expected"] = np.bincount(index, cells.trials * middle)
-    table["expected_sd"] = table["trials"] * typical.std(axis=1)
-    counts, family, row_rates = model.counts, model.counts.family, middle[cells.cell]
-    k = counts.dispersion(
-        {family.parameter: np.median(model.posterior[family.parameter])} if family.parameter else {}
-    )
-    table["chance_variance"] = np.bincount(grouping.index, family.variance(counts.trials, row_rates, k))
-    if family.parameter:
-        plain = pd.Series(np.bincount(grouping.index, counts.trials * family.link.slope(row_rates)))
-        table["variance_inflation"] = table["chance_variance"] / plain
     if words.against_expected:
         table["p_above_expected"] = (adjusted > 1).mean(axis=1)
-    table["observed_over_expected"] = table["events"] / table["expected"].where(table["expected"] > 0)
+    overall = _overall_rate(model, table[shown] if model.privacy.withholds_total else table, typical)
     with np.errstate(all="ignore"):
         adjusted /= typical
-    table = table.join(spread("adjusted_over_expected", adjusted, interval))
+    relative = spread("", adjusted, interval)
     del adjusted, typical
-    if withheld.any():
-        table, effects = table[~withheld].reset_index(drop=True), effects[~withheld]
-    table = table.join(spread(model.scale.key, effects, interval).apply(ratio))
-    table["p_above_typical"] = (effects > 0).mean(axis=1)
+    standardised = (overall * relative).clip(upper=1 if words.bounded else None)
+    table = table.join(
+        [standardised.add_prefix("standardised"), relative.add_prefix("adjusted_over_expected")]
+    )
+
+    effects = _effects(model, cells, position)[shown]
+    own = spread(model.scale.key, effects, interval).apply(ratio)
+    own["p_above_typical"] = (effects > 0).mean(axis=1)
     ranks = _ranks(effects)
-    table = table.join(spread("rank", ranks, interval).round().astype(int))
-    table["p_highest"] = (ranks == 1).mean(axis=1)
-    table["p_lowest"] = (ranks == len(ranks)).mean(axis=1)
-    table["ess"] = batch_ess(effects)
-    table["standing"] = sides(table["p_above_typical"], interval)
-    return table
+    own = own.join(spread("rank", ranks, interval).round().astype(int))
+    own["p_highest"] = (ranks == 1).mean(axis=1)
+    own["p_lowest"] = (ranks == len(ranks)).mean(axis=1)
+    own["ess"] = np.minimum(batch_ess(effects), cells.effects.draws)
+    return table[shown].join(own.set_axis(np.flatnonzero(shown)))
+
+
+def _overall_rate(model: Model, units: pd.DataFrame, typical: Floats) -> float:
+    """That of these units together. With no intercept, it is what the formula expects of them."""
+    if model.has_intercept:
+        return units["events"].sum() / units["trials"].sum()
+    return units["trials"] @ typical[units.index].mean(axis=1) / units["trials"].sum()
 
 
 def sides(p_above: pd.Series, interval: float) -> np.ndarray:
     tail = (1 - interval) / 2
     return np.select([p_above > 1 - tail, p_above < tail], ["above", "below"], "unclear")
-
-
-def between_sd(model: Model, cells: Cells, position: int) -> Floats:
-    """Draws of the SD of the units' effects. With slopes, its square is the mean of their variances."""
-    term = model.counts.groupings[position]
-    if not model.has_slopes(term):
-        return model.counts.by_grouping("sd", model.posterior["sd"].to_numpy())[position]
-    root = np.linalg.qr(_mean_design(model, cells, position), mode="r")  # has the same sum of z'Σz
-    return np.sqrt(sum(variance(z, cells.effects.factors[position]) for z in root) / len(term.levels))
-
-
-def standing(model: Model, cells: Cells, position: int, units: pd.DataFrame) -> dict[str, float]:
-    """How many units stand out, how many of those calls are wrong, and how wide the ranks' intervals are."""
-    called = (units["standing"] != "unclear").to_numpy()
-    sign = np.where(units["standing"][called] == "above", 1, -1).astype(np.int8)
-    shown = np.flatnonzero(~model.privacy.units[position].uncounted)
-    wrong = (sign[:, None] * _effects(model, cells, position)[shown[called]] < 0).sum(axis=0)
-    return {
-        "units": len(units),
-        "above": int((sign > 0).sum()),
-        "below": int((sign < 0).sum()),
-        "wrong_calls": float(wrong.mean()),
-        "wrong_calls_mcse": float(wrong.std() / np.sqrt(units["ess"].median())),
-        "p_all_right": float((wrong == 0).mean()),
-        "median_rank_span": int((units["rank_upper"] - units["rank_lower"] + 1).median()),
-        "draws": wrong.size,
-    }
 
 
 def panel_table(
@@ -131,7 +101,7 @@ def panel_table(
 
 def _effects(model: Model, cells: Cells, position: int) -> Floats:
     """Units x draws of how far each is from typical. With slopes, that is the mean over its own rows."""
-    r = cells.effects.r[position]
+    r = model.effects.r[position]
     if not model.has_slopes(model.counts.groupings[position]):
         return r[0]
     z = _mean_design(model, cells, position)
@@ -164,30 +134,23 @@ def _in_rows(model: Model, cells: Cells, position: int, rows: Integers) -> Float
     return np.einsum("ne,end->nd", term.design[rows], r[:, term.index[rows]])
 
 
-def _rates(model: Model, cells: Cells, position: int, part: Integers) -> tuple[Floats, Floats, Floats]:
-    """For each part of the cells, draws of its rate and of its rate were its unit typical; and each cell's
-    median typical rate.
-    """
+def _rates(model: Model, cells: Cells, position: int, part: Integers) -> tuple[Floats, Floats]:
+    """For each part of the cells, draws of its rate, and of that with its unit and all in it typical."""
     counts, effects, inverse = model.counts, cells.effects, model.scale.link.inverse
-    weight = _weights(cells, part)
+    weight, inside, outside = _weights(cells, part), model.inside(position), model.outside(position)
     precision = effects.r[position].dtype if model.scale.link.bounded else float  # a rate may overflow
     adjusted, typical = np.zeros((2, part.max() + 1, effects.draws), precision)
-    middle = np.empty(len(part))
     order = np.argsort(part, kind="stable")
-    for chunk in _chunks(len(order), effects.draws):
+    for chunk in chunks(len(order), effects.draws):
         cell = order[chunk]
         row = cells.row[cell]
         present, starts = np.unique(part[cell], return_index=True)
         eta = counts.design[row] @ effects.b + counts.offset[row, None]
-        for other in range(len(counts.groupings)):
-            if other != position:
-                eta += _in_rows(model, cells, other, row)
-        rates = inverse(eta)
-        typical[present] += np.add.reduceat(weight[cell, None] * rates, starts)
-        middle[cell] = np.median(rates, axis=1)
-        eta += _in_rows(model, cells, position, row)
-        adjusted[present] += np.add.reduceat(weight[cell, None] * inverse(eta), starts)
-    return adjusted, typical, middle
+        for rates, groupings in ((typical, outside), (adjusted, inside)):
+            for at in groupings:
+                eta += _in_rows(model, cells, at, row)
+            rates[present] += np.add.reduceat(weight[cell, None] * inverse(eta), starts)
+    return adjusted, typical
 
 
 def _counts(cells: Cells, part: Integers) -> pd.DataFrame:
@@ -198,20 +161,20 @@ def _counts(cells: Cells, part: Integers) -> pd.DataFrame:
 def _adjusted(rates: Floats, interval: float) -> pd.DataFrame:
     table = spread("adjusted", rates, interval)
     table.insert(0, "adjusted_mean", rates.mean(axis=1, dtype=float))
-    ends = [np.column_stack(hdi(rates[chunk], interval, axis=1)) for chunk in _chunks(*rates.shape)]
+    ends = [np.column_stack(hdi(rates[chunk], interval, axis=1)) for chunk in chunks(*rates.shape)]
     table[["adjusted_hdi_lower", "adjusted_hdi_upper"]] = np.vstack(ends)
     return table
 
 
 def spread(name: str, draws: np.ndarray, interval: float) -> pd.DataFrame:
-    pieces = [pd.DataFrame(quantiles(draws[chunk], interval, axis=1)) for chunk in _chunks(*draws.shape)]
+    pieces = [pd.DataFrame(quantiles(draws[chunk], interval, axis=1)) for chunk in chunks(*draws.shape)]
     return pd.concat(pieces, ignore_index=True).add_prefix(f"{name}_")
 
 
 def _ranks(effects: Floats) -> np.ndarray:
     ranks = np.empty(effects.shape, np.int32)
     places = np.arange(len(effects), 0, -1)[None]
-    for chunk in _chunks(*effects.T.shape):
+    for chunk in chunks(*effects.T.shape):
         np.put_along_axis(ranks.T[chunk], np.argsort(effects.T[chunk], axis=1), places, axis=1)
     return ranks
 
@@ -224,6 +187,13 @@ def batch_ess(draws: Floats) -> Floats:
         return np.fmin(batches.shape[1] * draws.var(axis=1) / batches.var(axis=1, ddof=1), draws.shape[1])
 
 
-def _chunks(rows: int, width: int) -> Iterator[slice]:
-    size = max(CHUNK // width, 1)
-    return (slice(start, start + size) for start in range(0, rows, size))
+def rate_distribution(units: pd.DataFrame, bins: int = 50) -> pd.DataFrame:
+    """How many units have raw and adjusted rates in each bin. The end bins take in those beyond."""
+    raw, adjusted = units["raw_rate"].dropna(), units["adjusted_mean"]
+    low, high = min(raw.quantile(0.01), adjusted.min()), max(raw.quantile(0.99), adjusted.max())
+    edges = np.histogram_bin_edges([low, high], bins)
+    counts = {
+        name: np.histogram(rates.clip(low, high), edges)[0]
+        for name, rates in (("raw", raw), ("adjusted", adjusted))
+    }
+    return pd.DataFrame({"left": edges[:-1], "right": edges[1:], **counts})

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from ratepool.designs.rates.data import Data
+from ratepool.designs.rates.reporting import names
 from ratepool.designs.rates.reporting.model import Case, Value
 from ratepool.designs.rates.reporting.scales import SCALES, Scale
 from ratepool.designs.rates.settings import Labels, Settings
@@ -32,12 +33,13 @@ class Words:
     dispersion: str  # the family's own parameter, or ""
     has_size: bool  # the formula names trials or an exposure
     against_expected: bool  # the exposure is an expected count
+    has_benchmark: bool  # expected counts come from outside too
     in_table: bool = False  # the caption gives the unit of exposure, so the cells do not
 
     @classmethod
     def of(cls, data: Data, settings: Settings) -> Self:
         labels, family, events = settings.labels, data.model_input.family, data.events_name
-        counted = labels.events or (events if _is_plural(events) else f"{events} events")
+        counted = labels.events or names.events_noun(events)
         return cls(
             labels,
             counted,
@@ -51,6 +53,7 @@ class Words:
             DISPERSIONS.get(family.parameter or "", ""),
             data.trials_name is not None,
             data.against_expected,
+            data.has_benchmark,
         )
 
     @property
@@ -86,7 +89,15 @@ class Words:
     @property
     def benchmark(self) -> str:
         """What the count of a typical unit is called. Where the data give expected counts, those are."""
-        return "typical" if self.against_expected else "expected"
+        return "typical" if self.has_benchmark else "expected"
+
+    @property
+    def expected_events(self) -> str:
+        return f"{self.events} expected if typical" if self.has_benchmark else f"expected {self.events}"
+
+    def counted(self, events: float) -> str:
+        """The noun that follows this number of events."""
+        return names.singular(self.events) if events == 1 else self.events
 
     def size(self, trials: float) -> str:
         """Trials or an exposure, as a number."""
@@ -95,7 +106,7 @@ class Words:
     def amount(self, trials: float) -> str:
         """A chosen number of trials or exposure, with its noun."""
         if trials == 1 and not self.bounded:
-            return f"one {_singular(self.trials)}"
+            return f"one {_one(self.trials)}"
         return f"{trials:,.15g} {self.trials}"
 
     def terms(self, of: Effects | None = None) -> list[str]:
@@ -138,10 +149,10 @@ class Words:
 
     def members(self, grouping: str, labels: list[str]) -> str:
         """Units in a sentence. Short codes need their noun, and names do not."""
-        names = numbers.listed(labels)
-        if any(re.search(r"[^\W\d]{3}", label) for label in labels):
-            return names
-        return f"{self._nouns(grouping)[len(labels) > 1]} {names}"
+        listed = numbers.listed(labels)
+        if any(re.search(r"[^\W\d]{3}|[^\W\d]\d\d", label) for label in labels):
+            return listed
+        return f"{self._nouns(grouping)[len(labels) > 1]} {listed}"
 
     def side(self, above: bool) -> str:
         """Higher or lower; or worse or better, where the user has said whether events are welcome."""
@@ -155,7 +166,7 @@ class Words:
 
     @property
     def rate_unit(self) -> str:
-        return f"per {_singular(self.trials) if self.per == 1 else self.amount(self.per)}"
+        return f"per {_one(self.trials) if self.per == 1 else self.amount(self.per)}"
 
     @property
     def suffix(self) -> str:
@@ -206,15 +217,8 @@ class Words:
         given = self.labels.units.get(grouping, self.labels.columns.get(grouping))
         if isinstance(given, tuple):
             return given
-        word = given or re.sub(
-            r"(?<=[a-z]{4})([_. ]?ID|[_. ]id|Id)$", "", self.nested.get(grouping, grouping)
-        )
-        if given is None and (not re.fullmatch(r"[A-Za-z][a-z]{3,}", word) or word.endswith("s")):
-            word += " group"  # a column name that is not a plain singular noun
-        if not re.search(r"[A-Za-z]$", word):
-            return word, word
-        stem = re.sub(r"(?<=[^aeiou])y$", "ie", word)
-        return word, stem + ("es" if word.endswith(("s", "x", "ch", "sh")) else "s")
+        word = given or names.unit_noun(self.nested.get(grouping, grouping))
+        return word, names.plural(word)
 
 
 def capital(text: str) -> str:
@@ -226,12 +230,12 @@ def capital(text: str) -> str:
 def _trials(data: Data, events: str) -> str:
     name = data.trials_name
     if data.model_input.family.link.bounded:
-        return "observations" if name is None else name if _is_plural(name) else "trials"
+        return "observations" if name is None else names.trials_noun(name) or "trials"
     if name is None:
         return "rows"
     if data.against_expected:
         return f"expected {events}"
-    return name.replace("_", " ") if _is_plural(name) else f"units of {name}"
+    return names.trials_noun(name) or f"units of {name}"
 
 
 def _per(data: Data, settings: Settings) -> int:
@@ -245,24 +249,10 @@ def _per(data: Data, settings: Settings) -> int:
     return next((per for per in EXPOSURES if per * overall >= 0.5), EXPOSURES[-1])
 
 
-def _singular(plural: str) -> str:
-    """ "catheter days" to "catheter day", and "days at risk" to "day at risk"."""
-    head, *rest = re.split(r"(?= (?:of|at|in|on|with|under) )", plural, maxsplit=1)
-    for ending, single in (
-        (r"(?<=\w\w)ies$", "y"),
-        (r"(?<=ss|ch|sh)es$", ""),
-        (r"(?<!s)s$", ""),
-        ("people$", "person"),
-    ):
-        if re.search(ending, head):
-            return "".join([re.sub(ending, single, head), *rest])
-    return f"unit of {plural}"
+def _one(plural: str) -> str:
+    return f"unit of {plural}" if names.singular(plural) == plural else names.singular(plural)
 
 
 def _nested(groupings: list[str]) -> dict[str, str]:
     parts = {name: name.rpartition(":") for name in groupings}
     return {name: inner for name, (outer, _, inner) in parts.items() if outer in parts and inner not in parts}
-
-
-def _is_plural(name: str) -> bool:
-    return re.fullmatch(r"[\w .]{2,}[^\Ws]s", name, re.IGNORECASE) is not None

@@ -1,4 +1,4 @@
-"""Raw rates against adjusted ones: unit by unit, all at once, and as distributions."""
+"""Raw rates against smoothed ones: unit by unit, all at once, and as distributions."""
 
 import math
 from typing import Any
@@ -61,7 +61,7 @@ def panels(table: pd.DataFrame, words: Words, unit: str, interval: float) -> Fig
         axes.remove()
     keys = [_raw_key(f"Raw {words.noun}; area shows {words.trials}")]
     for number, split in enumerate(splits):
-        text = capital(split) or f"Adjusted {words.noun} with {level(interval)} interval"
+        text = capital(split) or f"Smoothed {words.noun} with {level(interval)} interval"
         keys.append(Line2D([], [], **_dots(number, ls="-"), label=wrap(text, 40)))
     _legend(figure, keys)
     figure.supxlabel(wrap(words.rate_axis, 80), size=9)
@@ -80,7 +80,7 @@ def overview(table: pd.DataFrame, words: Words, units: str) -> Figure:
     if len(names) <= len(PALETTE):
         for number, name in enumerate(names):
             inside = (table["panel"] == name).to_numpy()
-            label = wrap(f"Adjusted, {name}" if name else f"Adjusted {words.noun}", 40)
+            label = wrap(f"Smoothed, {name}" if name else f"Smoothed {words.noun}", 40)
             keys += axes.plot(
                 places[inside], table["adjusted_mean"][inside], **_dots(number, ms=size), label=label
             )
@@ -88,7 +88,7 @@ def overview(table: pd.DataFrame, words: Words, units: str) -> Figure:
             changes = np.flatnonzero(table[column].to_numpy()[1:] != table[column].to_numpy()[:-1]) + 0.5
             axes.vlines(changes, 0, 1, GREY, linestyles=style, lw=0.6, transform=axes.get_xaxis_transform())
     else:
-        keys += axes.plot(places, table["adjusted_mean"], **_dots(0, ms=size), label=f"Adjusted {words.noun}")
+        keys += axes.plot(places, table["adjusted_mean"], **_dots(0, ms=size), label=f"Smoothed {words.noun}")
     axes.set(xticks=[], xlabel=wrap(capital(units), 80), ylabel=wrap(words.rate_axis, 36))
     rate_ticks(axes.yaxis, words)
     _legend(figure, keys)
@@ -99,7 +99,7 @@ def distribution(table: pd.DataFrame, words: Words, units: str) -> Figure:
     figure, axes = new_figure(3.2)
     edges = [*table["left"], table["right"].iloc[-1]]
     axes.stairs(table["raw"], edges, fill=True, color=LIGHT, label=f"Raw {words.noun}s")
-    axes.stairs(table["adjusted"], edges, color=BLUE, lw=1.4, label=f"Adjusted {words.noun}s")
+    axes.stairs(table["adjusted"], edges, color=BLUE, lw=1.4, label=f"Smoothed {words.noun}s")
     axes.set(xlabel=wrap(words.rate_axis, 80), ylabel=wrap(f"Number of {units}", 36))
     rate_ticks(axes.xaxis, words)
     figure.legend(loc="outside upper center", ncols=2)

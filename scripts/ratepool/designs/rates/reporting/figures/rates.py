@@ -108,3 +108,19 @@ def curves(table: pd.DataFrame, words: Words) -> Figure:
     if len(keys) > 1:
         figure.legend(handles=keys, loc="outside upper center", ncols=2)
     return figure
+
+
+def residuals(table: pd.DataFrame, words: Words) -> Figure:
+    predictors = list(table.groupby("predictor", sort=False))
+    columns = min(len(predictors), 2)
+    rows = math.ceil(len(predictors) / columns)
+    figure, grid = new_figure(0.4 + 2.3 * rows, rows, columns, squeeze=False)
+    for axes, (name, bins) in zip(grid.flat, predictors, strict=False):
+        axes.axhline(1, color=INK, lw=0.7, ls=":")
+        axes.vlines(bins["value"], bins["lower"], bins["upper"], LIGHT, lw=5)
+        axes.plot(bins["value"], bins["ratio"], "o", color=BLUE, ms=4)
+        axes.set(xlabel=wrap(capital(words.axis(str(name))), 70 // columns), ylabel="Observed ÷ fitted")
+        axes.xaxis.set_major_locator(MaxNLocator(8 // columns, steps=[1, 2, 5, 10]))
+    for axes in np.ravel(grid)[len(predictors) :]:
+        axes.remove()
+    return figure

@@ -1,44 +1,61 @@
 """The answer at the top of the page, and what is followed from run to run."""
 
 from collections.abc import Sequence
+from itertools import product
+
+import pandas as pd
 
 from ratepool.designs.rates.reporting.results import Results
-from ratepool.designs.rates.reporting.sections import predictors, verdicts
+from ratepool.designs.rates.reporting.sections import predictors, trends, verdicts
 from ratepool.designs.rates.reporting.sections.cells import whole_estimate
-from ratepool.designs.rates.reporting.words import capital
+from ratepool.designs.rates.reporting.words import Words, capital
 from ratepool.reporting.estimand import Estimand
 from ratepool.reporting.numbers import estimate
 from ratepool.reporting.prose import Prose
 from ratepool.reporting.report import Headline
 
 PROSE = Prose(__file__, "answer")
-MOST_FOLLOWED = 30  # with more units than this, Monte Carlo error alone would change the list of names
+MOST_FOLLOWED = 500  # names in one conclusion
 
 
-def sentences(results: Results, caveats: list[str]) -> list[str]:
-    """The rate, what stands out, and a new group. The checks' warnings go beside what they qualify."""
-    words, interval, estimands = results.words, results.settings.interval, results.estimands
+def sentences(results: Results) -> list[str]:
+    """Alarms come before all else. With none, the units lead unless the formula is about its predictors."""
+    effects = []
+    if "effects" in results.tables and not results.settings.prior_only:
+        warnings = results.warnings(*(one.name for one in results.estimands.ratios))
+        effects.append(" ".join([predictors.clearest(results), *warnings[:1]]))
+    units = [*_flags(results), *trends.summary(results)]
+    rest = [*verdicts.benchmark(results), *_rate(results, brief=bool(effects and units)), *effects]
+    stands_out = any(map(verdicts.has_alarm, results.comparisons)) or bool(
+        results.trends and (results.trends.units["trend"] != "none").any()
+    )
+    return units + rest if stands_out or results.words.event_is or not effects else rest + units
+
+
+def _flags(results: Results) -> list[str]:
+    """Of the further groupings, only the alarms."""
+    if not results.comparisons:
+        return []
+    main, *others = results.comparisons
+    found = [verdicts.alarms(results, one) for one in others if verdicts.has_alarm(one)]
+    leading = f"{verdicts.alarms(results, main)} {verdicts.alerts(results, main)}"
+    return [leading, *found]
+
+
+def _rate(results: Results, brief: bool) -> list[str]:
+    """The typical rate and a new group. The checks' warnings go beside what they qualify."""
+    words, interval, where = results.words, results.settings.interval, results.estimands.where
     row, is_fixed = results.estimate("typical_rate"), results.is_fixed("typical_rate")
     rate = words.fixed_rate(row["median"]) if is_fixed else words.rate_estimate(row, interval)
-    where = words.where(results.choices.at)
     typical = PROSE.typical(words, results.unit, where, rate, is_fixed)
-    new = PROSE.new(words, results.unit, results.choices.new_trials, len(estimands.medians) > 1)
+    new = PROSE.new(words, results.unit, results.choices.new_trials, len(results.estimands.medians) > 1)
     count = whole_estimate(results.estimate("new_group_count"), interval)
-
-    found = []
-    if "contrasts" in results.tables and not results.settings.prior_only:
-        warnings = results.warnings(*(one.name for one in estimands.ratios))
-        found.append([predictors.clearest(results), *warnings[:1]])
-    if results.comparisons:
-        main = results.comparisons[0]
-        found.append([verdicts.who(results, main), *results.warnings(estimands.medians[main.grouping].name)])
-    if len(found) > 1:  # three sentences at most
-        found.insert(0, [PROSE.typical_and_new(typical, new, count), *results.warnings("typical_rate")])
-    else:
-        found.insert(0, [f"{typical}.", *results.warnings("typical_rate")])
-        found.append([PROSE.new_alone(words, capital(new), where, count)])
-    paragraphs = [" ".join(paragraph) for paragraph in found]
-    return caveats + paragraphs if results.settings.prior_only else paragraphs + caveats
+    if brief:
+        return [" ".join([PROSE.typical_and_new(typical, new, count), *results.warnings("typical_rate")])]
+    return [
+        " ".join([f"{typical}.", *results.warnings("typical_rate")]),
+        PROSE.new_alone(words, capital(new), "" if results.choices.mixed else where, count),
+    ]
 
 
 def headlines(results: Results, tracked: Sequence[Estimand]) -> list[Headline]:
@@ -54,15 +71,32 @@ def headlines(results: Results, tracked: Sequence[Estimand]) -> list[Headline]:
 
 def conclusions(results: Results, tracked: Sequence[Estimand]) -> dict[str, str]:
     words, found = results.words, {}
+    for one in results.comparisons:
+        columns = {"flag": ""} | (
+            {"benchmark_flag": " against the benchmark"} if results.model.data.has_benchmark else {}
+        )
+        for (column, against), tier, side in product(
+            columns.items(), ("alarm", "alert"), verdicts.order(words)
+        ):
+            what = f"an {tier} for a {words.side(side == 'high')} {words.noun}{against}"
+            flagged = one.flagged(f"{tier}_{side}", column)
+            found[f"Which {words.units(one.grouping)} have {what}?"] = _named(words, one.grouping, flagged)
+    if results.trends:
+        for direction in trends.directions(words):
+            grouping, moving = str(results.grouping), trends.moving(words, direction == "rising")
+            question = f"Which {words.units(grouping)} are clearly {moving}?"
+            found[question] = _named(words, grouping, results.trends.moving(direction))
+    doubtful = predictors.doubtful_ratios(results)
     for estimand in tracked:
         if estimand.null == 1:
             row = results.estimate(estimand.name)
             side = "Yes, above it." if row["lower"] > 1 else "Yes, below it." if row["upper"] < 1 else "No."
-            found[f"{row['label']}: is it clearly different from one?"] = side
-    for one in results.comparisons:
-        for side in ("above", "below"):
-            names, unit = sorted(verdicts.named(one, side)), words.unit(one.grouping)
-            who = f": {words.members(one.grouping, names)}" if len(one.units) <= MOST_FOLLOWED else ""
-            question = f"Is any {unit} clearly {words.side(side == 'above')} than is typical?"
-            found[question] = f"Yes{who}." if names else "No."
+            question = f"{row['label']}: is it clearly different from one?"
+            found[question] = "The formula cannot tell." if estimand.name in doubtful else side
     return found
+
+
+def _named(words: Words, grouping: str, units: pd.DataFrame) -> str:
+    if len(units) > MOST_FOLLOWED:
+        return "Too many to name."
+    return f"{capital(words.members(grouping, sorted(units['label'])))}." if len(units) else "None."

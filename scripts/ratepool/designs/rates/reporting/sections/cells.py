@@ -11,6 +11,8 @@ from ratepool.designs.rates.reporting.new_group import ENDS
 from ratepool.designs.rates.reporting.words import Words
 from ratepool.reporting import numbers
 
+MOST_UNSORTED = 15  # rows of a table that has no search box
+
 
 def counted(value: float) -> str:
     return "withheld" if pd.isna(value) else numbers.count(value)
@@ -48,6 +50,12 @@ def unit_row(unit: Mapping[str, Any], name: str, interval: float) -> dict[str, f
     """One quantity of a row of units.csv."""
     median, lower, upper = (unit[f"{name}_{end}"] for end in ENDS)
     return with_errors(median, lower, upper, unit["ess"], interval)
+
+
+def smoothed(unit: Mapping[str, Any] | pd.Series, interval: float) -> dict[str, float]:
+    """A unit's smoothed rate, which is a mean with its shortest interval."""
+    ends = unit["adjusted_hdi_lower"], unit["adjusted_hdi_upper"]
+    return with_errors(unit["adjusted_mean"], *ends, unit["ess"], interval)
 
 
 def chance(probability: float, ess: float) -> str:

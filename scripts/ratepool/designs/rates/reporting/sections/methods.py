@@ -4,8 +4,8 @@ import pandas as pd
 
 from ratepool.designs.rates.reporting.privacy import Division
 from ratepool.designs.rates.reporting.results import Results
+from ratepool.designs.rates.reporting.sections.cells import MOST_UNSORTED
 from ratepool.designs.rates.reporting.sections.predictors import reference_levels
-from ratepool.designs.rates.reporting.sections.typical import MOST_UNSORTED
 from ratepool.model.terms import INTERCEPT, Grouping, GroupTerm
 from ratepool.reporting.numbers import count, estimate, level, listed, number
 from ratepool.reporting.prose import Prose
@@ -57,7 +57,8 @@ def parameters(results: Results) -> list[Section]:
 def privacy(results: Results) -> list[Section]:
     """What is withheld, if anything is."""
     words, withheld = results.words, results.model.privacy
-    if not withheld.withholds_any or (results.settings.prior_only and not withheld.rare.any()):
+    is_used = withheld.withholds_any or withheld.threshold.least
+    if not is_used or (results.settings.prior_only and not withheld.rare.any()):
         return []
     counts = results.model.counts
     divided: list[tuple[Grouping, Division]] = list(zip(counts.groupings, withheld.units, strict=True))

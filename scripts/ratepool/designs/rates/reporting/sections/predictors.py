@@ -1,4 +1,4 @@
-"""The section on predictors: rates by combination, curves, contrasts, and odds or rate ratios."""
+"""The section on predictors: average effects, rates by combination, curves, and odds or rate ratios."""
 
 from functools import partial
 
@@ -7,8 +7,7 @@ import pandas as pd
 
 from ratepool.designs.rates.reporting.figures import rates
 from ratepool.designs.rates.reporting.results import Results
-from ratepool.designs.rates.reporting.sections.cells import chance, counted, sized
-from ratepool.designs.rates.reporting.sections.typical import MOST_UNSORTED
+from ratepool.designs.rates.reporting.sections.cells import MOST_UNSORTED, chance, counted, sized
 from ratepool.designs.rates.reporting.words import capital
 from ratepool.reporting.numbers import estimate, level, listed
 from ratepool.reporting.prose import Prose
@@ -21,25 +20,42 @@ MOST_DRAWN = 40
 def sections(results: Results) -> list[Section]:
     tables = results.tables
     blocks: list[str | Plot | Listing] = []
-    if "contrasts" in tables:
-        blocks.append(" ".join([clearest(results), *_held(results)]))
+    if "effects" in tables:
+        blocks += [clearest(results), _effects(results)]
     if "rates" in tables:
-        blocks += _combinations(results)
+        blocks += [*_held(results), *_combinations(results)]
     if "curves" in tables:
         blocks.append(_curves(results))
-    if "contrasts" in tables:
-        blocks += [_contrasts(results, basis, label) for basis, label in _bases(results).items()]
     blocks += _ratios(results)
     return [Section(f"How the {results.words.noun} depends on the predictors", blocks)] if blocks else []
 
 
 def clearest(results: Results) -> str:
-    """The contrast that lies furthest from no difference, in units of its own uncertainty."""
-    table, interval = results.tables["contrasts"], results.settings.interval
-    ratios = table[(table["basis"] == "typical") & (table["measure"] == "ratio")]
-    strength = np.log(ratios["median"]).abs() / np.log(ratios["upper"] / ratios["lower"])
-    row = ratios.loc[strength.fillna(0).idxmax()]
-    return PROSE.clearest(row, len(ratios) == 1, results.unit, interval)
+    """The average effect that lies furthest from none, in units of its own uncertainty.
+
+    One that varies between groups, with no slope for that, has too narrow an interval to count.
+    """
+    table, varying = results.tables["effects"], results.assumptions.varying
+    ratios = table[table["measure"] == "ratio"]
+    sound = ratios[~ratios["predictor"].isin(varying)]
+    among = sound if len(sound) else ratios
+    strength = np.log(among["median"]).abs() / np.log(among["upper"] / among["lower"])
+    row = among.loc[strength.fillna(0).idxmax()]
+    if sound.empty:
+        return PROSE.unsure(row, results.words.units(varying[row["predictor"]]))
+    return PROSE.clearest(
+        row, len(ratios) == 1, len(sound) < len(ratios), results.unit, results.settings.interval
+    )
+
+
+def doubtful_ratios(results: Results) -> set[str]:
+    """The names of the odds or rate ratios of predictors that lack a slope."""
+    encoder, varying = results.model.data.encoder, results.assumptions.varying
+    return {
+        f"{results.words.scale.key}_{name}"
+        for name, parts in zip(encoder.coefficients, encoder.parts, strict=True)
+        if any(varying.keys() & part.variable.columns() for part in parts)
+    }
 
 
 def reference_levels(results: Results) -> list[str]:
@@ -104,32 +120,38 @@ def _curves(results: Results) -> Plot:
         "curves",
         partial(rates.curves, table, words),
         f"The {words.noun}{place} across the range of {listed(names)}.",
-        PROSE.curves(words, results.unit, shapes, results.settings.interval),
+        PROSE.curves(words, results.unit, shapes, results.settings.interval, len(results.choices.at) > 1),
     )
 
 
-def _contrasts(results: Results, basis: str, label: str) -> Listing:
-    words, table = results.words, results.tables["contrasts"]
+def _effects(results: Results) -> Listing:
+    words, table, varying = results.words, results.tables["effects"], results.assumptions.varying
     differences, ratios = (
-        table[(table["basis"] == basis) & (table["measure"] == measure)].to_dict("records")
-        for measure in ("difference", "ratio")
+        table[table["measure"] == measure].to_dict("records") for measure in ("difference", "ratio")
     )
     scale = "percentage points" if words.is_percent else words.suffix.strip()
     columns = [
         ("Comparison", [capital(row["label"]) for row in ratios]),
-        ("Where", [row["where"] for row in ratios]),
         (
             f"Difference, {scale}" if scale else "Difference",
             [estimate(words.scaled(row)) for row in differences],
         ),
         ("Ratio of rates", [estimate(row) for row in ratios]),
-        ("Probability higher", [chance(row["p_higher"], row["ess_bulk"]) for row in ratios]),
+        (
+            "Probability higher",
+            [
+                "not known" if row["predictor"] in varying else chance(row["p_higher"], row["ess_bulk"])
+                for row in ratios
+            ],
+        ),
     ]
-    start = "Contrasts" if results.grouping is None else f"Contrasts {label[0].lower()}{label[1:]}"
-    caption = f"{start}: medians with {level(results.settings.interval)} intervals."
-    if "curves" in results.tables:
-        caption += " A number is compared at its quartiles, or at its extremes where those are equal."
-    return _listing([column for column in columns if any(column[1])], caption, "contrasts")
+    caption = PROSE.effects(words, results.unit, level(results.settings.interval), "curves" in results.tables)
+    return _listing(columns, " ".join([caption, *_too_narrow(results)]), "effects")
+
+
+def _too_narrow(results: Results) -> list[str]:
+    varying = [results.words.column(name) for name in results.assumptions.varying]
+    return [PROSE.too_narrow(varying)] if varying else []
 
 
 def _ratios(results: Results) -> list[str | Listing]:
@@ -151,7 +173,9 @@ def _ratios(results: Results) -> list[str | Listing]:
             "A term that is also in an interaction holds with the others at their reference or zero."
         )
     columns = [("Term", table["label"]), ("Estimate", table.apply(estimate, axis=1))]
-    listing = _listing(columns, " ".join(caption + reference_levels(results)), "estimates")
+    listing = _listing(
+        columns, " ".join(caption + reference_levels(results) + _too_narrow(results)), "estimates"
+    )
     return [listing, *results.warnings(*table["name"])]
 
 

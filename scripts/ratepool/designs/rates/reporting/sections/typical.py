@@ -6,7 +6,7 @@ import pandas as pd
 
 from ratepool.designs.rates.reporting.figures import rates
 from ratepool.designs.rates.reporting.results import Results
-from ratepool.designs.rates.reporting.sections.cells import whole, whole_estimate
+from ratepool.designs.rates.reporting.sections.cells import MOST_UNSORTED, whole, whole_estimate
 from ratepool.designs.rates.reporting.words import capital
 from ratepool.reporting.numbers import estimate, level
 from ratepool.reporting.page import ROWS_HELD
@@ -14,7 +14,6 @@ from ratepool.reporting.prose import Prose
 from ratepool.reporting.report import Listing, Plot, Section
 
 PROSE = Prose(__file__, "typical")
-MOST_UNSORTED = 15
 
 
 def sections(results: Results) -> list[Section]:
@@ -93,7 +92,7 @@ def _dispersion(results: Results) -> list[Section]:
 
 def _new_group(results: Results) -> Section:
     words, interval, row = results.words, results.settings.interval, results.estimate("new_group_count")
-    size, where = words.amount(results.choices.new_trials), words.where(results.choices.at)
+    size, where = words.amount(results.choices.new_trials), results.estimands.where
     low, high = (whole(row[f"hdi_{end}"], row[f"mcse_{end}"]) for end in ("lower", "upper"))
     among = size
     if results.grouping is None:

@@ -8,7 +8,7 @@ import pandas as pd
 from ratepool.designs.rates.reporting.figures import standing
 from ratepool.designs.rates.reporting.results import Results
 from ratepool.designs.rates.reporting.sections.cells import chance, unit_row
-from ratepool.designs.rates.reporting.sections.groups import standing_out_most
+from ratepool.designs.rates.reporting.sections.listing import standing_out_most
 from ratepool.designs.rates.reporting.slopes import Slope
 from ratepool.designs.rates.reporting.words import capital
 from ratepool.reporting.numbers import estimate, estimate_parts, level
@@ -16,6 +16,16 @@ from ratepool.reporting.prose import Prose
 from ratepool.reporting.report import Listing, Plot, Section
 
 PROSE = Prose(__file__, "varying")
+LOOKS = {
+    "above": "alarm_high",
+    "unclear": "none",
+    "below": "alarm_low",
+}  # a slope is drawn as these flags are
+SIDES = {
+    "alarm_high": "Clearly above typical",
+    "none": "Not clearly different",
+    "alarm_low": "Clearly below typical",
+}
 
 
 def sections(results: Results) -> list[Section]:
@@ -75,7 +85,14 @@ def _figure(results: Results, slope: Slope, table: pd.DataFrame, name: str) -> P
         typical = results.estimate(f"{words.scale.key}_{coefficient}")["median"]
     return Plot(
         name,
-        partial(standing.caterpillar, table, column, ("above typical", "below typical"), axis, typical),
+        partial(
+            standing.caterpillar,
+            table.assign(flag=table["standing"].map(LOOKS)),
+            column,
+            SIDES,
+            axis,
+            typical,
+        ),
         f"{axis}, in each {unit}, from highest to lowest.",
         PROSE.figure(unit, results.choices.unit_interval, slope.coefficient is not None),
     )

@@ -1,112 +1,117 @@
-"""Sentences on which units stand out, and on how far that can be trusted when so many are compared."""
+"""Sentences on which units have an alarm or an alert. The answer, the sections and the pages share them."""
 
 from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 
-from ratepool.designs.rates.reporting.results import Comparison, Results
-from ratepool.designs.rates.reporting.sections.cells import chance, counted, unit_row, whole
-from ratepool.designs.rates.reporting.units import sides
-from ratepool.designs.rates.reporting.words import capital
-from ratepool.reporting.numbers import estimate, number
+from ratepool.designs.rates.reporting.comparison import Comparison
+from ratepool.designs.rates.reporting.results import Results
+from ratepool.designs.rates.reporting.words import Words, capital
+from ratepool.reporting.numbers import count, estimate, listed, number
 from ratepool.reporting.prose import Prose
 
 PROSE = Prose(__file__, "verdicts")
-MOST_NAMED = 5
-LIKELY = 0.9
+MOST_DETAILED = 5  # units on one side that are named with their counts
+MOST_NAMED = 60
+FURTHEST = 10  # are named where there are more than that
+FEW_BY_LUCK = 1.5  # alerts. With more, the answer counts them and the table names them
 
 
 class Side(NamedTuple):
     word: str
     units: int
-    names: str  # as an aside, if they are few
+    names: str
 
 
-def who(results: Results, one: Comparison) -> str:
-    first, second = (_side(results, one, above) for above in _order(results))
-    return PROSE.who(results.words, one, bool(results.choices.at), first, second)
+def alarms(results: Results, one: Comparison) -> str:
+    sides = [_side(results, one, f"alarm_{side}") for side in order(results.words)]
+    return PROSE.alarms(results.words, one, is_adjusted(results, one), standard(results), sides)
 
 
-def against_expected(results: Results, one: Comparison) -> list[str]:
-    """Where the data give expected counts, and a typical unit may depart from them."""
-    if not results.words.against_expected or typical_is_expected(results):
+def alerts(results: Results, one: Comparison) -> str:
+    sides = [_side(results, one, f"alert_{side}") for side in order(results.words)]
+    named = one.alerts_by_luck < FEW_BY_LUCK and sum(side.units for side in sides) <= MOST_DETAILED
+    return PROSE.alerts(results.words, sides, named, one.alerts_by_luck, has_alarm(one))
+
+
+def has_alarm(one: Comparison) -> bool:
+    return bool(one.units["flag"].str.startswith("alarm").any())
+
+
+def benchmark(results: Results) -> list[str]:
+    """All the rows, and then each unit, against an outside risk score or expected counts."""
+    model, words = results.model, results.words
+    if not (model.data.against_expected or model.data.has_risk_score) or results.settings.prior_only:
         return []
-    found = sides(one.units["p_above_expected"], results.choices.unit_interval)
-    return [PROSE.against_expected(results.words, (found == "above").sum(), (found == "below").sum())]
+    counts, sentences = model.counts, []
+    if not model.privacy.withholds_total:
+        expected = counts.trials @ model.scale.link.inverse(counts.offset)
+        sentences.append(PROSE.benchmark(words, counts.events.sum(), expected))
+    if "over_risk_score" in results.estimands.rates:
+        times = estimate(results.estimate("over_risk_score"), results.settings.interval)
+        sentences.append(PROSE.over_risk_score(words, results.unit, times))
+    if results.comparisons and model.data.has_benchmark:
+        one = results.comparisons[0]
+        sides = [_side(results, one, f"alarm_{side}", "benchmark_flag") for side in order(words)]
+        sentences.append(PROSE.against_benchmark(words, words.unit(one.grouping), sides))
+    return [" ".join(sentences)] if sentences else []
 
 
-def typical_is_expected(results: Results) -> bool:
-    """Whether the model adds nothing to the data's expected counts but one grouping's effects."""
-    counts = results.model.counts
-    is_bare = not counts.coefficients and not counts.offset.any() and len(counts.groupings) == 1
-    return results.words.against_expected and is_bare
+def standard(results: Results) -> str:
+    """What a unit's rate is higher or lower than."""
+    if results.settings.target is not None:
+        return f"the target of {results.words.fixed_rate(results.settings.target)}"
+    if results.model.has_intercept or results.model.data.has_benchmark:
+        return "is typical"
+    return "the risk score predicts" if results.model.data.has_risk_score else "is expected"
 
 
-def how_sure(results: Results, one: Comparison) -> list[str]:
-    """The clearest case, the near misses, and how many of the calls are likely to be wrong."""
-    words, standing, interval = results.words, one.standing, results.choices.unit_interval
-    if np.allclose(one.units[f"{words.scale.key}_upper"], 1, rtol=0, atol=1e-9):
-        return [PROSE.all_typical(words.unit(one.grouping))]
-    above = _order(results)[0]
-    ranked = _most_evident(one.units, words.scale.key, above)
-    top, side = ranked.iloc[0], words.side(above)
-    name = words.member(one.grouping, top["label"])
-    expected = number(top["expected"], top["expected_sd"] / top["ess"] ** 0.5)
-    times = estimate(unit_row(top, "adjusted_over_expected", interval), interval)
-    evidence = chance(top["evidence"], top["ess"])
-    sentences = [PROSE.strongest(words, side, name, counted(top["events"]), expected, times, evidence)]
-    near = ranked[(ranked["standing"] == "unclear") & (ranked["evidence"] >= LIKELY)]
-    near = near.drop(top.name, errors="ignore")
-    if 0 < len(near) <= MOST_NAMED:
-        names = [
-            f"{words.member(one.grouping, row['label'])} ({chance(row['evidence'], row['ess'])})"
-            for row in near.to_dict("records")
-        ]
-        sentences.append(PROSE.near(side, names))
-    calls = standing["above"] + standing["below"]
-    if calls:
-        sentences.append(PROSE.luck(words.units(one.grouping)))
-    if calls > 1:
-        wrong = number(standing["wrong_calls"], standing["wrong_calls_mcse"], digits=2)
-        all_right = chance(standing["p_all_right"], one.units["ess"].median())
-        sentences.append(PROSE.wrong_calls(calls, wrong, all_right))
-    return sentences
+def is_adjusted(results: Results, one: Comparison) -> bool:
+    """Whether anything but their size sets the units' expected counts apart."""
+    return bool(results.choices.at or results.model.outside(one.position))
+
+
+def flag_words(words: Words, flag: str) -> str:
+    tier, _, side = flag.partition("_")
+    return f"{capital(tier)}: {words.side(side == 'high')}" if side else "No flag"
+
+
+def expected_count(value: float) -> str:
+    return count(value) if value >= 100 else number(value, digits=3 if value >= 10 else 2)
 
 
 def ranks(results: Results, one: Comparison) -> str:
-    words, above = results.words, _order(results)[0]
-    column = "p_highest" if above else "p_lowest"
-    top = one.units.loc[one.units[column].idxmax()]
-    span, places = one.standing["median_rank_span"], len(one.units)
-    name, likeliest = capital(words.member(one.grouping, top["label"])), chance(top[column], top["ess"])
-    return PROSE.ranks(span > places / 4, whole(span, span / 100), places, name, above, likeliest)
+    return PROSE.ranks(one.rank_span > len(one.units) / 4, one.rank_span, len(one.units))
 
 
-def funnel(results: Results, one: Comparison) -> str:
-    by_chance = number(one.standing["outside_95_by_chance"], digits=2 if len(one.units) > 20 else 1)
-    return PROSE.funnel(results.words, one, by_chance)
+def order(words: Words) -> tuple[str, str]:
+    """The side that worries the reader comes first."""
+    return ("low", "high") if words.event_is == "good" else ("high", "low")
 
 
-def named(one: Comparison, side: str) -> list[str]:
-    """The units on one side, in the file's order."""
-    return one.units["label"][one.units["standing"] == side].tolist()
+def names(words: Words, grouping: str, labels: list[str]) -> str:
+    """All of them, unless no one could read so many."""
+    if len(labels) <= MOST_NAMED:
+        return words.members(grouping, labels)
+    return f"{', '.join(labels[:FURTHEST])} and {len(labels) - FURTHEST:,} more, which the table lists"
 
 
-def _order(results: Results) -> tuple[bool, bool]:
-    """Whether each side is the one above typical, with the side that worries the reader first."""
-    return (False, True) if results.words.event_is == "good" else (True, False)
+def _side(results: Results, one: Comparison, flag: str, column: str = "flag") -> Side:
+    words, units = results.words, one.flagged(flag, column)
+    if 0 < len(units) <= MOST_DETAILED:
+        named = listed(_detailed(words, one.grouping, units, column))
+    else:
+        named = names(words, one.grouping, units["label"].tolist())
+    return Side(words.side(flag.endswith("high")), len(units), named)
 
 
-def _side(results: Results, one: Comparison, above: bool) -> Side:
-    names = named(one, "above" if above else "below")
-    aside = f" ({results.words.members(one.grouping, names)})" if 0 < len(names) <= MOST_NAMED else ""
-    return Side(results.words.side(above), len(names), aside)
-
-
-def _most_evident(units: pd.DataFrame, ratio: str, above: bool) -> pd.DataFrame:
-    """Units by the probability of being on one side, and where draws cannot tell, by their interval's end."""
-    evidence = units["p_above_typical"] if above else 1 - units["p_above_typical"]
-    margin = units[f"{ratio}_lower"] if above else -units[f"{ratio}_upper"]
-    ordered = units.assign(evidence=evidence, rounded=evidence.clip(upper=0.999), margin=margin)
-    return ordered.sort_values(["rounded", "margin"], ascending=False, kind="stable")
+def _detailed(words: Words, grouping: str, units: pd.DataFrame, column: str) -> list[str]:
+    """The first has its words in full."""
+    is_own = column == "flag"
+    expected = units["expected" if is_own else "benchmark_expected"].map(expected_count)
+    basis = "if it were typical" if is_own and words.has_benchmark else "expected"
+    found = []
+    for label, events, against in zip(units["label"], units["events"], expected, strict=True):
+        noun, ending = ("", "") if found else (f" {words.counted(events)}", f" {basis}")
+        found.append(f"{words.member(grouping, label)} ({count(events)}{noun} against {against}{ending})")
+    return found

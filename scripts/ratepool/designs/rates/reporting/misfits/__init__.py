@@ -1,0 +1,38 @@
+"""Checks of what the formula assumes: that effects are shared, that lines are straight, and that groups are
+normal.
+"""
+
+from dataclasses import dataclass, field
+from typing import Self
+
+import pandas as pd
+
+from ratepool.designs.rates.reporting.fitted import Fitted
+from ratepool.designs.rates.reporting.misfits.curves import check_curves, residual_bins
+from ratepool.designs.rates.reporting.misfits.finding import Finding
+from ratepool.designs.rates.reporting.misfits.normality import check_normality
+from ratepool.designs.rates.reporting.misfits.slopes import check_slopes
+from ratepool.designs.rates.reporting.model import Model
+
+
+@dataclass(frozen=True)
+class Assumptions:
+    findings: list[Finding] = field(default_factory=list)
+    residuals: pd.DataFrame = field(default_factory=pd.DataFrame)
+
+    @classmethod
+    def of(cls, model: Model, fitted: Fitted, formula: str) -> Self:
+        curves = check_curves(model, fitted, formula)
+        findings = [*check_slopes(model, fitted, formula), *curves, *check_normality(model)]
+        return cls(findings, residual_bins(model, fitted, [one.predictor for one in curves]))
+
+    def failed(self, check: str) -> list[Finding]:
+        return [one for one in self.findings if one.check == check and one.fails]
+
+    @property
+    def varying(self) -> dict[str, str]:
+        """The predictors whose effects vary with no slope for that, each with a grouping where it does."""
+        return {one.predictor: one.grouping for one in reversed(self.failed("slope"))}
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return {"assumptions": pd.DataFrame(self.findings), "residuals": self.residuals}

@@ -1,0 +1,92 @@
+"""Whether a predictor's effect varies between groups that the formula gives no slope for it."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import chdtrc
+
+from ratepool.arrays import Floats, Integers
+from ratepool.designs.rates.reporting.fitted import Fitted
+from ratepool.designs.rates.reporting.misfits.finding import FALSE_MISFIT, Finding, rounded
+from ratepool.designs.rates.reporting.model import Model
+from ratepool.designs.rates.variation import centred
+from ratepool.formula.amend import with_slope, with_term
+from ratepool.formula.syntax import Node, column_node
+
+PLAUSIBLE = 0.3  # the spread of an effect, per SD of its predictor, at which the test has most power
+MOST_LEVELS = 4  # of a factor that gets slopes. One with more gets an intercept for each pair
+FEWEST_GROUPS = 3
+
+
+def check_slopes(model: Model, fitted: Fitted, formula: str) -> list[Finding]:
+    """A finding for each grouping and main effect. All that fail give the one formula that mends them."""
+    encoder = model.data.encoder
+    tested: dict[tuple[int, Node], list[float]] = {}
+    for position, term in enumerate(model.counts.groupings):
+        for parts, column in zip(encoder.parts, model.counts.design.T, strict=True):
+            if len(parts) == 1 and not _has_slope(model, position, parts[0].variable):
+                p_value = _varies(column, term.index, fitted)
+                if p_value is not None:
+                    tested.setdefault((position, parts[0].variable), []).append(p_value)
+
+    findings = []
+    for (position, variable), p_values in tested.items():
+        p_value = min(len(p_values) * min(p_values), 1)
+        fails, grouping = p_value < FALSE_MISFIT / len(tested), model.counts.groupings[position].name
+        findings.append(Finding("slope", variable.columns()[0], grouping, rounded(p_value), fails))
+        if fails:
+            formula = _mended(model, formula, position, variable)
+    return [replace(one, formula=formula) if one.fails else one for one in findings]
+
+
+def _has_slope(model: Model, position: int, variable: Node) -> bool:
+    """Or has what does a slope's work: an intercept for each pair of group and level."""
+    encoder, columns = model.data.encoder, set(variable.columns())
+    sloped = {
+        name
+        for parts in encoder.effects[position].parts
+        for part in parts
+        for name in part.variable.columns()
+    }
+    paired = {name for at in model.inside(position) for name in encoder.terms.groupings[at]}
+    return columns <= sloped | paired
+
+
+def _varies(column: Floats, group: Integers, fitted: Fitted) -> float | None:
+    """The p-value of a score test for a variance component, or None if too few groups have a slope to test.
+
+    Its null distribution is a chi-square with the statistic's first three cumulants, which sparse counts
+    make far larger than a normal score's. Those are bounded by a Poisson count's.
+    """
+    score, information = fitted.score_and_information
+    totals = np.bincount(group, information) + 1e-300
+    within = (column - (np.bincount(group, information * column) / totals)[group]) / (column.std() or 1)
+    scores = np.bincount(group, score * within)
+    second, third, fourth, sixth = (np.bincount(group, information * within**power) for power in (2, 3, 4, 6))
+    varied = second > 1e-9 * totals
+    if varied.sum() < FEWEST_GROUPS:
+        return None
+    # Rows that scatter about their own group's line are no sign of a slope.
+    scores /= np.sqrt(
+        fitted.overdispersion((scores[varied] ** 2 / second[varied]).sum(), len(totals) + varied.sum())
+    )
+    weight = 1 / (second + PLAUSIBLE**-2)
+    scores -= second * (weight @ scores) / (weight @ second)  # less the effect that they share
+    excess = weight @ (scores**2 - second)
+    variance = weight**2 @ (2 * second**2 + fourth)
+    skew = weight**3 @ (8 * second**3 + 12 * second * fourth + 10 * third**2 + sixth)
+    freedom = 8 * variance**3 / skew**2
+    return float(chdtrc(freedom, max(freedom + excess * np.sqrt(2 * freedom / variance), 0)))
+
+
+def _mended(model: Model, formula: str, position: int, variable: Node) -> str:
+    encoder = model.data.encoder
+    grouping = encoder.terms.groupings[position]
+    if len(encoder.levels.get(variable, ())) > MOST_LEVELS:
+        pairs = ":".join(column_node(name).text for name in (*grouping, *variable.columns()))
+        return with_term(formula, f"(1 | {pairs})")
+    effect = variable.text
+    if variable not in encoder.levels:
+        shifted = centred(effect, encoder.evaluate(variable, model.data.predictors))
+        effect = effect if shifted == effect else f"I({shifted})"
+    return with_slope(formula, grouping, effect)
