@@ -39,6 +39,6 @@ def _target_problems(target: float, model: Model) -> Iterator[str]:
         yield f"target: {target:g} is not a proportion. For {target:g}%, write {target / 100:g}."
     elif target > FARTHEST_TARGET * overall:
         yield (
-            f"target: {target:g} is over {FARTHEST_TARGET} times the data's rate of {overall:.2g}. Give it per "
-            "one trial or unit of exposure: 2 per 1,000 is 0.002."
+            f"target: {target:g} is over {FARTHEST_TARGET} times the data's rate of {overall:.2g}. Give it "
+            "per one trial or unit of exposure: 2 per 1,000 is 0.002."
         )

@@ -21,7 +21,6 @@ from ratepool.reporting.estimand import Estimand
 from ratepool.reporting.summary import summarise
 
 MEDIAN_GAP = np.sqrt(2) * ndtri(0.75)  # the median distance between two standard normals
-MIXED = " with the overall case mix"
 DECILE = ndtri(0.9)
 LOGISTIC_VARIANCE = np.pi**2 / 3
 
@@ -44,7 +43,7 @@ class Estimands:
     def of(cls, model: Model, choices: Choices, words: Words) -> Self:
         mix = overall_mix(model) if choices.mixed or model.data.has_risk_score else None
         cases = mix if mix and choices.mixed else model.point(choices.at)
-        where = MIXED if cases is mix else words.where(choices.at)
+        where = f" (for the observed {_mix(choices, words)})" if cases is mix else words.where(choices.at)
         return cls(
             cases,
             where,
@@ -229,6 +228,11 @@ def inflation(model: Model, choices: Choices, words: Words) -> Estimand:
     if words.has_size:
         label += f", with {words.amount(size)}"
     return Estimand("variance_inflation", label + words.where(choices.at), of, "ratio")
+
+
+def _mix(choices: Choices, words: Words) -> str:
+    named = words.case_mix(choices.at)
+    return named if named == "case mix" else f"mix of {named}"
 
 
 def _column(variable: str, at: int, posterior: xr.Dataset) -> Floats:

@@ -99,7 +99,7 @@ def _timeless(model: Model, fitted: Fitted, position: int, periods: Periods) -> 
 
 
 def _inflation(lines: Lines, eta: Floats, cell: Integers, periods: Periods, one: Comparison) -> Floats:
-    """Each unit's variance over the plain one: by its family, or by how all paths scatter about their lines."""
+    """Each unit's variance over the plain one: by its family, or by the paths' scatter about their lines."""
     residuals, variance = (_grid(cell, each, periods) for each in (lines.residuals(eta), lines.variance(eta)))
     informative = variance > 0.5
     cells = informative.sum(axis=1)

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -16,6 +16,7 @@ from ratepool.reporting import numbers
 from ratepool.reporting.checks.nouns import FAMILY_NAMES
 
 DISPERSIONS = {"shape": "shape", "phi": "precision phi"}
+MOST_LISTED = 3
 EXPOSURES = (1, 100, 1000, 10**5, 10**6, 10**9, 10**12)  # that rates are commonly given per
 
 
@@ -143,6 +144,11 @@ class Words:
     def where(self, case: Case) -> str:
         """The case as an aside, to follow a noun."""
         return f" ({self.case(case)})" if case else ""
+
+    def case_mix(self, columns: Iterable[str]) -> str:
+        """A few predictors by name, or else all together."""
+        named = [self.column(name) for name in columns]
+        return numbers.listed(named) if len(named) <= MOST_LISTED else "case mix"
 
     def member(self, grouping: str, label: str) -> str:
         return self.members(grouping, [label])

@@ -1,5 +1,7 @@
 """The funnel plot: each unit's observed over expected events, with the limits at which it gets a flag."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -12,13 +14,14 @@ from ratepool.designs.rates.reporting.figures.standing import FLAG_STYLES, MOST_
 from ratepool.designs.rates.reporting.words import Words, capital
 from ratepool.reporting.style import GREY, INK, blank_figure, log_ticks, wrap
 
-TIERS = {
+TIERS: dict[str, dict[str, Any]] = {
     "alert": {"color": GREY, "ls": (0, (3, 1.5)), "lw": 0.8},
     "alarm": {"color": INK, "ls": "-", "lw": 0.8},
 }
+CROWDED: dict[str, Any] = {"ms": 2, "mew": 0.3, "alpha": 0.5, "rasterized": True}
 FEWEST_JOINED = 6
 ROUGH = 1.5  # how much further than straight a limit may wander, and still be drawn as one line
-MOST_LABELLED = 40
+MOST_LABELLED, FEW_LABELLED = 40, 10
 LONGEST_LABEL = 24  # columns
 LETTER, LINE = 0.0105, 0.034  # a label's size, as shares of the axes
 PLACES = [(x, y) for y in (1, -1, 2, -2, 3, -3) for x in (0, 1, -1)]  # around its point, the nearest first
@@ -39,24 +42,24 @@ def funnel(
     _limits(axes, limits)
     for flag, look in FLAG_STYLES.items():
         points = units[units["flag"] == flag]
-        crowded = {"ms": 1.5, "alpha": 0.5, "rasterized": True} if len(points) > MOST_DRAWN / 5 else {}
-        axes.plot(points["expected"], points["observed_over_expected"], ls="none", zorder=3, **look | crowded)
+        look = look | CROWDED if len(units) > MOST_DRAWN else look
+        axes.plot(points["expected"], points["observed_over_expected"], ls="none", zorder=3, **look)
 
     ratios = units["observed_over_expected"]
     # The smallest units' limits can dwarf the points.
     top = np.nanmax([1.1, ratios.max(), *limits["alarm_high"].tail(1)])
     bottom = np.nanmin([0.9, ratios.min(), *limits["alarm_low"].tail(1)])
+    room = _span(units["expected"]) ** 0.05
     axes.set(
         xscale="log",
-        xlim=(units["expected"].min() / 1.25, units["expected"].max() * 1.25),
+        xlim=(units["expected"].min() / room, units["expected"].max() * room),
         ylim=(bottom - 0.08 * (top - bottom), top + 0.12 * (top - bottom)),
         xlabel=wrap(capital(words.expected_events), 90),
         ylabel=wrap(f"Observed ÷ {words.benchmark} {words.events}", 44),
     )
     log_ticks(axes.xaxis)
     if own is None:
-        flagged = units[units["flag"] != "none"].sort_values("flag", kind="stable")
-        _label(axes, flagged.head(MOST_LABELLED), units)
+        _label(axes, _flagged(units), units)
     elif own["expected"] > 0:
         axes.plot(
             own["expected"], own["observed_over_expected"], "o", ms=13, mfc="none", mec=INK, mew=1.4, zorder=4
@@ -68,11 +71,22 @@ def funnel(
     return figure
 
 
+def _flagged(units: pd.DataFrame) -> pd.DataFrame:
+    """Alarms first, and the furthest of each tier first. Of a crowd, only a few can be named."""
+    flagged = units[units["flag"] != "none"]
+    keys = [-(flagged["observed_over_expected"] - 1).abs(), flagged["flag"].str.startswith("alert")]
+    return flagged.iloc[np.lexsort(keys)].head(MOST_LABELLED if len(units) <= MOST_DRAWN else FEW_LABELLED)
+
+
+def _span(expected: pd.Series) -> float:
+    return max(expected.max() / expected.min(), 1.2)
+
+
 def _limits(axes: Axes, limits: pd.DataFrame) -> None:
     """Each unit has its own. Where they do not follow its expected count alone, they are short strokes."""
     x, upper = limits["expected"].to_numpy(), np.log(limits["alert_high"].dropna())
     joined = len(upper) >= FEWEST_JOINED and np.abs(np.diff(upper)).sum() <= ROUGH * np.ptp(upper)
-    reach = (1.56 * x.max() / x.min()) ** 0.011
+    reach = _span(limits["expected"]) ** 0.012
     for tier, look in TIERS.items():
         for y in (limits[f"{tier}_high"], limits[f"{tier}_low"]):
             if joined:
@@ -90,7 +104,7 @@ def _label(axes: Axes, named: pd.DataFrame, units: pd.DataFrame, gap: float = 0)
     for label, point in zip(named["label"], named[columns].to_numpy(float), strict=True):
         label = label if widest([label]) <= LONGEST_LABEL else f"{wrap(label, 10).split()[0]}…{label[-10:]}"
         (x, y), half = to_axes.transform(point), LETTER * (widest([label]) + 1) / 2
-        free = []
+        free: list[tuple[bool, int, tuple[float, float], bool]] = []
         for across, up in PLACES:
             up = up if point[1] > 1 else -up
             at = np.clip(x + across * half, half, 1 - half), y + up * LINE + np.sign(up) * gap

@@ -17,10 +17,6 @@ ALERT_TAIL = 0.025
 BISECTIONS = 45
 
 
-def alarm_tail(units: int, alert_tail: float) -> float:
-    return min(ALARM_TAIL, alert_tail, ANY_FALSE_ALARM / (2 * max(units, 1)))
-
-
 @dataclass(frozen=True)
 class Side:
     """The units' counts as expected, and at the margin on one side of that."""
@@ -53,7 +49,8 @@ class Rule:
 
     @cached_property
     def alarm_tail(self) -> float:
-        return alarm_tail(np.count_nonzero(self.law.trials), self.alert_tail)
+        units = int(np.count_nonzero(self.law.trials))
+        return min(ALARM_TAIL, self.alert_tail, ANY_FALSE_ALARM / (2 * units))
 
     @cached_property
     def sides(self) -> dict[str, Side]:

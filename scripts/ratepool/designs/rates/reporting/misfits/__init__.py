@@ -18,21 +18,23 @@ from ratepool.designs.rates.reporting.model import Model
 @dataclass(frozen=True)
 class Assumptions:
     findings: list[Finding] = field(default_factory=list)
+    formula: str = ""  # with the slopes and curves that are missing
     residuals: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     @classmethod
     def of(cls, model: Model, fitted: Fitted, formula: str) -> Self:
-        curves = check_curves(model, fitted, formula)
-        findings = [*check_slopes(model, fitted, formula), *curves, *check_normality(model)]
-        return cls(findings, residual_bins(model, fitted, [one.predictor for one in curves]))
+        slopes, formula = check_slopes(model, fitted, formula)
+        curves, formula = check_curves(model, fitted, formula)
+        residuals = residual_bins(model, fitted, [one.predictor for one in curves])
+        return cls([*slopes, *curves, *check_normality(model)], formula, residuals)
 
     def failed(self, check: str) -> list[Finding]:
         return [one for one in self.findings if one.check == check and one.fails]
 
     @property
-    def varying(self) -> dict[str, str]:
-        """The predictors whose effects vary with no slope for that, each with a grouping where it does."""
-        return {one.predictor: one.grouping for one in reversed(self.failed("slope"))}
+    def doubtful(self) -> list[str]:
+        """The predictors whose effects the formula gets wrong, for want of a slope or a curve."""
+        return list(dict.fromkeys(one.predictor for one in self.findings if one.fails and one.predictor))
 
     def tables(self) -> dict[str, pd.DataFrame]:
         return {"assumptions": pd.DataFrame(self.findings), "residuals": self.residuals}

@@ -1,7 +1,5 @@
 """The residuals against each numeric predictor: whether they bend, and their sums in bins for a figure."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 from scipy import sparse
@@ -9,7 +7,8 @@ from scipy.linalg import orth
 from scipy.sparse.linalg import cg
 from scipy.special import chdtrc
 
-from ratepool.arrays import Floats
+from ratepool.arrays import Floats, Integers
+from ratepool.designs.rates.groups import is_nested
 from ratepool.designs.rates.reporting.fitted import Fitted
 from ratepool.designs.rates.reporting.misfits.finding import FALSE_MISFIT, Finding, rounded
 from ratepool.designs.rates.reporting.model import Model
@@ -25,11 +24,13 @@ BINS = 10
 FEWEST_IN_BIN = 20  # individuals
 
 
-def check_curves(model: Model, fitted: Fitted, formula: str) -> list[Finding]:
-    """A score test for adding each number's first three powers, with the other terms free to adjust."""
+def check_curves(model: Model, fitted: Fitted, formula: str) -> tuple[list[Finding], str]:
+    """A score test for adding each number's first three powers, with the other terms free to adjust; and a
+    formula with the powers that are needed.
+    """
     names = [name for name in model.data.predictors if name not in model.data.factors]
     if not names:
-        return []
+        return [], formula
     score, information = fitted.score_and_information
     root = np.sqrt(information)
     terms, penalty = _terms(model, fitted, root)
@@ -54,22 +55,22 @@ def check_curves(model: Model, fitted: Fitted, formula: str) -> list[Finding]:
             if fails:
                 for power in _needed(new, gram * scatter, scores, statistic / scatter):
                     formula = with_term(formula, _power(name, column, POWERS[power]))
-    return [replace(one, formula=formula) if one.fails else one for one in findings]
+    return findings, formula
 
 
 def residual_bins(model: Model, fitted: Fitted, names: list[str]) -> pd.DataFrame:
-    """Observed over fitted events, and luck's 95% range. Bins would give away whatever is withheld."""
+    """Observed over fitted events, and luck's 95% range. No bin may give away what is withheld."""
     counts, family, pieces = model.counts, model.counts.family, []
-    if model.privacy.withholds_any or model.data.suppress_below:
+    if model.privacy.withholds_total or model.data.suppress_below:
         return pd.DataFrame()
     rates = family.link.inverse(fitted.eta())
-    rows = pd.DataFrame({"events": counts.events, "fitted": counts.trials * rates, "rows": 1})
+    rows = pd.DataFrame({"events": counts.events, "fitted": counts.trials * rates})
     rows["variance"] = family.variance(counts.trials, rates, fitted.k)
     for name in names:
         column = blurred(model.data.predictors[name], model.data)[counts.used]
         bins = column if column.nunique() <= BINS else np.ceil(BINS * column.rank(pct=True))
         sums = rows[counts.used].groupby(bins).sum().assign(value=column.groupby(bins).mean())
-        if not model.data.individuals or sums["rows"].min() >= FEWEST_IN_BIN:
+        if _may_show(model, pd.factorize(bins)[0]):
             reach = 1.96 * np.sqrt(sums["variance"]) / sums["fitted"]
             ends = {
                 "ratio": sums["events"] / sums["fitted"],
@@ -78,6 +79,14 @@ def residual_bins(model: Model, fitted: Fitted, names: list[str]) -> pd.DataFram
             }
             pieces.append(pd.DataFrame({"predictor": name, "value": sums["value"], **ends}))
     return pd.concat(pieces, ignore_index=True) if pieces else pd.DataFrame()
+
+
+def _may_show(model: Model, bins: Integers) -> bool:
+    """A bin of individuals must be large, and must not be a sum of units of which some are withheld."""
+    if model.data.individuals and np.bincount(bins).min() < FEWEST_IN_BIN:
+        return False
+    hiding = (table.cell[model.counts.used] for table in model.privacy.tables if table.uncounted.any())
+    return not any(is_nested(cell, bins) for cell in hiding)
 
 
 def _terms(model: Model, fitted: Fitted, root: Floats) -> tuple[sparse.csr_array, Floats]:

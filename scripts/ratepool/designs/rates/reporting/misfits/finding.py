@@ -12,7 +12,6 @@ class Finding:
     grouping: str
     p_value: float
     fails: bool
-    formula: str = ""  # one that mends it
 
 
 def rounded(p_value: float) -> float:

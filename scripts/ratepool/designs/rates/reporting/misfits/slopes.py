@@ -1,7 +1,5 @@
 """Whether a predictor's effect varies between groups that the formula gives no slope for it."""
 
-from dataclasses import replace
-
 import numpy as np
 from scipy.special import chdtrc
 
@@ -10,6 +8,7 @@ from ratepool.designs.rates.reporting.fitted import Fitted
 from ratepool.designs.rates.reporting.misfits.finding import FALSE_MISFIT, Finding, rounded
 from ratepool.designs.rates.reporting.model import Model
 from ratepool.designs.rates.variation import centred
+from ratepool.engine.rows import group_sums
 from ratepool.formula.amend import with_slope, with_term
 from ratepool.formula.syntax import Node, column_node
 
@@ -18,25 +17,27 @@ MOST_LEVELS = 4  # of a factor that gets slopes. One with more gets an intercept
 FEWEST_GROUPS = 3
 
 
-def check_slopes(model: Model, fitted: Fitted, formula: str) -> list[Finding]:
-    """A finding for each grouping and main effect. All that fail give the one formula that mends them."""
-    encoder = model.data.encoder
-    tested: dict[tuple[int, Node], list[float]] = {}
+def check_slopes(model: Model, fitted: Fitted, formula: str) -> tuple[list[Finding], str]:
+    """A finding for each grouping and predictor with a main effect, and a formula that mends any failures."""
+    tested: dict[tuple[int, str], list[tuple[float, Node]]] = {}
     for position, term in enumerate(model.counts.groupings):
-        for parts, column in zip(encoder.parts, model.counts.design.T, strict=True):
-            if len(parts) == 1 and not _has_slope(model, position, parts[0].variable):
+        for parts, column in zip(model.data.encoder.parts, model.counts.design.T, strict=True):
+            if len(parts) == 1 and not _has_slope(model, position, variable := parts[0].variable):
                 p_value = _varies(column, term.index, fitted)
                 if p_value is not None:
-                    tested.setdefault((position, parts[0].variable), []).append(p_value)
+                    tested.setdefault((position, variable.columns()[0]), []).append((p_value, variable))
 
     findings = []
-    for (position, variable), p_values in tested.items():
-        p_value = min(len(p_values) * min(p_values), 1)
-        fails, grouping = p_value < FALSE_MISFIT / len(tested), model.counts.groupings[position].name
-        findings.append(Finding("slope", variable.columns()[0], grouping, rounded(p_value), fails))
+    for (position, name), columns in tested.items():
+        least, variable = min(columns, key=lambda each: each[0])
+        p_value = min(len(columns) * least, 1)
+        fails = p_value < FALSE_MISFIT / len(tested)
+        findings.append(
+            Finding("slope", name, model.counts.groupings[position].name, rounded(p_value), fails)
+        )
         if fails:
             formula = _mended(model, formula, position, variable)
-    return [replace(one, formula=formula) if one.fails else one for one in findings]
+    return findings, formula
 
 
 def _has_slope(model: Model, position: int, variable: Node) -> bool:
@@ -61,7 +62,7 @@ def _varies(column: Floats, group: Integers, fitted: Fitted) -> float | None:
     score, information = fitted.score_and_information
     totals = np.bincount(group, information) + 1e-300
     within = (column - (np.bincount(group, information * column) / totals)[group]) / (column.std() or 1)
-    scores = np.bincount(group, score * within)
+    scores = group_sums(score * within, group)
     second, third, fourth, sixth = (np.bincount(group, information * within**power) for power in (2, 3, 4, 6))
     varied = second > 1e-9 * totals
     if varied.sum() < FEWEST_GROUPS:

@@ -33,13 +33,12 @@ def sentences(results: Results) -> list[str]:
 
 
 def _flags(results: Results) -> list[str]:
-    """Of the further groupings, only the alarms."""
+    """Every grouping's alarms, and then the leading one's alerts."""
     if not results.comparisons:
         return []
     main, *others = results.comparisons
     found = [verdicts.alarms(results, one) for one in others if verdicts.has_alarm(one)]
-    leading = f"{verdicts.alarms(results, main)} {verdicts.alerts(results, main)}"
-    return [leading, *found]
+    return [verdicts.alarms(results, main), *found, verdicts.alerts(results, main)]
 
 
 def _rate(results: Results, brief: bool) -> list[str]:

@@ -23,19 +23,16 @@ def section(results: Results, one: Comparison, suffix: str = "") -> Section:
     blocks: list[str | Plot | Listing] = [f"{verdicts.alarms(results, one)} {verdicts.alerts(results, one)}"]
     blocks += listing.flagged(results, one)
     blocks.append(funnel_plot(results, one, f"funnel{suffix}"))
-    blocks += [rule(results, one), _limits(results, one)] if not suffix else [_within(results, one)]
+    if suffix:
+        blocks.append(f"{_expected(results, one)} {PROSE.same_rule()}")
+    else:
+        blocks += [rule(results, one), _limits(results, one)]
     blocks.append(_caterpillar(results, one, f"caterpillar{suffix}"))
     return Section(f"Does any {words.unit(one.grouping)} stand out?", blocks)
 
 
 def rule(results: Results, one: Comparison) -> str:
-    unit, units = results.words.unit(one.grouping), results.words.units(one.grouping)
-    return " ".join(
-        [
-            PROSE.expected(results, unit, *_other_groupings(results, one)),
-            PROSE.rule(results.words, one, units),
-        ]
-    )
+    return f"{_expected(results, one)} {PROSE.rule(results.words, one, results.words.units(one.grouping))}"
 
 
 def funnel_plot(results: Results, one: Comparison, name: str, own: pd.Series | None = None) -> Plot:
@@ -54,17 +51,10 @@ def flag_names(words: Words) -> dict[str, str]:
     return {flag: verdicts.flag_words(words, flag) for flag in FLAG_STYLES}
 
 
-def _other_groupings(results: Results, one: Comparison) -> tuple[list[str], list[str]]:
-    """What those around or across this one are called, and those inside it."""
-    model, words = results.model, results.words
-    names = [term.name for term in model.counts.groupings]
-    inside = [words.units(names[at]) for at in model.inside(one.position) if at != one.position]
-    return [words.unit(names[at]) for at in model.outside(one.position)], inside
-
-
-def _within(results: Results, one: Comparison) -> str:
-    expected = PROSE.expected(results, results.words.unit(one.grouping), *_other_groupings(results, one))
-    return f"{expected} {PROSE.same_rule()}"
+def _expected(results: Results, one: Comparison) -> str:
+    words, terms = results.words, results.model.counts.groupings
+    inside = [words.units(terms[at].name) for at in results.model.inside(one.position) if at != one.position]
+    return PROSE.expected(results, words.unit(one.grouping), verdicts.allowed_for(results, one), inside)
 
 
 def _limits(results: Results, one: Comparison) -> str:
@@ -85,6 +75,6 @@ def _caterpillar(results: Results, one: Comparison, name: str) -> Plot:
     return Plot(
         name,
         partial(caterpillar, one.units, words.scale.key, flag_names(words), axis),
-        f"Caterpillar plot: the {words.scale.ratio} of each {unit} against a typical one, from highest to lowest.",
+        f"Caterpillar plot: each {unit}'s {words.scale.ratio} against a typical one, from highest to lowest.",
         " ".join(finding),
     )

@@ -19,7 +19,7 @@ def main_sections(results: Results) -> list[Section]:
     if not results.comparisons:
         return []
     words, main = results.words, results.comparisons[0]
-    found = [flags.section(results, main), *trends.sections(results)]
+    found = [flags.section(results, main)]
     if results.model.data.has_benchmark:
         title = "Against the data's expected counts" if words.against_expected else "Against the risk score"
         found.append(Section(title, [*verdicts.benchmark(results), listing.against_benchmark(results, main)]))
@@ -28,7 +28,8 @@ def main_sections(results: Results) -> list[Section]:
         listing.every_unit(results, main),
         *_pooling(results, main),
     ]
-    return [*found, Section(f"The {words.noun}s of each {words.unit(main.grouping)}", blocks)]
+    found.append(Section(f"The {words.noun}s of each {words.unit(main.grouping)}", blocks))
+    return [*found, *trends.sections(results)]
 
 
 def other_sections(results: Results) -> list[Section]:

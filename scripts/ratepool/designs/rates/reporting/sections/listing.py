@@ -44,7 +44,11 @@ def against_benchmark(results: Results, one: Comparison) -> Listing:
 def every_unit(results: Results, one: Comparison) -> Listing:
     words, interval = results.words.for_table, results.choices.unit_interval
     shown, note = standing_out_most(one.units, words.units(one.grouping))
-    columns = [*_naming(results, one), *count_columns(results), *rate_columns(results, one)]
+    counts = count_columns(results)
+    if verdicts.is_adjusted(results, one) and len(counts) == 4:  # which leaves room for the standardised rate
+        (events, first), (trials, second), expected, _ = counts
+        counts = [(f"{events} / {trials}", lambda row: f"{first(row)} / {second(row)}"), expected]
+    columns = [*_naming(results, one), *counts, *rate_columns(results, one)]
     columns.append(("Rank", lambda row: whole_estimate(unit_row(row, "rank", interval))))
     caption = PROSE.table_caption(words, level(interval), verdicts.is_adjusted(results, one), one.has_slopes)
     return Listing(_cells(shown, columns), words.with_unit(caption) + note, "units", searchable=True)

@@ -17,13 +17,13 @@ MOST_DRAWN = 6
 
 def sentences(results: Results) -> list[str]:
     words, assumptions, found = results.words, results.assumptions, []
-    if slopes := assumptions.failed("slope"):
-        units = list(dict.fromkeys(words.units(one.grouping) for one in slopes))
-        found.append(
-            PROSE.slopes([words.column(name) for name in assumptions.varying], units, slopes[0].formula)
+    if assumptions.doubtful:
+        slopes, curves = (assumptions.failed(check) for check in ("slope", "curve"))
+        varying, bent = (
+            [*dict.fromkeys(words.column(one.predictor) for one in some)] for some in (slopes, curves)
         )
-    if curves := assumptions.failed("curve"):
-        found.append(PROSE.curves(words, [words.column(one.predictor) for one in curves], curves[0].formula))
+        units = [*dict.fromkeys(words.units(one.grouping) for one in slopes)]
+        found.append(PROSE.formula(words, varying, units, bent, assumptions.formula))
     for one in assumptions.failed("normality"):
         found.append(PROSE.normality(words, words.unit(one.grouping), words.units(one.grouping)))
     return found

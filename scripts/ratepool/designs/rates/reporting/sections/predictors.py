@@ -33,28 +33,28 @@ def sections(results: Results) -> list[Section]:
 def clearest(results: Results) -> str:
     """The average effect that lies furthest from none, in units of its own uncertainty.
 
-    One that varies between groups, with no slope for that, has too narrow an interval to count.
+    One that the formula gets wrong does not count.
     """
-    table, varying = results.tables["effects"], results.assumptions.varying
+    table, doubtful = results.tables["effects"], results.assumptions.doubtful
     ratios = table[table["measure"] == "ratio"]
-    sound = ratios[~ratios["predictor"].isin(varying)]
+    sound = ratios[~ratios["predictor"].isin(doubtful)]
     among = sound if len(sound) else ratios
     strength = np.log(among["median"]).abs() / np.log(among["upper"] / among["lower"])
     row = among.loc[strength.fillna(0).idxmax()]
     if sound.empty:
-        return PROSE.unsure(row, results.words.units(varying[row["predictor"]]))
+        return PROSE.unsure(row)
     return PROSE.clearest(
         row, len(ratios) == 1, len(sound) < len(ratios), results.unit, results.settings.interval
     )
 
 
 def doubtful_ratios(results: Results) -> set[str]:
-    """The names of the odds or rate ratios of predictors that lack a slope."""
-    encoder, varying = results.model.data.encoder, results.assumptions.varying
+    """The names of the odds or rate ratios of predictors that lack a slope or a curve."""
+    encoder, doubtful = results.model.data.encoder, results.assumptions.doubtful
     return {
         f"{results.words.scale.key}_{name}"
         for name, parts in zip(encoder.coefficients, encoder.parts, strict=True)
-        if any(varying.keys() & part.variable.columns() for part in parts)
+        if any(set(doubtful) & set(part.variable.columns()) for part in parts)
     }
 
 
@@ -125,7 +125,7 @@ def _curves(results: Results) -> Plot:
 
 
 def _effects(results: Results) -> Listing:
-    words, table, varying = results.words, results.tables["effects"], results.assumptions.varying
+    words, table, doubtful = results.words, results.tables["effects"], results.assumptions.doubtful
     differences, ratios = (
         table[table["measure"] == measure].to_dict("records") for measure in ("difference", "ratio")
     )
@@ -140,18 +140,18 @@ def _effects(results: Results) -> Listing:
         (
             "Probability higher",
             [
-                "not known" if row["predictor"] in varying else chance(row["p_higher"], row["ess_bulk"])
+                "not known" if row["predictor"] in doubtful else chance(row["p_higher"], row["ess_bulk"])
                 for row in ratios
             ],
         ),
     ]
     caption = PROSE.effects(words, results.unit, level(results.settings.interval), "curves" in results.tables)
-    return _listing(columns, " ".join([caption, *_too_narrow(results)]), "effects")
+    return _listing(columns, " ".join([caption, *_unsound(results)]), "effects")
 
 
-def _too_narrow(results: Results) -> list[str]:
-    varying = [results.words.column(name) for name in results.assumptions.varying]
-    return [PROSE.too_narrow(varying)] if varying else []
+def _unsound(results: Results) -> list[str]:
+    doubtful = [results.words.column(name) for name in results.assumptions.doubtful]
+    return [PROSE.unsound(doubtful)] if doubtful else []
 
 
 def _ratios(results: Results) -> list[str | Listing]:
@@ -174,7 +174,7 @@ def _ratios(results: Results) -> list[str | Listing]:
         )
     columns = [("Term", table["label"]), ("Estimate", table.apply(estimate, axis=1))]
     listing = _listing(
-        columns, " ".join(caption + reference_levels(results) + _too_narrow(results)), "estimates"
+        columns, " ".join(caption + reference_levels(results) + _unsound(results)), "estimates"
     )
     return [listing, *results.warnings(*table["name"])]
 

@@ -25,13 +25,16 @@ class Side(NamedTuple):
 
 def alarms(results: Results, one: Comparison) -> str:
     sides = [_side(results, one, f"alarm_{side}") for side in order(results.words)]
-    return PROSE.alarms(results.words, one, is_adjusted(results, one), standard(results), sides)
+    return PROSE.alarms(results.words, one, allowed_for(results, one), standard(results), sides)
 
 
 def alerts(results: Results, one: Comparison) -> str:
-    sides = [_side(results, one, f"alert_{side}") for side in order(results.words)]
+    words, sides = results.words, []
+    for side in order(words):
+        labels = one.flagged(f"alert_{side}")["label"].tolist()
+        sides.append(Side(words.side(side == "high"), len(labels), names(words, one.grouping, labels)))
     named = one.alerts_by_luck < FEW_BY_LUCK and sum(side.units for side in sides) <= MOST_DETAILED
-    return PROSE.alerts(results.words, sides, named, one.alerts_by_luck, has_alarm(one))
+    return PROSE.alerts(words, one.grouping, sides, named, one.alerts_by_luck, has_alarm(one))
 
 
 def has_alarm(one: Comparison) -> bool:
@@ -68,7 +71,14 @@ def standard(results: Results) -> str:
 
 def is_adjusted(results: Results, one: Comparison) -> bool:
     """Whether anything but their size sets the units' expected counts apart."""
-    return bool(results.choices.at or results.model.outside(one.position))
+    return bool(allowed_for(results, one))
+
+
+def allowed_for(results: Results, one: Comparison) -> list[str]:
+    """The predictors, and the groupings around or across this one."""
+    words, terms = results.words, results.model.counts.groupings
+    predictors = [words.case_mix(results.choices.at)] if results.choices.at else []
+    return predictors + [words.unit(terms[at].name) for at in results.model.outside(one.position)]
 
 
 def flag_words(words: Words, flag: str) -> str:
@@ -110,7 +120,7 @@ def _detailed(words: Words, grouping: str, units: pd.DataFrame, column: str) -> 
     is_own = column == "flag"
     expected = units["expected" if is_own else "benchmark_expected"].map(expected_count)
     basis = "if it were typical" if is_own and words.has_benchmark else "expected"
-    found = []
+    found: list[str] = []
     for label, events, against in zip(units["label"], units["events"], expected, strict=True):
         noun, ending = ("", "") if found else (f" {words.counted(events)}", f" {basis}")
         found.append(f"{words.member(grouping, label)} ({count(events)}{noun} against {against}{ending})")
