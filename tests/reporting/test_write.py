@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from ratepool.reporting import style
-from ratepool.reporting.report import Listing, Plot, Report, Section, Verdict
+from ratepool.reporting.report import Listing, Page, Plot, Report, Section, Verdict
 from ratepool.reporting.spreadsheet import csv_text
 from ratepool.reporting.write import write_report
 
@@ -42,6 +42,15 @@ def test_users_text_is_never_markup(tmp_path):
     assert "<b " not in html
     assert 'onclick="' not in html
     assert "&lt;b onclick" in html
+
+
+def test_a_units_page_gets_a_safe_file_of_its_own(tmp_path):
+    names = ["St. Mary's", "st mary s", "../../up", "CON", "", "病院", MARKUP]
+    pages = [Page(name, name, [name], []) for name in names]
+    paths = write_report(replace(report("text"), sections=[], pages=pages), "Title", [], tmp_path, 1)
+    stems = [path.stem for path in paths if path.parent == tmp_path / "units"]
+    assert stems == ["St-Mary-s", "st-mary-s_2", "up", "unit-CON", "unit", "病院", "script-b-onclick-x"]
+    assert not any("<b " in path.read_text("utf-8") for path in paths)
 
 
 def test_a_listing_needs_its_table(tmp_path):

@@ -73,7 +73,7 @@ def made_up(configured):
         every = [*estimands.parameters.values(), *estimands.derived]
         return SimpleNamespace(
             **{"model": model, "choices": choices, "words": words, "data": data, "estimands": estimands},
-            **{"b": b, "sd": sd, "cor": cor, "r": r, "k": k},
+            **{"settings": settings, "b": b, "sd": sd, "cor": cor, "r": r, "k": k},
             draws=evaluate(every, model.posterior),
         )
 

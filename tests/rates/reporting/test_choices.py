@@ -30,6 +30,9 @@ def test_lone_trials_do_not_set_the_size_of_a_prediction(visits, made_up):
         ({"panels": ["clinic"]}, "'clinic' is not a predictor"),
         ({"labels": {"units": {"sex": "a"}}}, "'sex' is not a grouping"),
         ({"labels": {"levels": {"sex": {"W": "women"}}}}, "'W' is not a level of 'sex'"),
+        ({"unit": "clinc"}, "Did you mean 'clinic'"),
+        ({"target": 3}, "For 3%, write 0.03"),
+        ({"time": "week"}, "no column 'week'"),
     ],
 )
 def test_report_settings_must_name_what_the_model_has(visits, configured, keys, message):
@@ -53,6 +56,23 @@ def test_default_words(visits, made_up):
     assert (
         words.members("clinic", ["1", "B"]) == "clinics 1 and B" and words.member("clinic", "Zeta") == "Zeta"
     )
+
+
+@pytest.mark.parametrize(
+    ("events", "grouping", "worded"),
+    [
+        ("died", "hospital_id", "deaths in hospitals"),
+        ("n_deaths", "icu", "deaths in ICUs"),
+        ("y", "arm", "events in arms"),
+        ("wound_infection", "care_homes", "wound infections in care homes"),
+        ("not_died", "g2", "events in “g2” groups"),
+        ("status", "child", "events in children"),
+    ],
+)
+def test_default_words_are_english(visits, made_up, events, grouping, worded):
+    rows = visits.rename(columns={"falls": events, "clinic": grouping})
+    words = made_up(rows, f"{events} | trials(n) ~ (1 | {grouping})").words
+    assert f"{words.events} in {words.units(grouping)}" == worded
 
 
 def test_rare_rates_are_per_100_000(visits, made_up):

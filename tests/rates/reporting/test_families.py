@@ -6,8 +6,8 @@ import pytest
 from scipy import stats
 from scipy.special import expit
 
-from ratepool.designs.rates.reporting import units
-from ratepool.designs.rates.reporting.funnel import funnel
+from ratepool.designs.rates.reporting.fitted import Fitted
+from ratepool.designs.rates.reporting.flags.expectation import Expectation
 from ratepool.designs.rates.reporting.new_group import count_distribution
 from ratepool.designs.rates.reporting.population import Population
 from ratepool.designs.rates.reporting.predictions import predictions
@@ -103,12 +103,13 @@ def test_new_groups_and_new_rows_have_the_familys_spread(visits, made_up, case):
 def test_a_units_chance_variance_adds_up_its_rows(visits, made_up, case):
     start, family, law_of = LAWS[case]
     rows = visits.query("n > 0")
-    fit = made_up(rows, f"{start} sex + (1 | clinic)", family=family)
-    table = units.unit_table(fit.model, units.Cells.of(fit.model), 0, fit.words, 0.9)
-    eta = np.median(fit.b @ [np.ones(len(rows)), rows["sex"] == "M"], axis=0)
+    fit = made_up(rows, f"{start} sex + (1 | clinic)", family=family, at={"sex": "F"})
+    expectation = Expectation.of(fit.model, Fitted.of(fit.model), 0)
+    eta = expectation.eta
+    assert eta == pytest.approx(fit.b.mean(axis=0) @ [np.ones(len(rows)), rows["sex"] == "M"], abs=0.01)
     law, clinic = law_of(eta, rows["n"].to_numpy(), np.median(fit.k)), pd.factorize(rows["clinic"])[0]
-    assert table["expected"].to_numpy() == pytest.approx(np.bincount(clinic, law.mean()))
-    assert table["chance_variance"].to_numpy() == pytest.approx(np.bincount(clinic, law.var()))
+    assert expectation.law().mean == pytest.approx(np.bincount(clinic, law.mean()))
+    assert expectation.chance_variance() == pytest.approx(np.bincount(clinic, law.var()))
     if family != "poisson":
         law = law_of(fit.b[:, 0], int(fit.choices.row_trials), fit.k)
         plain = law.mean() * (expit(-fit.b[:, 0]) if family == "beta_binomial" else 1)
@@ -116,7 +117,7 @@ def test_a_units_chance_variance_adds_up_its_rows(visits, made_up, case):
 
 
 def test_rates_and_ratios_under_a_log_link(visits, made_up):
-    fit = made_up(visits, "falls | rate(n) ~ sex + (1 | clinic) + (1 | doctor)")
+    fit = made_up(visits, "falls | rate(n) ~ sex + (1 | clinic) + (1 | doctor)", at={"sex": "F"})
     groups = stats.lognorm(np.hypot(*fit.sd.T), scale=np.exp(fit.b[:, 0]))
     assert fit.draws["averaged_rate"].ravel() == pytest.approx(groups.mean())
     assert fit.draws["high_rate"].ravel() == pytest.approx(groups.ppf(0.9))
@@ -125,21 +126,6 @@ def test_rates_and_ratios_under_a_log_link(visits, made_up):
     assert fit.draws["median_rate_ratio_doctor"].ravel() == pytest.approx(np.exp(pair.median()))
     assert fit.draws["variance_share_clinic"] + fit.draws["variance_share_doctor"] == pytest.approx(1)
     assert not [name for name in fit.draws if "odds" in name]
-
-
-@pytest.mark.parametrize("case", LAWS)
-@pytest.mark.parametrize(("limit", "sd"), [("chance_95", 0), ("variation_95", 0.4)])
-def test_funnel_limits_hold_their_share_of_units(case, limit, sd):
-    rng, (_, family, law_of) = np.random.default_rng(1), LAWS[case]
-    scale, k = (LOG_ODDS, 30) if family == "beta_binomial" else (LOG_RATE, 0.02 if case == "rate" else 5)
-    trials = rng.integers(500, 5000, 40_000)
-    typical, rate = law_of(-2.0, trials, k), scale.link.inverse(-2.0)
-    events = law_of(rng.normal(-2, sd, len(trials)), trials, k).rvs(random_state=rng)
-    table = pd.DataFrame({"trials": trials, "expected": typical.mean(), "chance_variance": typical.var()})
-    table["observed_over_expected"] = events / table["expected"]
-    inflation = None if family == "poisson" else table["chance_variance"] / (trials * scale.link.slope(rate))
-    sides = funnel(scale, table, np.full(100, 0.4), inflation).points[limit]
-    assert [np.mean(sides == side) for side in ("above", "below")] == pytest.approx([0.025] * 2, abs=0.003)
 
 
 @pytest.mark.parametrize(

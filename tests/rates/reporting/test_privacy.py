@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from ratepool.designs.rates.reporting import combinations
+from ratepool.designs.rates.reporting.predictions import predictions
 from ratepool.designs.rates.reporting.privacy import FEWEST, Privacy, blurred
 from ratepool.kinds import KINDS
 from ratepool.problems import InputError
@@ -56,6 +58,45 @@ def test_no_sum_or_difference_of_published_counts_is_that_of_a_small_cell(config
     assert tried > 10
 
 
+@pytest.mark.parametrize(
+    "terms", ["(1 | ward)", "(1 | ward/surgeon)", "(1 | ward) + (1 | surgeon) + sex * teaching"]
+)
+def test_no_sum_or_difference_of_published_counts_is_a_suppressed_one(configured, terms):
+    """The grand total counts as published, and so does each level's whose coefficient is."""
+    tried = 0
+    for seed in range(15):
+        rows = patients(np.random.default_rng(seed))
+        keys = {"priors": {"b": "normal(0, 1)"} if "sex" in terms else {}, "individuals": False}
+        privacy = Privacy.of(configured(rows, f"died ~ {terms}", suppress_below=5, **keys)[0])
+        published = [table.cell == at for table in privacy.tables for at in np.flatnonzero(~table.uncounted)]
+        levels = [rows["sex"] == level for level in "FMX"] if "sex" in terms else []
+        published += [np.ones(len(rows)), *(level for level in levels if not privacy.rare[level].any())]
+        rank = np.linalg.matrix_rank(np.array(published, float))
+        for table in privacy.tables:
+            deaths, sizes = np.bincount(table.cell, rows["died"]), np.bincount(table.cell)
+            for at in np.flatnonzero(np.minimum(deaths, sizes - deaths) < 5):
+                assert np.linalg.matrix_rank(np.array([*published, table.cell == at], float)) > rank
+                tried += 1
+    assert tried > 10
+
+
+def test_a_suppressed_count_cannot_be_read_from_a_rate_or_a_prediction(visits, made_up):
+    rows = visits.query("n > 0").assign(falls=lambda it: it["falls"].mask(it["clinic"] == "Mu", 0))
+    fit = made_up(
+        rows, "falls | trials(n) ~ (1 | clinic)", new_rows=rows.drop_duplicates("clinic"), suppress_below=5
+    )
+    hidden = fit.model.privacy.units[0].uncounted
+    assert hidden[-1] and hidden.sum() == 2
+    table = predictions(fit.model, fit.data.new_rows, fit.words, 0.9)
+    assert (table["new"] == "clinic").tolist() == hidden.tolist() and table["rate_mean"][
+        hidden
+    ].nunique() == 1
+
+    fit = made_up(rows, "falls | trials(n) ~ clinic", suppress_below=5, priors={"b": "normal(0, 1)"})
+    rates = combinations.compare(fit.model, fit.choices, fit.words, 0.9).rates
+    assert len(rates) == 2 and "Mu" not in f"{rates['label'].tolist()} {list(fit.draws)}"
+
+
 def test_rare_values_are_blurred_and_common_ones_are_not():
     ages = pd.Series([50.0] * 6 + [61.37, 62.11, 63.93, 64.21, 66.77, 67.13, 68.59, 69.31, 104.23])
     shown = blurred(ages, SimpleNamespace(individuals=True))
@@ -94,7 +135,7 @@ def test_a_unit_of_one_patient_is_withheld_and_the_others_are_whole(published):
     rows.loc[3, ["ward", "died"]] = "Lonely", 1
     report, texts = published(rows, "died ~ (1 | ward)", labels={"units": {"ward": "bay\x07"}})
     units = report.tables["units"].set_index("unit")
-    assert units.loc["Lonely"].dropna().tolist() == ["ward", "withheld"]
+    assert units.loc["Lonely"].dropna().tolist() == ["ward", "withheld", True]
     assert units["events"].dropna().to_dict() == rows.drop(3).groupby("ward")["died"].sum().to_dict()
     assert [name for name, text in texts.items() if "Lonely" in text] == ["units.csv"]
     assert f"{rows['died'].sum()} among" not in texts["report.html"]
@@ -120,7 +161,7 @@ def test_a_unit_that_covers_for_a_small_one_keeps_no_estimate(published):
     report, texts = published(hospitals(), "died ~ (1 | region/hospital)")
     units = report.tables["units"].set_index("unit")
     assert units.index[units["standing"] == "withheld"].tolist() == ["N:Ash", "N:Cedar"]
-    assert units.loc["N:Ash"].dropna().tolist() == ["region:hospital", "withheld"]
+    assert units.loc["N:Ash"].dropna().tolist() == ["region:hospital", "withheld", False]
     assert [name for name, text in texts.items() if "Ash" in text] == ["units.csv"]
 
 

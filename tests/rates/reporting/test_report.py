@@ -64,9 +64,9 @@ def test_the_answer_follows_the_numbers_and_the_users_words(visits, reported):
     found = reported(
         rows, "falls | trials(n) ~ sex + (1 | clinic)", labels=labels, event_is="good", unit_interval=0.8
     )
-    assert "rate of recoveries in a typical clinic (sex: women)" in found.answer[0]
-    assert "1 is clearly better (clinic Mu)" in found.answer[2]
-    assert found.conclusions["Is any clinic clearly better than is typical?"] == "Yes: clinic Mu."
+    assert "1 has an alarm for a better one: clinic Mu (" in found.answer[0]
+    assert "rate of recoveries in a typical clinic (for the observed mix of sex)" in found.answer[2]
+    assert found.conclusions["Which clinics have an alarm for a better rate?"] == "Clinic Mu."
     assert "The reference level is “women” for sex." in wording(found)
     ratio = found.tables["estimates"].set_index("name").loc["odds_ratio_sexM"]
     assert {one.name: one.value for one in found.headlines}["odds_ratio_sexM"] == ratio["median"]
@@ -100,16 +100,16 @@ def test_long_labels_stay_inside_their_figures_and_apart(visits, reported, copie
     ("formula", "family", "said", "present"),
     [
         ("falls | rate(bed_days) ~ sex + (1 | clinic)", None, "per 1,000 bed days (95%", "units"),
-        ("falls ~ age", "poisson", "The mean number of falls (age:", "curves"),
+        ("falls ~ age", "poisson", "The mean number of falls (for the observed mix of age)", "curves"),
         ("falls | rate(n) ~ (1 | clinic)", "negbinomial", "shape was multiplied by its exposure", "units"),
         ("falls ~ offset(log(n))", "negbinomial", "That is for a single row of this size", "new_group"),
         ("falls | trials(n) ~ (1 | clinic)", "beta_binomial", "Its precision phi is", "units"),
-        ("falls ~ offset(log(expected)) + (1 | clinic)", "poisson", "against the expected falls", "units"),
+        ("falls ~ offset(log(expected)) + (1 | clinic)", "poisson", "Set against those counts", "units"),
         ("falls ~ 0 + offset(log(expected)) + (1 | clinic)", "poisson", "set by the formula at 1", "units"),
         ("falls | rate(n) ~ sex + (sex | clinic)", None, "for 4 clinics (correlated)", "slopes"),
         ("falls | trials(n) ~ (1 | clinic) + (years || doctor)", None, "no fixed term for it", "slopes"),
         ("falls | rate(n) ~ (0 + urban | doctor)", None, "so they do not differ here", "slopes"),
-        ("falls ~ (0 + side | doctor)", "poisson", "slopes cancel over its rows", "slopes"),
+        ("falls ~ (0 + side | doctor)", "poisson", "for its own rows together", "slopes"),
     ],
 )
 def test_each_family_and_slope_gets_a_report_in_its_own_words(

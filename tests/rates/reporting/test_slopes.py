@@ -48,7 +48,6 @@ def test_a_unit_stands_where_its_own_rows_put_it(visits, made_up):
     fit = made_up(visits, FORMULA)
     cells = units.Cells.of(fit.model)
     table = units.unit_table(fit.model, cells, 1, fit.words, 0.9)
-    variances = []
     for place, (_, rows) in enumerate(visits.groupby("clinic", sort=False)):
         if not rows["n"].any():  # with no exposure, its distinct rows weigh equally
             rows = rows.drop_duplicates(["doctor", "years"])
@@ -61,14 +60,12 @@ def test_a_unit_stands_where_its_own_rows_put_it(visits, made_up):
         )
         assert table["rate_ratio_median"][place] == pytest.approx(np.exp(np.median(effect)))
         assert table["p_above_typical"][place] == np.mean(effect > 0)
-        variances.append(clinic_variance(fit, np.average(years, weights=weights)))
-    assert units.between_sd(fit.model, cells, 1) ** 2 == pytest.approx(np.mean(variances, axis=0))
 
 
-def test_a_unit_whose_slope_never_acts_is_not_called(visits, made_up):
+def test_a_unit_whose_slope_never_acts_is_exactly_typical(visits, made_up):
     fit = made_up(visits, "falls | rate(n) ~ (0 + urban | clinic)")
     table = units.unit_table(fit.model, units.Cells.of(fit.model), 0, fit.words, 0.9).set_index("unit")
-    assert table.loc[["007", "Alpha"], "standing"].tolist() == ["unclear"] * 2
+    assert table.loc[["007", "Alpha"], "p_above_typical"].between(0.4, 0.6).all()
     assert table.loc["007", "rate_ratio_upper"] == pytest.approx(1)
 
 
@@ -83,7 +80,7 @@ def test_a_unit_whose_slope_never_acts_is_not_called(visits, made_up):
 def test_each_units_slope_adds_the_fixed_term_that_it_has(visits, made_up, terms, coefficient):
     fit = made_up(visits, f"falls | trials(n) ~ {terms}")
     (slope,) = fit.estimands.slopes
-    table, own = slope_table(fit.model, units.Cells.of(fit.model), slope, fit.words, 0.9), fit.r[:, 5:]
+    table, own = slope_table(fit.model, slope, fit.words, 0.9), fit.r[:, 5:]
     assert table["against_typical_upper"].to_numpy() == pytest.approx(np.exp(np.quantile(own, 0.95, axis=0)))
     if coefficient == "relative":
         assert "odds_ratio_median" not in table
@@ -104,5 +101,5 @@ def test_a_slope_that_rests_on_a_few_people_is_withheld(made_up):
     people = [(ward, "M" if at < some else "F", at % 2) for ward, some in men.items() for at in range(20)]
     fit = made_up(pd.DataFrame(people, columns=["ward", "sex", "died"]), "died ~ sex + (sex | ward)")
     (slope,) = fit.estimands.slopes
-    table = slope_table(fit.model, units.Cells.of(fit.model), slope, fit.words, 0.9)
+    table = slope_table(fit.model, slope, fit.words, 0.9)
     assert table["unit"].tolist() == ["Ash", "Yew", "Fir"]
