@@ -1,4 +1,4 @@
-"""Checks the settings that say how units are compared."""
+"""Checks the settings that say how units are compared and published."""
 
 from collections.abc import Iterator, Sequence
 
@@ -20,6 +20,8 @@ def named_grouping(name: str, groupings: Sequence[str]) -> int | None:
 
 def comparison_problems(settings: Settings, model: Model) -> Iterator[str]:
     names = [term.name for term in model.groupings]
+    if model.events.sum() < (settings.suppress_below or 0):
+        yield "suppress_below: all the rows together have fewer events than that, so nothing could be shown."
     if not names:
         for key in ("unit", "target", "time", "unit_pages"):
             if getattr(settings, key):

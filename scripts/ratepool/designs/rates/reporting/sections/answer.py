@@ -35,7 +35,8 @@ def sentences(results: Results) -> list[str]:
 def _flags(results: Results) -> list[str]:
     """Every grouping's alarms, and then the leading one's alerts."""
     if not results.comparisons:
-        return []
+        is_suppressed = results.settings.suppress_below and not results.settings.prior_only
+        return [PROSE.all_suppressed(results.unit)] if results.unit and is_suppressed else []
     main, *others = results.comparisons
     found = [verdicts.alarms(results, one) for one in others if verdicts.has_alarm(one)]
     return [verdicts.alarms(results, main), *found, verdicts.alerts(results, main)]
