@@ -26,10 +26,12 @@ class Case:
 
     @property
     def suits_peers(self) -> bool:
-        """Their workers take binomial models with random intercepts, and the two-arm model."""
+        """Their workers take binomial models with random intercepts, and the arm-based model."""
         model = self.model_input
         intercepts = all(term.effects == [INTERCEPT] for term in model.groupings)
-        return self.settings.model == "meta" or (model.family.name == "binomial" and intercepts)
+        if self.settings.model == "meta":
+            return bool(model.names["cor"])
+        return model.family.name == "binomial" and intercepts
 
     def write(self, folder: Path) -> None:
         """Write data.csv and model.json for the peers, and case.pickle for ratepool.

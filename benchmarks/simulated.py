@@ -16,7 +16,7 @@ def write_simulated(folder: Path) -> Path:
     cases: dict[str, tuple[pd.DataFrame, dict[str, Any]]] = {
         "large_groups": (_groups(2000, mean_size=300), rates),
         "small_groups": (_groups(500, mean_size=8), rates),
-        "many_trials": (_trials(200), {"model": "meta", "study": "study", **arms}),
+        "many_trials": (_trials(200), {"model": "meta", "pooling": "arms", "study": "study", **arms}),
     }
     folder.mkdir(parents=True, exist_ok=True)
     analyses = []

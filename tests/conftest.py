@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from filelock import FileLock
 
+from ratepool.designs.meta.arms import arm_model
 from ratepool.designs.meta.trials import Trials
 from ratepool.model.glmm import Model
 from ratepool.model.terms import Grouping, GroupTerm
@@ -55,8 +56,8 @@ def model_of_counts(
 def model_of_trials(events, totals, moderators=None, priors=None):
     events, studies = np.array(events, float), [f"study{at}" for at in range(len(events))]
     design = np.column_stack([np.ones(len(events)), *(moderators or {}).values()])
-    trials = Trials(studies, events, totals + 0 * events, design, ["Intercept", *(moderators or {})])
-    return trials.model().with_priors(priors or {})
+    trials = Trials.of(studies, "counts", "odds_ratio", {"events": events, "total": totals + 0 * events})
+    return arm_model(trials, design, ["Intercept", *(moderators or {})]).with_priors(priors or {})
 
 
 @pytest.fixture(scope="session")

@@ -14,6 +14,8 @@ import pytest
 from scipy import stats
 from scipy.special import expit, log_expit
 
+from ratepool.designs.meta import contrasts
+from ratepool.designs.meta.trials import Trials
 from ratepool.engine import sampling
 from ratepool.fitting import toolchain
 from ratepool.fitting.posterior import flat, with_effects
@@ -96,6 +98,52 @@ def meta_case(rng, make_counts, make_trials):
     }, tree
 
 
+def contrasts_case(rng, make_counts, make_trials, measures):
+    """Risks come from the baselines' own prior, so that many arms have no events or nothing else.
+
+    The prior on a rate's baseline is centred on the data. Those rates come from a narrower one, which
+    matters little to the effect.
+    """
+    measure, count = rng.choice(measures), rng.choice([2, 3, 8, 30])
+    sizes, sds = (
+        1 + trials_from_sparse_to_large(rng, (count, 2), most=10_000),
+        rng.uniform(20, 60, (count, 2)),
+    )
+    unit = np.median(np.sqrt(np.average(sds**2, 1, sizes - 1))) if measure == "mean_difference" else 1
+    effect, tau = unit * rng.normal(), unit * 0.5 * abs(rng.standard_t(3))
+    r = rng.normal(0, tau, count)
+    theta, mu, sign = effect + r[:, None], rng.normal(0, 10, (count, 1)), np.array([-0.5, 0.5])
+    if measure == "mean_difference":
+        means = rng.normal(sign * theta, sds / np.sqrt(sizes))
+        outcome, values = "means", {"mean": means, "sd": sds, "total": sizes}
+    elif measure == "hazard_ratio":
+        errors = 1 / np.sqrt(sizes[:, 0])
+        outcome, values = "estimates", {"estimate": rng.normal(theta[:, 0], errors), "se": errors}
+    elif measure == "rate_ratio":
+        events = rng.poisson(sizes * np.exp(np.minimum(mu / 7 - 2 + sign * theta, 15)))
+        outcome, values = "rates", {"events": 1.0 * events, "time": 1.0 * sizes}
+    else:
+        ratio = np.exp(theta)
+        control = 2 / (1 + ratio + np.sqrt((ratio - 1) ** 2 + 4 * ratio * np.exp(-2 * mu)))
+        risks = expit(mu + sign * theta) if measure == "odds_ratio" else control * ratio ** (sign + 0.5)
+        outcome, values = (
+            "counts",
+            {"events": 1.0 * rng.binomial(sizes, risks.clip(0, 1)), "total": 1.0 * sizes},
+        )
+    trials, design = Trials.of(list(map(str, range(count))), outcome, measure, values), np.ones((count, 1))
+    given = {"effect": "normal(0, 1)", "tau": "student_t(3, 0, 0.5)"}
+    priors = contrasts.choose(trials, design, ["Intercept"], given)
+    model = contrasts.contrast_model(trials, design, ["Intercept"], priors, is_common=False)
+    tree = sampling.sample(model, SAMPLER, int(rng.integers(2**31)), 2)
+    b, sd, r = with_truth(tree, b=[effect], sd=[tau], r=r)
+    return {
+        "effect": b[:, 0],
+        "tau": sd[:, 0],
+        "deviation": r[:, 0],
+        "study's effect": b[:, 0] + r[:, -1],
+    }, tree
+
+
 def family_case(rng, make_counts, make_trials, family, effects=(1, 1, 2)):
     """One grouping, perhaps with slopes. Correlations come from a Wishart, whose own follow lkj(2)."""
     width, levels, each = rng.choice(effects), rng.choice([4, 15, 40]), rng.choice([3, 6])
@@ -153,7 +201,9 @@ def with_truth(tree, **truth):
 CASES = {
     "rates": rates_case,
     "many groups": partial(rates_case, many_groups=True),
-    "meta": meta_case,
+    "arms": meta_case,
+    **{name: partial(contrasts_case, measures=[name]) for name in ("odds_ratio", "risk_ratio", "rate_ratio")},
+    "means and estimates": partial(contrasts_case, measures=["mean_difference", "hazard_ratio"]),
     **{family: partial(family_case, family=family) for family in ("poisson", "negbinomial", "beta_binomial")},
     "slopes": partial(family_case, family="binomial", effects=(2, 3)),
 }

@@ -5,6 +5,8 @@ import pytest
 from scipy import integrate, stats
 from scipy.special import expit
 
+from ratepool.designs.meta import contrasts
+from ratepool.designs.meta.trials import Trials
 from ratepool.engine.integrated import Rule, integral
 from ratepool.engine.pilot import fit_pilot
 from ratepool.engine.sampling import sampler_rows
@@ -13,6 +15,7 @@ from ratepool.fitting.toolchain import compiled
 from ratepool.model.families import FAMILIES
 
 STEP = 1e-6
+SPLINE_ERROR = 1e-3  # in the log density, which is a tenth of a percent of the posterior
 
 
 def assert_same_density(program, data, sizes, natural, log_density, tolerance=1e-5):
@@ -42,7 +45,7 @@ def assert_same_density(program, data, sizes, natural, log_density, tolerance=1e
     assert np.ptp(gaps) < tolerance
 
 
-def assert_same_sampled(model, log_density):
+def assert_same_sampled(model, log_density, tolerance=1e-5):
     """`log_density` takes b, sd, cor, the family's parameter and r, end to end."""
     rows = sampler_rows(model)[0]
     data = sampled_data(rows, fit_pilot(rows))
@@ -54,7 +57,7 @@ def assert_same_sampled(model, log_density):
         return np.hstack([stan["b"], stan["sd"], *cors, *own, stan["r"][:, effect_places(rows)]])
 
     sizes = {"z_hyper": data["S"] + data["C"] + data["A"], "z_b": data["P"], "z_r": data["D"]}
-    assert_same_density("glmm", data, sizes, natural, log_density)
+    assert_same_density("glmm", data, sizes, natural, log_density, tolerance)
 
 
 def in_scipy(family, trials, eta, k=None):
@@ -70,7 +73,10 @@ def in_scipy(family, trials, eta, k=None):
 OWN_PRIORS = {"beta_binomial": stats.gamma(0.01, scale=100), "negbinomial": stats.invgamma(0.4, scale=0.3)}
 
 
-@pytest.mark.parametrize("family", FAMILIES.values(), ids=FAMILIES)
+COUNTED = {name: family for name, family in FAMILIES.items() if family.counts}
+
+
+@pytest.mark.parametrize("family", COUNTED.values(), ids=COUNTED)
 def test_each_family_in_python(family):
     events, trials, eta, k = (
         np.array([0, 3, 9, 700]),
@@ -93,7 +99,7 @@ def test_each_family_in_python(family):
 
 
 @pytest.mark.parametrize(
-    ("family", "scales_shape"), [*((name, False) for name in FAMILIES), ("negbinomial", True)]
+    ("family", "scales_shape"), [*((name, False) for name in COUNTED), ("negbinomial", True)]
 )
 def test_each_family_with_crossed_groups(make_counts, family, scales_shape):
     """Each row has a twin with other counts, which only some families may be merged with."""
@@ -205,3 +211,48 @@ def test_meta_with_a_moderator(make_trials):
         )
 
     assert_same_sampled(make_trials(events, totals, [x], **priors), log_density)
+
+
+def over_baselines(measure, events, sizes, effects):
+    """The studies' log likelihood, with each baseline summed over a dense grid."""
+    mu, sign = np.linspace(-80, 80, 16_001)[:, None, None], np.array([-1, 1])
+    eta, centre = mu + sign * effects[:, None] / 2, 0
+    if measure == "rate_ratio":
+        arms, centre = stats.poisson(sizes * np.exp(eta)), np.log(events.sum() / sizes.sum())
+    elif measure == "odds_ratio":
+        arms = stats.binom(sizes, expit(eta))
+    else:
+        ratio = np.exp(effects[:, None])
+        control = 2 / (1 + ratio + np.sqrt((ratio - 1) ** 2 + 4 * ratio * np.exp(-2 * mu)))
+        arms = stats.binom(sizes, np.minimum(control * ratio ** np.array([0, 1]), 1))
+    return np.log((arms.pmf(events).prod(axis=2) * stats.norm.pdf(mu[..., 0], centre, 10)).sum(axis=0)).sum()
+
+
+@pytest.mark.parametrize("measure", ["odds_ratio", "risk_ratio", "rate_ratio", "hazard_ratio"])
+def test_contrasts_with_a_moderator(measure):
+    """The last two studies give only estimates, as all do for the hazard ratio."""
+    events = np.array([[0, 0], [3, 9], [150, 90], [1, 0], [12, 7], [np.nan] * 2, [np.nan] * 2])
+    sizes = np.array([[9, 8], [40, 45], [900, 950], [20, 70], [12, 11], [np.nan] * 2, [np.nan] * 2])
+    x, estimates, errors = np.arange(7.0), np.linspace(-0.5, 0.4, 7), np.linspace(0.1, 0.6, 7)
+    counted = np.isfinite(events[:, 0]) & (measure != "hazard_ratio")
+    values = {"estimate": np.where(counted, np.nan, estimates), "se": errors}
+    outcome = {"rate_ratio": "rates", "hazard_ratio": "estimates"}.get(measure, "counts")
+    if counted.any():
+        values |= {"events": events, "time" if outcome == "rates" else "total": sizes}
+    trials = Trials.of(list("abcdefg"), outcome, measure, values)
+    design, names = np.column_stack([np.ones(7), x]), ["Intercept", "x"]
+    priors = contrasts.choose(trials, design, names, {"tau": "lognormal(-1.2, 0.8)"})
+
+    def log_density(values):
+        (effect, slope, tau), r = values[:3], values[3:]
+        theta = effect + slope * (x - x.mean()) + r
+        return (
+            over_baselines(measure, events[counted], sizes[counted], theta[counted])
+            + stats.norm.logpdf(estimates, theta, errors)[~counted].sum()
+            + stats.norm.logpdf(r, 0, tau).sum()
+            + stats.norm.logpdf([effect, slope], 0, [2.5, 2.5 / (2 * x.std())]).sum()
+            + stats.lognorm.logpdf(tau, 0.8, scale=np.exp(-1.2))
+        )
+
+    model = contrasts.contrast_model(trials, design, names, priors, is_common=False)
+    assert_same_sampled(model, log_density, tolerance=SPLINE_ERROR if counted.any() else 1e-5)

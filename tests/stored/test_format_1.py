@@ -50,7 +50,8 @@ def assert_compared(changes):
         one_person_changed = name in ("people", "by_ward")
         assert ("| Estimate | Before | Now |" in changes[name]) != one_person_changed
         assert ("moved is withheld" in changes[name]) == one_person_changed
-        assert "Setting changed" not in changes[name]
+        assert changes[name].count("Setting changed") == (name == "trials")
+    assert "pooling" in changes["trials"].partition("Setting changed")[2].partition("\n")[0]
 
 
 def test_it_is_the_run_before(upgraded):

@@ -23,7 +23,7 @@ def check_project(config: Path) -> Iterator[str]:
     for settings, found in for_each_entry(read_config([config]), lambda it: (it.settings(), load_entry(it))):
         if isinstance(found, Split):
             yield from _parts_lines(settings, found)
-            left_out += sum(bool(slot.reason) for slot, _ in found.analyses)
+            left_out += len(_left_out(found))
         else:
             yield _heading(settings, f"{len(found.data.rows):,} rows")
             yield from _data_lines(found.data)
@@ -34,16 +34,30 @@ def check_project(config: Path) -> Iterator[str]:
     )
 
 
+def parts_summary(split: Split) -> str:
+    analysed, left_out = sum(not slot.reason for slot, _ in split.analyses), len(_left_out(split))
+    more = f" {left_out:,} more cannot be made, and `ratepool check` says why." if left_out else ""
+    return f"It gives {analysed:,} {'analysis' if analysed == 1 else 'analyses'}.{more}"
+
+
+def _left_out(split: Split) -> set[str]:
+    """The parts with no estimate, but for one such as 7.1 whose own parts, 7.1.1 and so on, have theirs."""
+    analysed = [slot for slot, _ in split.analyses if not slot.reason and not slot.values]
+    divided = {slot.name.rpartition(".")[0] for slot in analysed if not slot.variant}
+    return {slot.name for slot, _ in split.analyses if slot.reason} - divided
+
+
 def _heading(settings: Analysis, size: str) -> str:
     return f"{settings.name} ({settings.model}): {size}" + (f" from {settings.data}" if settings.data else "")
 
 
 def _parts_lines(settings: Analysis, split: Split) -> Iterator[str]:
     yield _heading(settings, "1 part" if len(split.analyses) == 1 else f"{len(split.analyses):,} parts")
-    usual = 0
+    usual, left_out = 0, _left_out(split)
     for slot, loaded in split.analyses:
         if slot.reason:
-            yield from (f"  {slot.name}: not analysed. {problem}" for problem in loaded.problems)
+            state = "not analysed" if slot.name in left_out else "in parts"
+            yield from (f"  {slot.name}: {state}. {problem}" for problem in loaded.problems)
             continue
         cautions = [note for note in loaded.data.notes if isinstance(note, Caution)]
         usual += not cautions

@@ -7,11 +7,12 @@ from pathlib import Path
 import pandas as pd
 
 from ratepool.config import RESERVED_NAMES
-from ratepool.designs.meta import revman
+from ratepool.designs.meta.revman.exports import recognise, refuse_other_tables
 from ratepool.problems import InputError
 from ratepool.project import vocabulary as words
 from ratepool.project.proposal import Proposal, listed
 from ratepool.project.responses import Response, find_response
+from ratepool.project.review import whole_review
 from ratepool.project.roles import Profile, profile
 from ratepool.project.two_arms import two_arms
 from ratepool.reading.files import read_all
@@ -25,7 +26,7 @@ def propose(path: Path, sheet: str | None = None) -> Proposal:
     problems: list[str] = []
     for cells in read_all(source, wanted=()):
         try:
-            by_sheet[cells.sheet] = _for_table(Table(cells, source))
+            by_sheet[cells.sheet] = _for_table(Table(cells, source.model_copy(update={"sheet": cells.sheet})))
         except InputError as error:
             problems += error.problems
     if not by_sheet:
@@ -46,8 +47,9 @@ def propose(path: Path, sheet: str | None = None) -> Proposal:
 
 
 def _for_table(table: Table) -> Proposal:
-    if export := revman.recognise(table):
-        return _revman(table, export)
+    if recognise(table):
+        return whole_review(table.source)
+    refuse_other_tables(table)
     columns = profile(table)
     repeated = [name for name, times in Counter(table.columns).items() if times > 1]
     for layout in (_row_per_study, _one_count_per_row, _regression):
@@ -66,16 +68,6 @@ def _for_table(table: Table) -> Proposal:
         f"{table.place}: found no counts of events and trials, and no yes or no column, among "
         f"{listed(table.columns)}. Start without a data file, and name the columns in the config.",
     )
-
-
-def _revman(table: Table, export: revman.Export) -> Proposal:
-    outcomes = revman.read_outcomes(table, export)
-    chosen = revman.choose_outcome(table, export, outcomes, outcomes[0].number if outcomes else None)
-    assumptions = [f"The file is a RevMan export, and the outcome to pool is {chosen}."]
-    if others := outcomes[1:]:
-        assumptions.append(f"For another outcome, change revman_outcome: {', '.join(map(str, others))}.")
-    keys = {"model": "meta", "title": chosen.name, "revman_outcome": chosen.number}
-    return Proposal({key: value for key, value in keys.items() if value}, assumptions)
 
 
 def _row_per_study(columns: list[Profile]) -> Proposal | None:

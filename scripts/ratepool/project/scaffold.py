@@ -9,7 +9,7 @@ from pathlib import Path
 
 import yaml
 
-from ratepool.config import CONFIG, OPEN, json_schema
+from ratepool.config import CONFIG, OPEN, json_schema, read_config
 from ratepool.problems import InputError
 from ratepool.project.origin import Origin, find_origin
 from ratepool.shipped import workflow_root
@@ -83,13 +83,16 @@ def _listed(heading: str, items: Sequence[str]) -> list[str]:
 
 def _first_check(config: Path) -> list[str]:
     """What `ratepool check` would say of a config that has no open choice."""
-    from ratepool.workflow.plan import load_project
+    from ratepool.project.check import parts_summary
+    from ratepool.workflow.loading import Split, load_entry
+    from ratepool.workflow.plan import for_each_entry
 
     try:
-        [(_, data)] = load_project(config)
+        [found] = for_each_entry(read_config([config]), load_entry)
     except InputError as error:
         return _listed("Before it can run, these must be settled:", error.problems)
-    return [*_listed("Reading the data:", data.notes), "The config is complete, and passes `ratepool check`."]
+    notes = [parts_summary(found)] if isinstance(found, Split) else found.data.notes
+    return [*_listed("Reading the data:", notes), "The config is complete, and passes `ratepool check`."]
 
 
 def _printable(text: str) -> str:

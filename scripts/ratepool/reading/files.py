@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from ratepool.problems import InputError, Mistake, suggestion
 from ratepool.reading.cells import MAX_MEGABYTES, Cells
 from ratepool.reading.delimited import read_text
+from ratepool.reading.package import unpacked
 from ratepool.reading.workbook import SIGNATURES, read_sheets
 from ratepool.settings import Source
 
 
 def read_all(source: Source, wanted: Sequence[str]) -> list[Cells]:
     """A text file's one table, or the sheets that the source leaves open."""
-    content = _content(source)
+    content = unpacked(_content(source), source)
     if content.startswith(SIGNATURES):
         return read_sheets(content, source, wanted)
     return [read_text(content, source, wanted)]

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 import yaml
@@ -30,13 +30,16 @@ def screen(
     counts: Sequence[str] = (),
     labels: Collection[str] = (),
     named_na: Collection[str] = (),
+    unused: Mapping[str, np.ndarray] | None = None,
 ) -> None:
     """Refuse or drop the rows that cannot be used as they are.
 
     Of the `columns`, some hold `counts` and some `labels`. In those of `named_na`, NA is always a name.
+    `unused` marks, by column, the rows that do not need their cell in it.
     """
     table.labels = set(map(fold, labels))
     known = [name for name in dict.fromkeys(columns) if table.find(name)]
+    spare = {name: table.row_numbers[rows] for name, rows in (unused or {}).items()}
     _refuse_totals(table, [name for name in counts if name in known])
 
     missing, suppressed, valued = {}, {}, []
@@ -52,6 +55,9 @@ def screen(
             is_dropped = table.source.missing == "drop" and name not in named_na  # as in R
             missing[name] = column.where({"", "#N/A", "NA" if is_dropped else ""}.__contains__) & ~marked
             suppressed[name] = marked & ~column.where(re.compile(r"\d").search)  # among bands, <5 is one more
+        if name in spare:
+            is_needed = ~np.isin(table.row_numbers, spare[name])
+            missing[name], suppressed[name] = missing[name] & is_needed, suppressed[name] & is_needed
 
     whole = table.snapshot()
     hidden = _drop(table, whole, suppressed, "a suppressed value")
@@ -65,7 +71,7 @@ def screen(
     if len(table) < len(whole):
         table.before_dropping = whole
         table.notes.append(_dropped(len(whole) - len(table), int(hidden.sum()), len(whole)))
-    _suggest_markers(table, valued, counts)
+    _suggest_markers(table, valued, counts, spare)
 
 
 def _named_markers(table: Table, column: Column) -> np.ndarray:
@@ -91,12 +97,16 @@ def _dropped(dropped: int, suppressed: int, rows: int) -> Caution:
     return Caution(f"{text}: {causes}. {NOT_RANDOM}")
 
 
-def _suggest_markers(table: Table, valued: Sequence[str], counts: Sequence[str]) -> None:
+def _suggest_markers(
+    table: Table, valued: Sequence[str], counts: Sequence[str], spare: Mapping[str, np.ndarray]
+) -> None:
     def is_word(text: str) -> bool:
         return text.casefold() not in YES_NO and bool(LIKE_A_MARKER.fullmatch(text) or MARKER.fullmatch(text))
 
     masks = {
-        name: table[name].words_where(is_word if name in counts else MARKER.fullmatch) for name in valued
+        name: table[name].words_where(is_word if name in counts else MARKER.fullmatch)
+        & ~np.isin(table.row_numbers, spare.get(name, []))
+        for name in valued
     }
     found = dict.fromkeys(text for name, mask in masks.items() for text in table.text(name)[mask])
     markers = json.dumps([*table.source.suppressed, *list(found)[:MOST_SUGGESTED]], ensure_ascii=False)

@@ -26,13 +26,16 @@ def select_rows(table: "Table", selection: Mapping[str, Selection]) -> None:
     for column, rule in rules.items():  # last, so that a row that is not wanted need not hold a number
         if _limits(rule) and column in table:
             chosen[chosen] = _by_number(table, chosen, column, rule)
-    worded = " and ".join(f"{column} is {_worded(given)}" for column, given in selection.items())
     if not chosen.any():
-        raise InputError(*table.problems or [f"select: {table.place} has no row where {worded}."])
+        raise InputError(*table.problems or [f"select: {table.place} has no row where {worded(selection)}."])
     # The note of a part has no counts, so that rows of other parts cannot change its report.
     is_a_part = any(rule.exactly is not None for rule in rules.values())
     counted = "" if is_a_part else f" {chosen.sum():,} of {len(table):,}"
-    table.leave_out(~chosen, f"Selected the{counted} rows where {worded}.")
+    table.leave_out(~chosen, f"Selected the{counted} rows where {worded(selection)}.")
+
+
+def worded(selection: Mapping[str, Selection]) -> str:
+    return " and ".join(f"{column} is {_worded(given)}" for column, given in selection.items())
 
 
 def _by_value(table: "Table", column: str, given: Selection) -> np.ndarray:

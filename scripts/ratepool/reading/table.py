@@ -1,10 +1,11 @@
 """A data file as named columns, with the problems found in it so far."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from copy import copy
-from typing import Self
+from functools import lru_cache
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -35,7 +36,8 @@ LOST_DIGITS = (
 )
 
 
-_parsed: ContextVar[dict[tuple, "Table"] | None] = ContextVar("parsed", default=None)
+T = TypeVar("T")
+_parsed: ContextVar[dict[tuple, Any] | None] = ContextVar("parsed", default=None)
 
 
 @contextmanager
@@ -48,17 +50,33 @@ def reading_once() -> Iterator[None]:
         _parsed.reset(token)
 
 
+def once(key: tuple, make: Callable[[], T]) -> T:
+    """What `make` gives. Inside `reading_once`, it is called once for each key."""
+    if (parsed := _parsed.get()) is None:
+        return make()
+    if key not in parsed:
+        parsed[key] = make()
+    return parsed[key]
+
+
+def file_key(source: Source) -> tuple:
+    """The settings on which a file's cells depend."""
+    return source.data, source.sheet, source.encoding, source.header_row
+
+
 def read_table(source: Source, wanted: Sequence[str]) -> "Table":
     """The selected rows of a file. The `wanted` column names help to find its header."""
-    names, parsed = [*wanted, *source.select], _parsed.get()
-    if parsed is None:
-        parsed = {}
-    key = (source.data, source.sheet, source.encoding, source.header_row, frozenset(names))
-    if key not in parsed:
-        parsed[key] = Table(read_cells(source, names), source)
-    table = parsed[key].copy_for(source)
+    names = [*wanted, *source.select]
+    whole = once((file_key(source), frozenset(names)), lambda: Table(read_cells(source, names), source))
+    table = whole.copy_for(source)
     table.select(source.select)
     return table
+
+
+@lru_cache(maxsize=4096)
+def _positions(names: tuple[str, ...], name: str) -> list[int]:
+    exact = [position for position, other in enumerate(names) if other == name]
+    return exact or [position for position, other in enumerate(names) if fold(other) == fold(name)]
 
 
 class Table:
@@ -77,7 +95,7 @@ class Table:
         self.label_column: str | None = None  # names rows in messages
         self.labels: set[str] = set()  # folded names; a label such as 1.10 is no evidence of a decimal mark
         self.before_dropping: Table | None = None
-        self._columns = body.columns
+        self._columns = self._as_parsed = body.columns
         self._header_row, self._comma_separated = cells.header.rows.stop, cells.separator == ","
         self._faulty: dict[str, np.ndarray] = {}  # by column, the row numbers already complained of
         if not len(self):
@@ -213,6 +231,12 @@ class Table:
         other.problems, other.notes, other.skipped, other._faulty = [], [], [], {}
         return other
 
+    def only(self, rows: np.ndarray) -> Self:
+        """A copy with these rows, which is read in a time that does not depend on the others."""
+        other = self.copy_for(self.source)
+        other.row_numbers, other._columns = self.row_numbers[rows], [one.only(rows) for one in self._columns]
+        return other
+
     def copy_for(self, source: Source) -> Self:
         """A table of the same file, with all that was found in it so far, to read under other settings."""
         other = self.snapshot()
@@ -243,13 +267,11 @@ class Table:
             select_rows(self, selection)
 
     def _positions(self, name: str) -> list[int]:
-        names = [column.name for column in self._columns]
-        exact = [position for position, other in enumerate(names) if other == name]
-        return exact or [position for position, other in enumerate(names) if fold(other) == fold(name)]
+        return _positions(tuple(column.name for column in self._columns), name)
 
     def _values(self, column: Column, are_counts: bool, otherwise: str) -> Floats:
         name, readings = column.name, column.readings()
-        everything = (other.readings() for other in self._columns if fold(other.name) not in self.labels)
+        everything = (other.readings() for other in self._as_parsed if fold(other.name) not in self.labels)
         mark = self.source.decimal or decimal_mark(readings, are_counts, everything, self._comma_separated)
         values, ambiguous = readings.by_mark[mark or "."][column.codes], readings.ambiguous[column.codes]
         if mark is None:

@@ -31,8 +31,8 @@ def _contents(value: Any) -> Any:
         return sorted(digest(_contents(item)) for item in value)
     if isinstance(value, pd.DataFrame):
         return [value.index.to_numpy(), value.attrs, [_column(cells) for _, cells in value.items()]]
-    if isinstance(value, pd.Series):
-        return _contents(value.to_frame())
+    if isinstance(value, pd.Series | pd.Categorical):
+        return _contents(pd.Series(value).to_frame())
     if type(value).__module__.startswith("ratepool."):
         return [type(value).__name__, _contents(vars(value))]
     raise TypeError(f"no contents for {type(value)}")

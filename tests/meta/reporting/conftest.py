@@ -1,8 +1,16 @@
+from itertools import combinations
+
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.text import Text
 
+from ratepool.designs.meta.data import load
+from ratepool.designs.meta.reporting import report
 from ratepool.designs.meta.reporting.population import Population
+from ratepool.designs.meta.settings import Settings
+from ratepool.engine import fit
+from ratepool.reporting.report import Listing, Plot
 
 COUNTS = ["control_events", "control_total", "treated_events", "treated_total"]
 TRIALS = {
@@ -44,14 +52,107 @@ TRIALS = {
     ],
 }
 BCG_LATITUDES = [44, 55, 42, 52, 13, 44, 19, 13, 27, 42, 18, 33, 33]
+BCG_YEARS = [1948, 1949, 1960, 1977, 1973, 1953, 1973, 1980, 1968, 1961, 1974, 1969, 1976]
+BCG_ALLOCATION = ["random"] * 4 + ["alternate"] * 2 + ["random"] * 3 + ["systematic"] * 4
+# Warfarin in atrial fibrillation, as strokes and person-years: Hart et al. 1999.
+WARFARIN = [
+    (19, 398, 9, 413),
+    (19, 245, 8, 263),
+    (13, 435, 3, 487),
+    (9, 241, 6, 237),
+    (23, 483, 7, 489),
+    (50, 405, 20, 507),
+]
+# Days in hospital after a stroke, with and without specialist care: Normand 1999.
+STAY = [
+    (75, 64, 156, 55, 47, 155),
+    (29, 4, 32, 27, 7, 31),
+    (119, 29, 71, 64, 17, 75),
+    (137, 48, 18, 66, 20, 18),
+    (18, 11, 13, 14, 8, 8),
+    (18, 4, 52, 19, 7, 57),
+    (41, 34, 33, 52, 45, 34),
+    (31, 27, 183, 21, 16, 110),
+    (23, 20, 52, 30, 27, 60),
+]
+ARMS = ("control", "treated")
 
 
 @pytest.fixture(scope="session")
 def published():
-    """Tables of counts, by name."""
+    """Tables of studies, by name."""
     tables = {name: pd.DataFrame(rows, columns=COUNTS) for name, rows in TRIALS.items()}
-    tables["bcg"]["latitude"] = BCG_LATITUDES
+    tables["bcg"] = tables["bcg"].assign(latitude=BCG_LATITUDES, year=BCG_YEARS, allocation=BCG_ALLOCATION)
+    for name, rows, keys in [
+        ("warfarin", WARFARIN, ["events", "time"]),
+        ("stay", STAY, ["mean", "sd", "total"]),
+    ]:
+        tables[name] = pd.DataFrame(rows, columns=[f"{arm}_{key}" for arm in ARMS for key in keys])
     return tables
+
+
+class Page:
+    """A report as its reader meets it."""
+
+    def __init__(self, made):
+        self.made, self.answer, self.tables = made, made.answer, made.tables
+        blocks = [block for section in made.sections for block in section.blocks]
+        self.plots = {block.name: block for block in blocks if isinstance(block, Plot)}
+        self.cells = {block.source: block.cells for block in blocks if isinstance(block, Listing)}
+        parts = [getattr(block, "finding", block) for block in blocks]
+        self.prose = " ".join([*made.answer, *(part for part in parts if isinstance(part, str))])
+
+    def estimate(self, name):
+        return self.tables["estimates"].set_index("name").loc[name]
+
+    def legible(self, name):
+        """A figure's texts, of which none leaves it or covers another."""
+        figure = self.plots[name].draw()
+        figure.draw_without_rendering()
+        undrawn = set()
+        for axis in [axis for axes in figure.axes for axis in (axes.xaxis, axes.yaxis)]:
+            low, high = sorted(axis.get_view_interval())
+            ticks = [tick for tick in axis.majorTicks if not low <= tick.get_loc() <= high]
+            undrawn |= {label for tick in ticks for label in (tick.label1, tick.label2)}
+        texts = [t for t in figure.findobj(Text) if t.get_visible() and t.get_text() and t not in undrawn]
+        boxes = [(text.get_text(), text.get_window_extent()) for text in dict.fromkeys(texts)]
+        for text, box in boxes:
+            assert figure.bbox.contains(*box.min) and figure.bbox.contains(*box.max), (name, text)
+        for (first, box), (second, other) in combinations(boxes, 2):
+            assert not box.overlaps(other), (name, first, second)
+        return [text for text, _ in boxes]
+
+
+class Analysis:
+    """One fit, which can be reported under further settings."""
+
+    def __init__(self, settings):
+        self.settings, self.tree = settings, fit(load(settings).model_input, settings, 1)
+
+    def page(self, **more):
+        settings = Settings(**self.settings.model_dump(exclude_unset=True) | more)
+        return Page(report(load(settings), self.tree, settings))
+
+
+@pytest.fixture(scope="session")
+def analysis_of():
+    return Analysis
+
+
+@pytest.fixture(scope="session")
+def analyse(tmp_path_factory):
+    """Fits a table whose columns are named for their keys, as control_events is."""
+
+    def fitted(table, **keys):
+        path = tmp_path_factory.mktemp("meta") / "trials.csv"
+        names = table.get("study", [f"Trial {number}" for number in range(len(table))])
+        table.assign(study=names).to_csv(path, index=False)
+        arms = {arm: {name.removeprefix(f"{arm}_"): name for name in table.filter(like=arm)} for arm in ARMS}
+        given = {"name": "a", "model": "meta", "data": path, "seed": 1, "study": "study"}
+        given |= {"sampler": {"draws": 600}} | (arms if arms["control"] else {})
+        return Analysis(Settings(**given | keys))
+
+    return fitted
 
 
 @pytest.fixture(scope="session")

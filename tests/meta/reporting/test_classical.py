@@ -1,4 +1,4 @@
-"""The expected figures come from metafor 4.8.0 (rma.mh, rma.peto, rma with test="knha", regtest)."""
+"""The expected figures come from metafor (rma.mh, rma.peto, rma with test="knha", regtest)."""
 
 import numpy as np
 import pytest
@@ -6,6 +6,7 @@ import statsmodels.api as sm
 from statsmodels.stats.contingency_tables import StratifiedTable
 
 from ratepool.designs.meta.reporting import classical
+from ratepool.designs.meta.trials import Trials
 
 METAFOR = {  # odds ratio, lower, upper, I², Q and, for REML, tau
     ("bcg", "mantel_haenszel"): (0.622874, 0.574770, 0.675004, 0.926804, 163.942580),
@@ -15,17 +16,47 @@ METAFOR = {  # odds ratio, lower, upper, I², Q and, for REML, tau
     ("sparse", "peto"): (0.769909, 0.413395, 1.433884, 0.713690, 13.970888),
     ("sparse", "reml"): (0.627938, 0.093611, 4.212199, 0.604707, 10.812848, 1.105066),
 }
-FIGURES = ["odds_ratio", "lower", "upper", "i_squared", "q", "tau"]
+FIGURES = ["estimate", "lower", "upper", "i_squared", "q", "tau"]
+OTHER_MEASURES = {  # estimate, lower, upper, Q and, for REML, tau
+    ("bcg", "risk_ratio", "mantel_haenszel"): (0.6352672, 0.5881287, 0.6861838, 152.5676),
+    ("bcg", "risk_ratio", "reml"): (0.4894209, 0.3300722, 0.7256983, 152.233, 0.5596814),
+    ("bcg", "risk_difference", "mantel_haenszel"): (-0.003288182, -0.003850019, -0.002726345, 386.7759),
+    ("bcg", "risk_difference", "reml"): (-0.02517329, -0.04929786, -0.001048716, 276.4737, 0.0377015),
+    ("sparse", "risk_ratio", "mantel_haenszel"): (0.8617483, 0.6026708, 1.232199, 9.907774),
+    ("sparse", "risk_ratio", "reml"): (0.7865825, 0.2431149, 2.544937, 9.797537, 0.629778),
+    ("sparse", "risk_difference", "mantel_haenszel"): (-0.02619229, -0.0890512, 0.03666661),
+    ("warfarin", "rate_ratio", "mantel_haenszel"): (0.3571589, 0.2599477, 0.4907235, 2.968548),
+    ("warfarin", "rate_ratio", "reml"): (0.361745, 0.261781, 0.4998813, 2.962456, 0),
+    ("stay", "mean_difference", "inverse_variance"): (-3.463613, -4.962647, -1.964578, 238.9158),
+    ("stay", "mean_difference", "reml"): (-15.10603, -36.31875, 6.106694, 238.9158, 26.16574),
+    ("sparse", "proportion", "inverse_variance"): (0.1822696, 0.1276167, 0.2535261, 23.00363),
+    ("sparse", "proportion", "reml"): (0.236369, 0.03102016, 0.7495522, 23.00363, 2.022173),
+}
+OUTCOMES = {
+    "rate_ratio": ("rates", ["events", "time"]),
+    "mean_difference": ("means", ["mean", "sd", "total"]),
+    "proportion": ("prevalence", ["events", "total"]),
+}
 
 
-def cells_of(counts):
-    counts = np.asarray(counts, float)
-    return classical.Cells.of(counts[:, [0, 2]], counts[:, [1, 3]])
+def trials_of(table, measure="odds_ratio"):
+    """The control arm's columns come first. A proportion is that of the control arms."""
+    outcome, keys = OUTCOMES.get(measure, ("counts", ["events", "total"]))
+    numbers = np.asarray(table)[:, : len(keys) * (1 if measure == "proportion" else 2)].astype(float)
+    values = {key: numbers[:, at :: len(keys)] for at, key in enumerate(keys)}
+    return Trials.of([""] * len(table), outcome, measure, values)
 
 
-def pool(counts, *moderators, interval=0.95):
-    design = np.column_stack([np.ones(len(counts)), *moderators])
-    return classical.pooled(cells_of(counts), design, interval).set_index("method")
+def pool(table, *moderators, interval=0.95, measure="odds_ratio"):
+    design = np.column_stack([np.ones(len(table)), *moderators])
+    return classical.pooled(trials_of(table, measure), design, interval).set_index("method")
+
+
+@pytest.mark.parametrize(("name", "measure", "method"), OTHER_MEASURES)
+def test_other_measures_match_metafor(published, name, measure, method):
+    expected = OTHER_MEASURES[name, measure, method]
+    found = pool(published[name], measure=measure).loc[method, ["estimate", "lower", "upper", "q", "tau"]]
+    assert list(found)[: len(expected)] == pytest.approx(expected, rel=2e-6)
 
 
 @pytest.mark.parametrize(("name", "method"), METAFOR)
@@ -49,15 +80,13 @@ def test_aspirin_matches_revman(published):
     assert list(found) == pytest.approx(
         [0.89686556, 0.8405144, 0.95699471, 0.39674580, 9.94605598, 0.12694225]
     )
-    weights = classical.weights(cells_of(published["aspirin"]), 0)["weight_mantel_haenszel"]
+    weights = classical.weights(trials_of(published["aspirin"]), 0)["weight_mantel_haenszel"]
     assert list(weights[[0, 1, 6]]) == pytest.approx([0.0317649, 0.03101689, 0.7287984])
 
 
 def test_another_interval_matches_statsmodels(published):
-    cells = cells_of(published["bcg"])
-    expected = StratifiedTable(np.array([[cells.a, cells.b], [cells.c, cells.d]])).oddsratio_pooled_confint(
-        0.2
-    )
+    c, control, a, treated = published["bcg"].iloc[:, :4].to_numpy(float).T
+    expected = StratifiedTable(np.array([[a, treated - a], [c, control - c]])).oddsratio_pooled_confint(0.2)
     found = pool(published["bcg"], interval=0.8).loc["mantel_haenszel", ["lower", "upper"]]
     assert list(found) == pytest.approx(expected)
 
@@ -76,22 +105,20 @@ def test_studies_that_agree_have_a_tau_of_exactly_zero():
     ],
 )
 def test_a_method_without_an_answer_has_an_empty_row(counts, answered):
-    assert list(pool(counts)["odds_ratio"].dropna().index) == answered
+    assert list(pool(counts)["estimate"].dropna().index) == answered
 
 
 def test_a_subgroup_of_double_zero_studies_leaves_the_meta_regression_empty(published):
     table = pool(published["sparse"], np.arange(7) == 2)
-    assert np.isnan(table.loc["reml_moderators", "odds_ratio"])
+    assert np.isnan(table.loc["reml_moderators", "estimate"])
 
 
 def test_asymmetry_tests(published):
     bcg = published["bcg"]
-    cells = cells_of(bcg)
-    found = classical.asymmetry(cells, np.ones((len(bcg), 1))).set_index("test")["p_value"]
+    trials = trials_of(bcg)
+    found = classical.asymmetry(trials, np.ones((len(bcg), 1))).set_index("test")["p_value"]
     total, events = bcg["control_total"] + bcg["treated_total"], bcg["control_events"] + bcg["treated_events"]
-    peters = sm.WLS(
-        cells.log_odds_ratios()[0], sm.add_constant(1 / total), events * (1 - events / total)
-    ).fit()
+    peters = sm.WLS(trials.observed()[0], sm.add_constant(1 / total), events * (1 - events / total)).fit()
     assert found["egger"] == pytest.approx(0.159991, abs=1e-6)
     assert found["peters"] == pytest.approx(peters.pvalues.iloc[1])
-    assert classical.asymmetry(cells_of(published["aspirin"]), np.ones((7, 1))).empty
+    assert classical.asymmetry(trials_of(published["aspirin"]), np.ones((7, 1))).empty

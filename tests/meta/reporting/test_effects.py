@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,35 +7,71 @@ import xarray as xr
 from scipy import integrate, stats
 from scipy.special import expit, logit
 
-from ratepool.designs.meta.reporting import effects, estimands
+from ratepool.designs.meta.measures import Measure
+from ratepool.designs.meta.reporting import effects
+from ratepool.designs.meta.reporting.estimands import OF_RISKS, shared
 from ratepool.designs.meta.reporting.population import Population
+from ratepool.designs.meta.reporting.scale import Fixed, Scale, treated_log_odds
 from ratepool.designs.meta.reporting.words import Words, per_so_many
 from ratepool.designs.meta.settings import Threshold
 
-WORDS = Words("falls", "people", "usual", "new", None, "95%", "")
+ODDS_RATIO = Measure("odds_ratio")
 
 
-def posterior_of(population):
-    p, sample = population, ("chain", "draw")
-    return xr.Dataset(
-        {
-            "b": ((*sample, "coefficient"), np.stack([p.control, p.treated], axis=-1)),
-            "sd": ((*sample, "grouping"), np.stack([p.sd_control, p.sd_treated], axis=-1)),
-            "cor": ((*sample, "pair"), p.cor[..., None]),
-        }
+def scale(baseline):
+    return Scale(ODDS_RATIO, ODDS_RATIO, baseline)
+
+
+def measures(population, baseline):
+    return {
+        name + scope: each.of(*effects.log_odds(population, scope, scale(baseline)))
+        for name, each in OF_RISKS.items()
+        for scope in effects.SCOPES
+    }
+
+
+def test_a_shared_step_follows_the_posterior_that_it_is_given():
+    first, second = (xr.Dataset({"b": value}) for value in (1, 2))
+    doubled = shared(lambda posterior: 2 * posterior["b"].item())
+    assert [doubled(each) for each in (first, second, second, first)] == [2, 4, 4, 2]
+
+
+@pytest.mark.parametrize(
+    ("name", "ratio", "risk"),
+    [
+        ("odds_ratio", 2, 6 / 13),
+        ("risk_ratio", 2, 0.6),
+        ("risk_ratio", 4, 1),
+        ("hazard_ratio", 2, 1 - 0.7**2),
+    ],
+)
+def test_each_ratio_at_a_control_risk(name, ratio, risk):
+    assert expit(treated_log_odds(Measure(name), logit(0.3), np.log(ratio))) == pytest.approx(risk)
+
+
+@pytest.mark.parametrize("name", ["odds_ratio", "risk_ratio"])
+def test_the_average_over_control_risks_matches_simulation(known_population, name):
+    risks, ratio = np.array([0.02, 0.3, 0.8]), np.exp(np.random.default_rng(0).normal(0.2, 0.6, (10**6, 1)))
+    treated = np.minimum(risks * ratio, 1) if name == "risk_ratio" else expit(logit(risks) + np.log(ratio))
+    found = effects.over_control_risks(known_population(0, 0.2, 0, 0.6, 0, draws=1), risks, Measure(name))
+    assert expit(found)[:, 0, 0] == pytest.approx([risks.mean(), treated.mean()], abs=5e-4)
+
+
+@pytest.mark.parametrize(
+    ("name", "centre", "spread", "text"),
+    [
+        ("odds_ratio", 0.8, 0.1, "0.80 (0.60 to 1.00)"),
+        ("odds_ratio", 0.999, 0.001, "0.999 (0.997 to 1.001)"),
+        ("mean_difference", -1500, 300, "−1,500 (−2,100 to −900)"),
+        ("mean_difference", 0.002, 0.001, "0.0020 (0.0000 to 0.0040)"),
+        ("proportion", 0.1, 0.0499, "10.0% (<0.1% to 20.0%)"),
+    ],
+)
+def test_decimals_suit_the_interval(name, centre, spread, text):
+    fixed = Fixed.to_show(Measure(name), centre + spread * stats.norm.ppf(np.linspace(0.001, 0.999, 999)))
+    assert (
+        fixed.worded({"median": centre, "lower": centre - 2 * spread, "upper": centre + 2 * spread}) == text
     )
-
-
-def measures(population, baseline, follow_baseline):
-    posterior = posterior_of(population)
-    wanted = estimands.measures(np.ones(1), WORDS, baseline, follow_baseline)
-    return {each.name: each.of(posterior) for each in wanted}
-
-
-def test_an_estimand_follows_the_posterior_that_it_is_given(known_population):
-    odds_ratio = next(estimands.measures(np.ones(1), WORDS, 0.1, follow_baseline=False))
-    found = [odds_ratio.of(posterior_of(known_population(-2, mean, 1, 1, 0)))[0, 0] for mean in (-3, -1, -3)]
-    assert found == pytest.approx(np.exp([-1, 1, -1]))
 
 
 @pytest.fixture(scope="module")
@@ -48,7 +86,7 @@ def test_a_new_study_matches_simulation(uncertain, simulate_studies):
     effect, noise = treated - control, 4 * 0.5 / np.sqrt(len(control))
     assert np.mean(uncertain.tau**2) + uncertain.effect.var() == pytest.approx(effect.var(), rel=0.01)
     assert uncertain.share_above(0).mean() == pytest.approx(np.mean(effect > 0), abs=noise)
-    limits = effects.prediction_interval(uncertain, 0.9).iloc[0]
+    limits = effects.prediction_interval(uncertain, scale(0.1), 0.9).iloc[0]
     shares = [np.mean(np.exp(effect) < limits[key]) for key in ("lower", "median", "upper")]
     assert shares == pytest.approx([0.05, 0.5, 0.95], abs=noise)
 
@@ -56,7 +94,7 @@ def test_a_new_study_matches_simulation(uncertain, simulate_studies):
 @pytest.mark.parametrize("values", [(-2, -2.5, 0.5, 0.7, 0.8), (-9, -8, 4, 2, 0.1), (3, 4, 1.5, 1, -0.4)])
 def test_measures_match_their_definitions(known_population, values):
     control, treated, sd_control, sd_treated, cor = values
-    found = measures(known_population(*values, draws=1), 0.2, follow_baseline=True)
+    found = measures(known_population(*values, draws=1), 0.2)
 
     def averaged(mean, sd):
         return integrate.quad(lambda z: expit(mean + sd * z) * stats.norm.pdf(z), -12, 12)[0]
@@ -72,15 +110,13 @@ def test_measures_match_their_definitions(known_population, values):
         expected = {"risk_control": p, "risk_treated": q, "risk_ratio": q / p, "risk_difference": q - p}
         for name, value in expected.items():
             assert found[name + scope] == pytest.approx(value, rel=1e-5)
-        assert found.get(f"odds_ratio{scope}", found["odds_ratio"]) == pytest.approx(
-            q * (1 - p) / (p * (1 - q)), rel=1e-5
-        )
+        assert found[f"odds_ratio{scope}"] == pytest.approx(q * (1 - p) / (p * (1 - q)), rel=1e-5)
 
 
 def test_thresholds_look_away_from_no_effect(uncertain):
-    draws = measures(uncertain, 0.1, follow_baseline=False)
+    draws = measures(uncertain, 0.1)
     threshold = Threshold(odds_ratio=0.7, risk_ratio=1.02, risk_difference=-0.03)
-    table = effects.probabilities(draws, uncertain, threshold).set_index(
+    table = effects.probabilities(draws, uncertain, threshold, scale(0.1)).set_index(
         ["effect", "measure", "side", "value"]
     )
     found, effect = table["probability"].to_dict(), uncertain.treated - uncertain.control
@@ -118,7 +154,7 @@ def difference(median, lower, upper):
 )
 def test_number_needed_to_treat(limits, event_is, text):
     needed = effects.numbers_needed(pd.DataFrame([difference(*limits)], ["risk_difference"])).iloc[0]
-    assert Words("falls", "people", "usual", "new", event_is, "95%", "").needed(needed) == text
+    assert Words.needed(SimpleNamespace(event_is=event_is), needed) == text
 
 
 def test_a_rare_events_difference_is_given_in_whole_people():

@@ -1,82 +1,22 @@
-"""Whole reports, from real fits."""
+"""Whole reports on counts, from real fits."""
 
 import re
-from itertools import combinations
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 import yaml
-from matplotlib.text import Text
 from statsmodels.stats.contingency_tables import Table2x2
 
 from ratepool.config import load_config
-from ratepool.designs.meta.data import load
-from ratepool.designs.meta.reporting import report
-from ratepool.designs.meta.settings import Settings
-from ratepool.engine import fit
-from ratepool.reporting.report import Listing, Plot
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "ignore:Glyph")
 TUTORIAL = Path(__file__).parents[3] / "docs" / "tutorial-meta.md"
+COUNTS = ["control_events", "control_total", "treated_events", "treated_total"]
 
 
-@pytest.fixture(scope="module")
-def analyse(tmp_path_factory):
-    """Fits a table of counts. Returns the draws, and a function that reports them under further settings."""
-
-    def fitted(counts, **keys):
-        path = tmp_path_factory.mktemp("meta") / "trials.csv"
-        names = counts.get("study", [f"Trial {number}" for number in range(len(counts))])
-        counts.assign(study=names).to_csv(path, index=False)
-        arms = {arm: {"events": f"{arm}_events", "total": f"{arm}_total"} for arm in ("control", "treated")}
-        keys = {"name": "a", "model": "meta", "data": path, "seed": 1, "study": "study", **arms, **keys}
-        settings = Settings(**{"sampler": {"draws": 600}} | keys)
-        tree = fit(load(settings).model_input, settings, 1)
-
-        def reported(**more):
-            changed = Settings(**settings.model_dump() | more)
-            return report(load(changed), tree, changed)
-
-        return tree["posterior"].dataset, reported
-
-    return fitted
-
-
-def blocks(made):
-    return [block for section in made.sections for block in section.blocks]
-
-
-def plots(made):
-    return {block.name: block for block in blocks(made) if isinstance(block, Plot)}
-
-
-def prose(made):
-    parts = [getattr(block, "finding", block) for block in blocks(made)]
-    return " ".join([*made.answer, *(part for part in parts if isinstance(part, str))])
-
-
-def assert_legible(plot):
-    """No text leaves the figure or covers another."""
-    figure = plot.draw()
-    figure.draw_without_rendering()
-    every_axis = [axis for axes in figure.axes for axis in (axes.xaxis, axes.yaxis)]
-    undrawn = set()
-    for axis in every_axis:
-        low, high = sorted(axis.get_view_interval())
-        undrawn |= {tick.label1 for tick in axis.majorTicks if not low <= tick.get_loc() <= high}
-        undrawn |= {tick.label2 for tick in axis.majorTicks if not low <= tick.get_loc() <= high}
-    texts = [t for t in figure.findobj(Text) if t.get_visible() and t.get_text() and t not in undrawn]
-    boxes = [(text.get_text(), text.get_window_extent()) for text in dict.fromkeys(texts)]
-    for text, box in boxes:
-        assert figure.bbox.contains(*box.min) and figure.bbox.contains(*box.max), (plot.name, text)
-    for (first, box), (second, other) in combinations(boxes, 2):
-        assert not box.overlaps(other), (plot.name, first, second)
-    return [text for text, _ in boxes]
-
-
-def test_the_tutorial(tmp_path, monkeypatch):
+def test_the_tutorial(tmp_path, monkeypatch, analysis_of):
     text = TUTORIAL.read_text(encoding="utf-8")
     counts, config = (re.search(f"```{kind}\n(.*?)```", text, re.DOTALL)[1] for kind in ("csv", "yaml"))
     data = tmp_path / yaml.safe_load(config)["analyses"][0]["data"]
@@ -85,69 +25,101 @@ def test_the_tutorial(tmp_path, monkeypatch):
     (tmp_path / "config.yaml").write_text(config)
     monkeypatch.chdir(tmp_path)
     (settings,) = load_config(Path("config.yaml"))
-    loaded = load(settings)
-    made = report(loaded, fit(loaded.model_input, settings, 1), settings)
+    page = analysis_of(settings).page()
 
-    assert "do not settle whether deaths are more or less common in the aspirin arm" in made.answer[0]
-    assert "At a risk of 8% in the placebo arm" in made.answer[1]
-    assert "The methods disagree" in prose(made)
-    assert "(ISIS-2) has 73% of the Mantel-Haenszel weight" in prose(made)
-    assert "odds ratio in a typical study is below 0.9" in prose(made)
-    assert set(re.findall(r"`(\w+)\.csv`", text)) - {"aspirin"} <= set(made.tables)
+    assert "do not settle whether deaths are more or less common in the aspirin arm" in page.answer[0]
+    assert "At a risk of 8% in the placebo arm" in page.answer[1]
+    assert "Mantel-Haenszel gives 0.90 (0.84 to 0.96)" in " ".join(page.answer)
+    assert "(ISIS-2) has 73% of the weight under a common effect" in page.prose
+    assert "odds ratio in a typical study is below 0.9" in page.prose
+    report = text[text.index("## 3.") : text.index("## 4.")]
+    assert set(re.findall(r"`(\w+)\.csv`", report)) <= set(page.tables)
+
+
+def test_four_large_trials_that_agree_settle_the_question(analyse):
+    """Coronary death or infarction under intensive statins: Cannon et al. 2006."""
+    counts = [(172, 2063, 147, 2099), (235, 2232, 205, 2265), (418, 5006, 334, 4995), (463, 4449, 411, 4439)]
+    page = analyse(pd.DataFrame(counts, columns=COUNTS), sampler={"draws": 2500}).page()
+    assert "Across 4 studies with 27,548 participants, events are less common" in page.answer[0]
+    assert page.tables["methods_compared"]["i_squared"][0] < 0.5
 
 
 class TestBcg:
     @pytest.fixture(scope="class")
     @staticmethod
-    def reported(analyse, published):
-        return analyse(published["bcg"])[1]
+    def bcg(analyse, published):
+        return analyse(published["bcg"])
 
-    def test_tau_is_brms_and_larger_than_reml(self, reported):
-        made = reported()
-        tau = made.tables["estimates"].set_index("name").loc["tau"]
-        assert tau["median"] == pytest.approx(0.7514, abs=4 * tau["mcse_median"])
-        assert "This model's tau is larger than REML's" in prose(made)
-        assert not re.search("death|patient|favour|benefit|harm", prose(made), re.IGNORECASE)
-
-    def test_the_favoured_arm_follows_the_kind_of_event(self, reported):
+    def test_the_favoured_arm_follows_the_kind_of_event(self, bcg):
         labels = {"events": "cases", "treated": "vaccine", "control": "unvaccinated"}
-        bad, good = reported(event_is="bad", labels=labels), reported(event_is="good")
+        bad, good = bcg.page(event_is="bad", labels=labels), bcg.page(event_is="good")
         assert "cases are less common in the vaccine arm" in bad.answer[0]
         assert "favours vaccine" in bad.answer[0]
-        assert "favours control" in good.answer[0]
-        assert "← Favours vaccine" in assert_legible(plots(bad)["forest"])
-        assert bad.conclusions == good.conclusions
+        assert "favours the control arm" in good.answer[0]
+        assert "← Favours vaccine" in bad.legible("forest")
+        assert bad.made.conclusions == good.made.conclusions
+        assert not re.search("death|patient|favour|benefit|harm", bcg.page().prose, re.IGNORECASE)
+
+    def test_one_i_squared_follows_from_tau(self, bcg, published):
+        page, (c, control, a, treated) = bcg.page(), published["bcg"][COUNTS].to_numpy().T
+        weights = 1 / (1 / a + 1 / c + 1 / (treated - a) + 1 / (control - c))
+        within = 12 * weights.sum() / (weights.sum() ** 2 - (weights**2).sum())
+        tau = page.estimate("tau")["median"]
+        (shown,) = [text for text in page.legible("forest") if "I²" in text]
+        assert shown.startswith(f"Tau {tau:.2f} ") and shown.endswith(f"I² {tau**2 / (tau**2 + within):.0%}")
+
+    def test_further_columns_and_the_order(self, analyse, published):
+        table = published["bcg"].assign(blinding=["Low risk", "some concerns", *["High"] * 11])
+        forest = {"columns": ["latitude"], "risk_of_bias": ["blinding"], "order": "latitude"}
+        texts = analyse(table).page(forest=forest).legible("forest")
+        names = [f"Trial {at}" for at in table["latitude"].sort_values(kind="stable").index]
+        assert [text for text in texts if text.startswith("Trial")] == names
+        assert [texts.count(symbol) for symbol in "+?−"] == [1, 1, 11]
+        assert "55" in texts
+
+    def test_the_arm_based_model_is_brms_and_shows_the_prior_that_it_implies(self, analyse, published, bcg):
+        page = analyse(published["bcg"], pooling="arms").page()
+        tau = page.estimate("tau")
+        assert tau["median"] == pytest.approx(0.7514, abs=4 * tau["mcse_median"])
+        rng = np.random.default_rng(1)
+        (first, second), cor = 2.5 * abs(rng.standard_t(3, (2, 10**6))), rng.uniform(-1, 1, 10**6)
+        below = np.mean(first**2 + second**2 - 2 * cor * first * second < 0.5**2)
+        assert page.tables["tau_implied"]["implied_below_moderate"][0] == pytest.approx(below, abs=0.002)
+        page.legible("tau_prior")
+        default, beside = bcg.page().estimate("odds_ratio"), page.tables["tau_priors"].iloc[1]
+        assert beside["median"] == pytest.approx(default["median"], abs=4 * default["mcse_median"])
+        assert f"contrast-based model gives an odds ratio of {beside['median']:.2f}" in page.prose
 
 
-def test_moderators(analyse, published):
+@pytest.mark.parametrize("pooling", ["contrasts", "arms"])
+def test_moderators(analyse, published, pooling):
     counts = published["bcg"].assign(era=list("babababababcc"))
-    posterior, reported = analyse(counts, moderators="latitude + era")
-    made = reported(at={"latitude": 40})
-    b = posterior["b"]
-    intercept, slope, era_b, era_c = (
-        b.sel(coefficient=f"treated_{name}").values - b.sel(coefficient=f"control_{name}").values
-        for name in ("Intercept", "latitude", "erab", "erac")
-    )
+    analysis = analyse(counts, moderators="latitude + era", pooling=pooling)
+    page, b = analysis.page(at={"latitude": 40}), analysis.tree["posterior"]["b"].to_numpy()
+    intercept, slope, era_b, era_c = np.moveaxis(b[..., 4:] - b[..., :4] if pooling == "arms" else b, -1, 0)
+    mix = (6 * era_b + 2 * era_c) / 13
 
     def median(log_ratio):
         return pytest.approx(np.median(np.exp(log_ratio)))
 
-    estimates = made.tables["estimates"].set_index("name")["median"]
-    assert "at latitude = 40 and era = b" in made.answer[0]
-    assert estimates["odds_ratio"] == median(intercept + 40 * slope + era_b)
-    assert estimates["ratio_of_odds_ratios_latitude"] == median(slope)
-    assert list(made.tables["subgroups"]["median"]) == [
+    assert "at latitude = 40 and over the studies' mix of era" in page.answer[0]
+    assert "No change with era is established" in " ".join(page.answer)
+    assert page.estimate("odds_ratio")["median"] == median(intercept + 40 * slope + mix)
+    assert page.estimate("ratio_of_odds_ratios_latitude")["median"] == median(slope)
+    assert list(page.tables["moderator_levels"]["median"]) == [
         median(intercept + 40 * slope + era) for era in (0, era_b, era_c)
     ]
-    assert list(made.tables["moderator_contrasts"]["median"]) == [
+    assert list(page.tables["moderator_contrasts"]["median"]) == [
         median(ratio) for ratio in ((44 - 19) * slope, era_b, era_c)
     ]
-    assert made.tables["moderator_curves"]["median"].iloc[-1] == median(intercept + 55 * slope + era_b)
+    assert page.tables["moderator_curves"]["median"].iloc[-1] == median(intercept + 55 * slope + mix)
+    assert not [text for text in page.legible("forest") if text.startswith("All")]
     for name in ("bubble_1", "subgroups_2"):
-        assert_legible(plots(made)[name])
+        page.legible(name)
 
 
-def test_zero_cells_an_empty_arm_and_long_labels(analyse, published):
+@pytest.mark.parametrize("pooling", ["contrasts", "arms"])
+def test_zero_cells_an_empty_arm_and_long_labels(analyse, published, pooling):
     names = ["北京协和医院多中心随机对照试验研究协作组第二阶段", "Иванова $x^2$", "The Group " * 9, *"defgh"]
     counts = published["sparse"].copy()
     counts.loc[len(counts)] = 0, 0, 3, 30
@@ -156,57 +128,69 @@ def test_zero_cells_an_empty_arm_and_long_labels(analyse, published):
         "events": "unplanned readmissions within thirty days",
         "treated": "high-dose intravenous magnesium",
     }
-    made = analyse(counts, moderators="dose", labels=labels)[1]()
+    page = analyse(counts, moderators="dose", labels=labels, pooling=pooling).page()
 
-    studies = made.tables["studies"]
-    assert list(studies["study"]) == list(counts["study"])
-    assert list(studies["in_classical_pooling"]) == [True, True, False, True, True, True, False, False]
+    studies, kept = page.tables["studies"], 8 if pooling == "arms" else 7
+    assert list(studies["study"]) == list(counts["study"])[:kept]
+    assert list(studies["in_classical_pooling"]) == [True, True, False, True, True, True, False, False][:kept]
     assert np.isfinite(studies["shrunken_median"]).all()
+    assert np.isnan(studies["observed_odds_ratio"][2])
     for row, cells in ((0, [[2.5, 20.5], [0.5, 20.5]]), (3, [[4, 54], [12, 48]])):
         expected = Table2x2(cells)
         found = studies.loc[row, ["observed_odds_ratio", "observed_lower", "observed_upper"]]
         assert list(found) == pytest.approx([expected.oddsratio, *expected.oddsratio_confint()])
-    assert {"0/15", "No estimate", "dose: 1"} <= set(assert_legible(plots(made)["forest"]))
+    assert {"0/15", "Not estimable", "dose: 1"} <= set(page.legible("forest"))
     for name in ("new_trial", "labbe", "funnel"):
-        assert_legible(plots(made)[name])
-    assert not re.search(r"\bnan\b", prose(made))
+        page.legible(name)
+    assert not re.search(r"\bnan\b", page.prose)
 
 
-def test_a_prior_warning_stands_beside_its_conclusion(analyse, published):
-    made = analyse(published["sparse"][:2])[1]()
-    assert "depends on the priors" in made.answer[0]
-    assert_legible(plots(made)["forest"])
+def test_where_the_prior_on_tau_decides_the_answer_says_so(analyse):
+    counts = pd.DataFrame([(300, 2000, 210, 2000), (320, 2100, 225, 2050)], columns=COUNTS)
+    page = analyse(counts, sampler={"draws": 2500}).page()
+    assert "The studies say too little about tau" in " ".join(page.answer)
+    page.legible("forest")
+
+
+def test_small_studies_that_differ_are_in_the_answer(analyse):
+    size = np.geomspace(60, 6000, 12).round()
+    treated = np.round(0.3 * size * (1 - 5 / np.sqrt(size)))
+    counts = pd.DataFrame(np.transpose([np.round(0.3 * size), size, treated, size]), columns=COUNTS)
+    page = analyse(counts.astype(int)).page()
+    assert "Small studies report different effects" in " ".join(page.answer)
+    assert "0.01 to 0.05" in page.legible("funnel")
 
 
 def test_many_studies_take_several_pages(analyse):
     rng = np.random.default_rng(0)
     events = {f"{arm}_events": rng.binomial(200, 0.1, 47) for arm in ("control", "treated")}
-    made = analyse(pd.DataFrame(events).assign(control_total=200, treated_total=200))[1]()
-    shown = [text for name in ("forest", "forest_2") for text in assert_legible(plots(made)[name])]
+    page = analyse(pd.DataFrame(events).assign(control_total=200, treated_total=200)).page()
+    shown = [text for name in ("forest", "forest_2") for text in page.legible(name)]
     assert [text for text in shown if text.startswith("Trial")] == [f"Trial {number}" for number in range(47)]
 
 
-def test_prior_only_claims_nothing_about_the_studies(analyse, published):
-    made = analyse(published["aspirin"], prior_only=True, priors={"Intercept": "cauchy(0, 10)"})[1]()
-    assert "Before any data" in " ".join(made.answer)
-    assert not {"studies", "methods_compared"} & set(made.tables)
-    assert not made.conclusions
-    assert_legible(plots(made)["new_trial"])
+@pytest.mark.parametrize(("pooling", "key"), [("contrasts", "effect"), ("arms", "Intercept")])
+def test_prior_only_claims_nothing_about_the_studies(analyse, published, pooling, key):
+    page = analyse(
+        published["aspirin"], prior_only=True, pooling=pooling, priors={key: "cauchy(0, 10)"}
+    ).page()
+    assert "Before any data" in " ".join(page.answer)
+    assert not {"studies", "methods_compared"} & set(page.tables)
+    assert not page.made.conclusions
+    page.legible("new_trial")
 
 
 def test_a_failed_fit_shows_no_estimate(analyse, published):
-    made = analyse(published["aspirin"], sampler={"chains": 2, "draws": 10, "retries": 0})[1]()
+    made = analyse(published["aspirin"], sampler={"chains": 2, "draws": 10, "retries": 0}).page().made
     assert made.verdict.level == "fail"
     assert not made.answer and not made.headlines and "estimates" not in made.tables
 
 
 def test_identical_studies_print_no_rounding_noise(analyse):
-    counts = {"control_events": 20, "control_total": 100, "treated_events": 10, "treated_total": 100}
-    made = analyse(pd.DataFrame([counts] * 10))[1]()
-    cells = {block.source: block.cells for block in blocks(made) if isinstance(block, Listing)}
-    methods = cells["methods_compared"].set_index("Method").drop("This model")
-    assert methods.loc["REML with Hartung-Knapp", "Odds ratio (95% interval)"] == "0.444 (0.444 to 0.444)"
-    assert list(methods["Cochran's Q"]) == ["0, p > 0.99"] * 3
-    text = prose(made) + "".join(table.to_csv() for table in cells.values())
+    page = analyse(pd.DataFrame([(20, 100, 10, 100)] * 10, columns=COUNTS)).page()
+    methods = page.cells["methods_compared"].set_index("Method").drop("This model")
+    assert methods.loc["REML with Hartung-Knapp", "Odds ratio (95% interval)"] == "0.44 (0.44 to 0.44)"
+    assert list(methods["Cochran's Q"]) == ["0.0, p > 0.99"] * 3
+    text = page.prose + "".join(table.to_csv() for table in page.cells.values())
     assert not re.findall(r"\de[−+]\d|\.\d{6}", text)
     assert "is 20% in every study" in text

@@ -8,9 +8,11 @@ import pandas as pd
 
 from ratepool.arrays import Floats
 from ratepool.designs.meta import arms, contrasts
+from ratepool.designs.meta.authors import AuthorsFigure
 from ratepool.designs.meta.descriptors import Descriptors, describe
+from ratepool.designs.meta.read import read_studies
 from ratepool.designs.meta.settings import NO_DIRECTION, Settings
-from ratepool.designs.meta.studies import Studies, read_studies
+from ratepool.designs.meta.studies import Studies
 from ratepool.designs.meta.trials import Trials
 from ratepool.formula import identify
 from ratepool.formula.chosen import at_problems
@@ -35,6 +37,8 @@ class Data:
     descriptors: Descriptors
     arm_names: tuple[str, str]  # control and treated, in the file's words where it has them
     outcome_name: str | None
+    comparison_name: str | None = None
+    authors: AuthorsFigure | None = None  # the pooled figure of a review's own authors
 
 
 def load(settings: Settings) -> Data:
@@ -82,6 +86,8 @@ def load(settings: Settings) -> Data:
         descriptors,
         studies.arm_names,
         studies.outcome_name,
+        studies.comparison_name,
+        studies.authors,
     )
 
 

@@ -46,9 +46,12 @@ def describe(studies: Studies, source: MetaSource) -> Descriptors:
         table.problems.append(f"forest.order: '{order}' is not an order or a column. {hint}")
     elif order not in ORDERS:
         by_order = table.snapshot().numbers(order) if table.is_numeric(order) else table.text(order)
+    bias = {name: name for name in source.forest.risk_of_bias}
+    if "risk_of_bias" not in source.forest.model_fields_set:
+        bias = studies.bias_columns
     columns, judgements = (
-        pd.DataFrame({name: table.text(name) for name in names}, range(len(table)))
-        for names in (source.forest.columns, source.forest.risk_of_bias)
+        pd.DataFrame({label: table.text(name) for label, name in names.items()}, range(len(table)))
+        for names in ({name: name for name in source.forest.columns}, bias)
     )
     for name in source.forest.risk_of_bias:
         advice = "is not a judgement of bias. Use low, unclear, some concerns, moderate, high, serious or critical."

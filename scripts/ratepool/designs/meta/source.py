@@ -107,7 +107,10 @@ class Forest(Strict):
     columns: list[str] = Field([], max_length=6)
     """Further columns to show, such as dose."""
     risk_of_bias: list[str] = Field([], max_length=12)
-    """Columns of judgements such as low, some concerns and high, which are drawn as symbols."""
+    """Columns of judgements such as low, some concerns and high, which are drawn as symbols.
+
+    Defaults to those of a Cochrane review's file.
+    """
     order: str = "file"
     """The order of the studies: file, name, year, effect, weight, or a column."""
 
@@ -132,7 +135,7 @@ class MetaSource(StanAnalysis):
     measure: MeasureName | None = None
     """What is pooled. Estimates need it stated; for arms it defaults to the first that suits them."""
     revman_outcome: str | None = None
-    """The outcome to take from a RevMan export that has several: its number, such as 1.2, or its name."""
+    """What to take from a RevMan export: all, an outcome's name or number (1.2), or a subgroup's (1.2.3)."""
     moderators: Annotated[
         str | None, BeforeValidator(_as_terms, json_schema_input_type=str | list[str] | None)
     ] = None
