@@ -13,7 +13,7 @@ from ratepool.project import vocabulary as words
 from ratepool.reading.column import Column
 from ratepool.reading.dates import are_dates
 from ratepool.reading.screening import LIKE_A_MARKER
-from ratepool.reading.spelling import MARKER
+from ratepool.reading.spelling import MARKER, joined_figures
 from ratepool.reading.table import Table
 
 MOSTLY = 0.8  # a rule may fail in the other rows, which the check of the data then reports
@@ -55,6 +55,27 @@ class Profile:
     def values(self) -> Floats:
         """NaN where a cell is not a number. Of 12/150 or 12 (8%), the 12."""
         return self.column.counted("events").rough_numbers
+
+    @cached_property
+    def decimals(self) -> Floats:
+        """Its values as measurements, where 1.234 is near one."""
+        point, comma = self.column.readings().by_mark.values()
+        return np.where(np.isnan(point) | (np.abs(comma) < np.abs(point)), comma, point)[self.column.codes]
+
+    def holds(self, key: str) -> bool:
+        """Whether most cells have this figure among others, as 5.1 (1.2) has an sd."""
+        cells = self.glimpse.column
+        return bool(2 * cells.where(lambda text: key in joined_figures(text)).sum() > (~cells.missing).sum())
+
+    def part(self, key: str) -> "Profile":
+        return Profile(self.column.measured(key), self.is_first)
+
+    @cached_property
+    def is_time(self) -> bool:
+        if not words.is_time(self.name) or not self.is_numeric or self.is_yes_no:
+            return False
+        are_years = self.is_whole and not np.any((self.values < 1900) | (self.values > 2100))
+        return not (are_years or (self.values < 0).any() or self.is_identifier)
 
     @cached_property
     def is_numeric(self) -> bool:

@@ -28,7 +28,8 @@ def two_arms(columns: list[Profile], proposal: Proposal) -> list[Profile]:
     sides = _two_by_two(columns, proposal) or _sides(counts)
     if not sides:
         return []
-    control = _control(sides, columns, proposal) if len(sides) == 2 else None
+    used = [column for side in sides for column in side.used]
+    control = find_control([side.tag for side in sides], used, columns, proposal) if len(sides) == 2 else None
     if control is None:
         either = [option for side in sides for option in side.options]
         pairs = "; ".join(dict.fromkeys(f"'{events}' out of '{total}'" for events, total in either))
@@ -48,7 +49,7 @@ def two_arms(columns: list[Profile], proposal: Proposal) -> list[Profile]:
             if len(side.options) == 1:
                 out_of = "as events/total" if events == total else f"events out of '{total}'"
                 proposal.assumptions.append(f"The {role} arm has '{events}' {out_of}.")
-    return [column for side in sides for column in side.used]
+    return used
 
 
 def _two_by_two(columns: list[Profile], proposal: Proposal) -> list[Side]:
@@ -164,10 +165,15 @@ def _alike(found: list[list[Profile]], tags: list[list[str]]) -> list[list[Profi
     return [list(dict.fromkeys(pair[at] for pair in pairs)) for at in (0, 1)]
 
 
-def _control(sides: list[Side], columns: list[Profile], proposal: Proposal) -> int | None:
-    """The arm that the names, or a column of each arm's treatments, show to be the control."""
-    tags = [" ".join(side.tag) for side in sides]
-    shared = set.intersection(*(set(words.tokens(one.name)) for side in sides for one in side.used))
+def find_control(
+    arms: list[list[str]], used: list[Profile], columns: list[Profile], proposal: Proposal
+) -> int | None:
+    """The arm that the names, or a column of each arm's treatments, show to be the control.
+
+    Each of the two `arms` is the words that tell its columns from the other's.
+    """
+    tags = [" ".join(tag) for tag in arms]
+    shared = set.intersection(*(set(words.tokens(one.name)) for one in used))
     # The c of event.c is for control, but not that of Vitamin C.
     are_initials = all(words.is_in(word, f"{words.EVENT} {words.COUNT}") for word in shared)
     found = {
@@ -176,9 +182,9 @@ def _control(sides: list[Side], columns: list[Profile], proposal: Proposal) -> i
         if words.is_control(tags[at])
         or (are_initials and tags[at] == "c" and tags[1 - at] in ("t", "e", "i"))
     }
-    for at, side in enumerate(sides):
+    for at, tag in enumerate(arms):
         for one in columns:
-            if side.tag and not one.is_numeric and set(side.tag) <= set(words.tokens(one.name)):
+            if tag and not one.is_numeric and set(tag) <= set(words.tokens(one.name)):
                 is_control = one.column.where(words.is_control)
                 if is_control.all():
                     found.add(at)

@@ -13,7 +13,7 @@ SUBJECT = """patient participant subject person pupil student resident responden
 EVENT = """event death dead died deceased mortality r y success response responder responded outcome numerator
     positive pos yes ill infection infected readmission readmitted complication relapse relapsed cured
     recovered fall hit won win conversion converted click tumour tumor germinated incidence passed quit
-    admit missed observed"""
+    admit missed observed incident accident"""
 FAILURE = "failure fail failed"  # an event by itself, but not beside successes or in heart failure
 NON_EVENT = "nonevent noncase noevent negative neg survivor survived alive healthy"
 NEGATION = "no non not without"
@@ -46,12 +46,24 @@ OUTCOME = "outcome measure indicator metric endpoint"
 REMARK = "comment note footnote remark description"
 
 IDENTIFIER = "id code identifier index row key mrn ccn zip postcode unnamed obs serial rank"
-SHARE = "percent percentage pct perc proportion prop share rate ratio prevalence per"
+SHARE_ALONE = "percent percentage pct perc proportion prop share prevalence per"
+SHARE = f"{SHARE_ALONE} rate ratio"
 MEASUREMENT = """year yr month week day hour date time period quarter age weight height dose duration latitude
     mean median sd se score bed expected predicted lower upper ci"""
 
+MEAN = "mean m avg average"
+SD = "sd std stdev stddev"
+SE = "se sei sem stderr sete"
+TIME = "py pyr pyear pyo ptime persontime personyear exposure time year yr month week day hour night"
+OF_TIME = f"{TIME} person patient pt total at risk of follow up followup fu observation"
+PHRASES = {
+    r"(?i)(?<![a-z])(standard|std?)[\W_]*dev(iation)?": " sd ",
+    r"(?i)(?<![a-z])(standard|std?)[\W_]*err(or)?": " se ",
+    r"(?i)(?<![a-z])(se)?(log|ln)(hr|or|rr|irr)(?![a-z])": r" \1 \2 \3 ",
+}
+
 ABBREVIATED = re.compile(r"[nrdexy][etci012]i?|[tc][nrde]")  # such as nc, r1 or metafor's n2i
-JOINED = re.compile(r"([tc])(pos|neg)|(event|death|total)s?([etc])")
+JOINED = re.compile(r"([tc])(pos|neg)|(event|death|total|mean|m|sd|time)s?([etc])")
 
 
 def tokens(name: str) -> list[str]:
@@ -60,6 +72,8 @@ def tokens(name: str) -> list[str]:
         return list(folded)
     if joined := JOINED.fullmatch(folded):
         return [part for part in joined.groups() if part]
+    for phrase, short in PHRASES.items():
+        name = re.sub(phrase, short, name)
     return re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
 
 
@@ -104,6 +118,15 @@ def is_total(name: str) -> bool:
         return True
     is_many = any(is_in(word, TOTAL) or (is_in(word, SUBJECT) and word.endswith("s")) for word in found)
     return is_many and says_only(" ".join(found), f"{TOTAL} {SUBJECT}", f"{FILLER} {COUNT} group")
+
+
+def is_time(name: str) -> bool:
+    """Person-years, Catheter days and Time at risk are. Year, Mean days and Rate per year are not."""
+    units = [word for word in tokens(name) if is_in(word, TIME)]
+    is_amount = any(word.endswith("s") or not is_in(word, "year yr month week day hour") for word in units)
+    return (is_amount or name.lower() in ("t1i", "t2i")) and not says(
+        name, f"{MEAN} {SD} {SE} {SHARE} {EARLIER} {EVENT} median age since to"
+    )
 
 
 def is_control(label: str) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 
 from ratepool.arrays import Floats, Integers
 from ratepool.reading.numerals import Readings
-from ratepool.reading.spelling import MARKER, YES_NO, count_parts
+from ratepool.reading.spelling import MARKER, YES_NO, count_parts, joined_figures
 
 Part = Literal["events", "total"]
 
@@ -92,11 +92,21 @@ class Column:
 
     def counted(self, part: Part) -> "Column":
         """With each cell such as 12/150 or 12 (8%) cut down to the number that is wanted of it."""
-        distinct, words = self.distinct.copy(), np.flatnonzero(self._words)
-        for at in words.tolist():
-            if parts := count_parts(distinct[at], self.name):
-                distinct[at] = parts.get(part, parts["events"])
-        return Column.of(self.name, distinct, self.codes, self.stored_numbers) if len(words) else self
+
+        def cut(text: str) -> str:
+            parts = count_parts(text, self.name)
+            return parts.get(part, parts["events"]) if parts else text
+
+        return self._with_words(cut)
+
+    def measured(self, key: str) -> "Column":
+        """Likewise for a cell such as 5.1 (1.2) or 1.2 (0.9-1.5). `key` is mean, sd, estimate or a limit."""
+        return self._with_words(lambda text: joined_figures(text).get(key, text))
+
+    def _with_words(self, change: Callable[[str], str]) -> "Column":
+        distinct, words = self.distinct.copy(), self._words
+        distinct[words] = [change(text) for text in distinct[words]]
+        return Column.of(self.name, distinct, self.codes, self.stored_numbers) if words.any() else self
 
     def is_yes_no(self) -> bool:
         values = self.answers[~self.missing & ~self._unavailable[self.codes]]

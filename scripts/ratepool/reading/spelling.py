@@ -30,6 +30,15 @@ COUNT_FORMS = (
 # 12 (8) might be a mean and an SD, so it is a count only under a heading such as "n (%)".
 BARE_SHARE = re.compile(rf"(?P<events>{_WHOLE})\s*[(\[]{_SHARE}[)\]]")
 
+_FIGURE = r"[-+−–]?(?:\d+(?:[.,]\d+)?|\.\d+)"
+_LIMITS = rf"(?P<lower>{_FIGURE})(?:\s*(?:to|[-–—;])\s*|,\s+|(?<=\.\d\d),)(?P<upper>{_FIGURE})"
+JOINED_FORMS = (
+    re.compile(rf"(?P<mean>{_FIGURE})\s*(?:±|\+/?-)\s*(?P<sd>{_FIGURE})"),  # 5.1 ± 1.2
+    re.compile(rf"(?P<mean>{_FIGURE})\s*\(\s*(?:SD:? ?)?(?P<sd>{_FIGURE})\s*\)"),  # 5.1 (1.2)
+    re.compile(rf"(?P<estimate>{_FIGURE})\s*[(\[]\s*(?:95% ?CI[:,]? ?)?{_LIMITS}\s*[)\]]"),  # 1.2 (0.9-1.5)
+    re.compile(rf"[(\[]?{_LIMITS}[)\]]?"),  # 0.9 to 1.5
+)
+
 
 def tidy(text: str) -> str:
     """A cell without the spaces around it, and spelled in one way where several look alike."""
@@ -65,6 +74,14 @@ def count_parts(text: str, heading: str = "") -> dict[str, str]:
     for form in (*COUNT_FORMS, BARE_SHARE) if "(%)" in heading else COUNT_FORMS:
         if match := form.fullmatch(text):
             return {part: number for part, number in match.groupdict().items() if number}
+    return {}
+
+
+def joined_figures(text: str) -> dict[str, str]:
+    """The figures of a cell such as 5.1 (1.2) or 1.2 (0.9-1.5), by their config keys. Empty for other text."""
+    for form in JOINED_FORMS:
+        if match := form.fullmatch(text):
+            return {key: figure.replace("–", "-") for key, figure in match.groupdict().items()}
     return {}
 
 

@@ -156,6 +156,10 @@ class Table:
     def numbers(self, column: str, otherwise: str = NOT_A_NUMBER) -> Floats:
         return self._values(self[column], are_counts=False, otherwise=otherwise)
 
+    def measurements(self, column: str, key: str) -> Floats:
+        """Of a cell such as 5.1 (1.2) or 1.2 (0.9-1.5), this takes the figure that the config `key` names."""
+        return self._values(self[column].measured(key), are_counts=False, otherwise="is not a number.")
+
     def counts(self, column: str, part: Part = "events") -> Floats:
         """Of a cell such as 12/150, this takes the number before the stroke or the one after."""
         if part == "total" and (has_total := self[column].has_total).any():
@@ -183,8 +187,9 @@ class Table:
 
         There is one message, or one for each row of the table.
         """
+        if not len(rows := np.flatnonzero(mask)):
+            return
         earlier = self._faulty.get(fold(column), np.array([], dtype=int))
-        rows = np.flatnonzero(mask)
         rows = rows[~np.isin(self.row_numbers[rows], earlier)]
         if not len(rows) or not (found := self.find(column)):
             return

@@ -32,6 +32,7 @@ def read_arm(table: Table, arm: Columns) -> dict[str, Floats]:
         is_impossible = (values["time"] == 0) & (values["events"] > 0)
         _complain(table, is_impossible, arm["time"], "leaves no time for this arm's events.")
     elif "sd" in arm:
+        _check_joined(table, arm, "mean", "sd")
         _complain(table, values["sd"] < 0, arm["sd"], "is negative, so it is not a standard deviation.")
     else:
         _check_within_total(table, arm["events"], arm["total"], values["events"], values["total"])
@@ -42,6 +43,8 @@ def read_effect(table: Table, effect: Effect, measure: Measure) -> dict[str, Flo
     """`estimate` and `se` on the additive scale, and any `participants`."""
     columns = effect.columns
     values = {key: _read(table, key, text) for key, text in columns.items()}
+    if effect.estimate:
+        _check_joined(table, columns, "estimate", "se" if effect.se else "lower")
     if measure.name == "risk_difference":
         advice = "is not a risk difference, which is a proportion. For percentage points, divide by 100."
         _complain(table, np.abs(values["estimate"]) > 1, columns["estimate"], advice)
@@ -68,12 +71,22 @@ def _read(table: Table, key: str, text: str) -> Floats:
     node = resolve_column(text, table)
     if key in COUNTED:
         return read_count(node, table, "total" if key == "total" else "events")
-    return read_number(node, table)
+    return table.measurements(node.value, key) if node.kind == "name" else read_number(node, table)
 
 
 def _complain(table: Table, rows: Mask, text: str, message: str) -> None:
     node = resolve_column(text, table)
     table.complain(rows, node.columns()[0], message if node.kind == "name" else f"in {node.text} {message}")
+
+
+def _check_joined(table: Table, columns: Columns, first: str, second: str) -> None:
+    """One column may serve two keys only if its cells have both figures."""
+    name = columns[second]
+    if columns[first] == name and name in table:
+        is_single = ~np.isnan(table.rough_numbers(name))
+        table.complain(
+            is_single, name, f"is one number, but the column is to give both {first} and {second}."
+        )
 
 
 def _check_within_total(table: Table, counted: str, out_of: str, events: Floats, totals: Floats) -> None:
