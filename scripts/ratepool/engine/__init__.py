@@ -17,9 +17,8 @@ def fit(model: Model, settings: StanAnalysis, threads: int) -> xr.DataTree:
     if settings.prior_only:
         return sample(model.without(model.used), settings.sampler, settings.seed, threads)
     tree = sample(model, settings.sampler, settings.seed, threads)
-    if (
-        tree.attrs["verdict"] != "fail" and model.used.sum() > 1
-    ):  # one row has no others to be checked against
+    has_other_rows = model.used.sum() > 1  # for each to be checked against
+    if tree.attrs["verdict"] != "fail" and has_other_rows:
         add_checks(tree, model, settings, threads)
     return tree
 

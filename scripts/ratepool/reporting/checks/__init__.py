@@ -75,18 +75,15 @@ def review(
             skipped = Part(blocks=[PROSE.nothing_to_check()])
             parts["The priors alone"] = [skipped, densities]
         else:
-            replicated, scaling = (
-                replication(tree, model, nouns, withheld),
-                power_scaling(tree, headlines, settings.interval),
-            )
-            caveats = list(replicated.warnings.values())
-            left_out = leave_out(
-                tree, model, headlines, settings.interval, nouns, row_labels, withheld, names_outliers
-            )
-            parts |= {
-                FIT: [withheld.rounded(replicated), left_out],
-                "Do the priors matter?": [scaling, densities],
-            }
+            if "leave_one_out" in tree:  # one row has no others to be checked against
+                replicated = replication(tree, model, nouns, withheld)
+                caveats = list(replicated.warnings.values())
+                left_out = leave_out(
+                    tree, model, headlines, settings.interval, nouns, row_labels, withheld, names_outliers
+                )
+                parts[FIT] = [withheld.rounded(replicated), left_out]
+            scaling = power_scaling(tree, headlines, settings.interval)
+            parts["Do the priors matter?"] = [scaling, densities]
     return Review(
         judged,
         {name: table for some in parts.values() for part in some for name, table in part.tables.items()},

@@ -51,7 +51,7 @@ def leave_out(
         _how(units, word, LeftOutEffects.of(tree, model, nouns), notes["pareto_limit"])
     ]
     if names_outliers:
-        blocks.append(_outliers(units, word, nouns.compared))
+        blocks.append(_outliers(units, nouns))
     if len(without) and (unnamed := without["without"].isin(secret)).any():
         blocks.append(_unnamed_influence(without[unnamed], word))
         without = without[~unnamed].reset_index(drop=True)
@@ -95,15 +95,15 @@ def _how(units: pd.DataFrame, word: str, effects: LeftOutEffects, pareto_limit: 
     return PROSE.how(word, effects, len(units), weighted, by_method, pareto_limit, len(units) <= FEWEST)
 
 
-def _outliers(units: pd.DataFrame, word: str, what: str) -> str:
+def _outliers(units: pd.DataFrame, nouns: Nouns) -> str:
     found = {
-        amount: _among(odd.sort_values(column))
-        for side, amount, column in (("high", "more", "p_as_high"), ("low", "fewer", "p_as_low"))
+        side: _among(odd.sort_values(f"p_as_{side}"))
+        for side in ("high", "low")
         if len(odd := units[units["outlier"] == side])
     }
     if found:
-        return PROSE.outliers(found, what, len(units), FALSE_ALARM)
-    return PROSE.no_outlier(word, all_predicted=units["p_as_low"].notna().all())
+        return PROSE.outliers(found, nouns, len(units), FALSE_ALARM)
+    return PROSE.no_outlier(nouns.unit, all_predicted=units["p_as_low"].notna().all())
 
 
 def _influence(
