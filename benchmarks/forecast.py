@@ -29,7 +29,9 @@ from ratepool.settings import Sampler
 
 SIDES = {"control": "Control", "treated": "Experimental"}
 COUNTS = {arm: {"events": f"{side} cases", "total": f"{side} N"} for arm, side in SIDES.items()}
-MEANS = {arm: {"mean": f"{side} mean", "sd": f"{side} SD", "total": f"{side} N"} for arm, side in SIDES.items()}
+MEANS = {
+    arm: {"mean": f"{side} mean", "sd": f"{side} SD", "total": f"{side} N"} for arm, side in SIDES.items()
+}
 KEYS: dict[str, dict[str, Any]] = {
     "odds_ratio": COUNTS,
     "risk_ratio": COUNTS,
@@ -53,11 +55,13 @@ class Forecast(NamedTuple):
 
 def analyses(file: Path, most: int) -> Iterator[tuple[str, pd.DataFrame]]:
     """Up to `most` of each measure, evenly spread over a review, with the studies in order of year."""
-    rows = pd.read_csv(file).sort_values("Study year", kind="stable")
+    rows = pd.read_csv(file)
+    rows["year"] = pd.to_numeric(rows["Study year"], errors="coerce")
+    rows = rows.sort_values("year", kind="stable")
     found: dict[str, list[pd.DataFrame]] = {measure: [] for measure in KEYS}
     for _, studies in rows.groupby(["Analysis group", "Analysis number"]):
-        studies = studies[~studies["Study"].duplicated(keep=False) & (studies["Study year"] > 0)]
-        for measure, usable in _measures(studies.fillna(0)):
+        studies = studies[~studies["Study"].duplicated(keep=False) & (studies["year"] > 0)]
+        for measure, usable in _measures(studies.fillna(dict.fromkeys(studies.select_dtypes("number"), 0))):
             if (usable["CI end"] > usable["CI start"]).sum() >= 3:
                 found[measure].append(usable)
     for measure, tables in found.items():
@@ -111,7 +115,9 @@ def forecasts(data: Data) -> tuple[dict[str, Forecast], str]:
         "REML with Hartung-Knapp": np.sqrt(between + fit.errors[0] ** 2) * stats.t.ppf(POINTS, fit.df),
     }
     for method, spread in spreads.items():  # as metafor's predict() gives them
-        found[method] = Forecast(fit.coefficients[0] + spread, 0 * POINTS, np.full(len(POINTS), 1 / len(POINTS)))
+        found[method] = Forecast(
+            fit.coefficients[0] + spread, 0 * POINTS, np.full(len(POINTS), 1 / len(POINTS))
+        )
     return found, tree.attrs["verdict"]
 
 
@@ -120,16 +126,26 @@ def score(forecast: Forecast, study: Trials) -> tuple[float, float]:
     if study.measure.name != "odds_ratio":
         (estimate,), (variance,) = study.observed()
         result = stats.norm(forecast.means, np.sqrt(forecast.sds**2 + variance))
-        return np.log(forecast.weights @ result.pdf(estimate) + 1e-300), forecast.weights @ result.cdf(estimate)
+        return np.log(forecast.weights @ result.pdf(estimate) + 1e-300), forecast.weights @ result.cdf(
+            estimate
+        )
 
     # Given all its events, the treated arm's have the noncentral hypergeometric distribution.
     (control, treated), total = study.totals[0], study.events.sum()
     counts = np.arange(max(0, total - control), min(total, treated) + 1)
-    ways = -gammaln(1 + np.array([counts, treated - counts, total - counts, control - total + counts])).sum(axis=0)
-    noise = np.random.default_rng(0).permutation(stats.norm.ppf((np.arange(len(forecast.means)) + 0.5) / len(forecast.means)))
-    chances = forecast.weights @ softmax(ways + np.outer(forecast.means + forecast.sds * noise, counts), axis=1)
+    ways = -gammaln(1 + np.array([counts, treated - counts, total - counts, control - total + counts])).sum(
+        axis=0
+    )
+    noise = np.random.default_rng(0).permutation(
+        stats.norm.ppf((np.arange(len(forecast.means)) + 0.5) / len(forecast.means))
+    )
+    chances = forecast.weights @ softmax(
+        ways + np.outer(forecast.means + forecast.sds * noise, counts), axis=1
+    )
     seen = counts == study.events[0, 1]
-    return np.log(chances[seen].item() + 1e-300), chances[counts < study.events[0, 1]].sum() + chances[seen].item() / 2
+    return np.log(chances[seen].item() + 1e-300), chances[counts < study.events[0, 1]].sum() + chances[
+        seen
+    ].item() / 2
 
 
 def review_scores(file: Path, most: int) -> list[dict[str, Any]]:
@@ -153,13 +169,17 @@ def review_scores(file: Path, most: int) -> list[dict[str, Any]]:
 def summary(scores: pd.DataFrame) -> pd.DataFrame:
     """Each method's mean score, its gap to the default's with a standard error between reviews, and coverage."""
     default = scores["score"].where(scores["method"] == "default")
-    scores = scores.assign(gap=scores["score"] - default.groupby([scores["review"], scores["analysis"]]).transform("max"))
+    scores = scores.assign(
+        gap=scores["score"] - default.groupby([scores["review"], scores["analysis"]]).transform("max")
+    )
 
     def of_method(own: pd.DataFrame) -> pd.Series:
         by_review = (own["gap"] - own["gap"].mean()).groupby(own["review"]).sum()
         figures = {"analyses": len(own), "reviews": len(by_review), "score": own["score"].mean()}
         figures |= {"gap": own["gap"].mean(), "error": np.linalg.norm(by_review) / len(own)}
-        return pd.Series(figures | {"coverage": own["covered"].mean(), "pass": (own["verdict"] == "pass").mean()})
+        return pd.Series(
+            figures | {"coverage": own["covered"].mean(), "pass": (own["verdict"] == "pass").mean()}
+        )
 
     return scores.groupby(["measure", "method"])[list(scores)].apply(of_method)
 

@@ -16,11 +16,11 @@ from ratepool.problems import raise_if_any, suggestion
 
 EFFECT = Prior("normal", (0, 2.5))
 TAU = Prior("student_t", (3, 0, 0.5))
-OTHER_DEFAULTS = {
-    "risk_ratio": {"sd": Prior("student_t", (3, 0, 0.3))},
+OTHER_DEFAULTS = {  # docs/priors.md has the forecast test behind the risk ratio's, and ERRORS_PER_UNIT
+    "risk_ratio": {"sd": Prior("student_t", (3, 0, 0.25))},
     "proportion": {"Intercept": Prior("student_t", (3, 0, 2.5)), "sd": Prior("student_t", (3, 0, 1))},
 }
-ERRORS_PER_UNIT = 4
+ERRORS_PER_UNIT = 2
 ONLY_OF_ARMS = re.compile(r"Intercept|sd|cor|(b_control|b_treated|sd|cor)_.*")
 
 

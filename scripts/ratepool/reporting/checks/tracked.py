@@ -21,6 +21,7 @@ class Tracked:
     null: float | None = None  # the value that means no effect
     of: Callable[[xr.Dataset], Floats] | None = None  # its draws from any posterior's b, sd and cor
     scale: Literal["plain", "ratio", "rate"] = "plain"  # a ratio gets a log axis, a rate is a percentage
+    writer: Callable[[Any], str] | None = None  # words a row, where the design fixes its decimals
 
     @classmethod
     def of_estimand(cls, estimand: Estimand, draws: Floats, *, left_out: bool = False) -> Self:
@@ -28,7 +29,7 @@ class Tracked:
         return cls(estimand.label, draws, estimand.null, estimand.of if left_out else None, estimand.scale)
 
     def worded(self, row: Mapping[str, float] | pd.Series) -> str:
-        return numbers.estimate(row, as_percent=self.scale == "rate")
+        return self.writer(row) if self.writer else numbers.estimate(row, as_percent=self.scale == "rate")
 
     def side(self, rows: Any) -> Any:
         """1 or -1 where an interval lies wholly above or below the null value, and otherwise 0."""

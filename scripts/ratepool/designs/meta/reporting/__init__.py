@@ -65,7 +65,10 @@ def _tracked(results: Results) -> dict[str, Tracked]:
     """The estimates whose dependence on the priors and on single studies is checked."""
     pooled = [results.name, "tau"] if results.words.varies else [results.name]
     return {
-        name: Tracked.of_estimand(results.estimands[name], results.draws[name], left_out=name in pooled)
+        name: replace(
+            Tracked.of_estimand(results.estimands[name], results.draws[name], left_out=name in pooled),
+            writer=results.writer(name),
+        )
         for name in pooled + results.terms[:MOST_TRACKED_TERMS]
     }
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from ratepool.designs.meta.reporting import comparison, prior_section
 from ratepool.designs.meta.reporting.results import Results
 from ratepool.designs.meta.reporting.templates import prose
-from ratepool.designs.meta.reporting.words import capitalised, chance, side
+from ratepool.designs.meta.reporting.words import chance, side
 from ratepool.reporting.report import Headline
 
 PROSE = prose("answer")
@@ -27,10 +27,16 @@ def answer(results: Results, warnings: Mapping[str, str]) -> list[str]:
         PROSE.absolute(results),
         PROSE.new_study(results),
         PROSE.subgroups(results) if "subgroup_test" in results.tables else "",
+        *(moderator_finding(results, name) for name in results.moderators.names),
         *on_priors,
         comparison.warning(results),
+        PROSE.small_studies() if results.is_asymmetric else "",
     ]
     return list(filter(None, sentences))
+
+
+def moderator_finding(results: Results, name: str) -> str:
+    return PROSE.moderator(results, name, results.moderator_tests[name])
 
 
 def prior_answer(results: Results) -> list[str]:
@@ -71,13 +77,11 @@ def conclusions(results: Results) -> dict[str, str]:
         found = {
             f"In {study} study, {question}": answers[side(row, measure.null)] for study, row in rows.items()
         }
-    for name in results.terms:
-        term = results.estimands[name]
-        question = f"{term.label}: above or below {'one' if term.null else 'zero'}?"
-        found[capitalised(question)] = _answers(term.null)[results.side(name)]
+    tests = {f"Does the effect change with {name}?": p for name, p in results.moderator_tests.items()}
     if "subgroup_test" in tables:
-        differ = results.row("subgroup_test")["tail_probability"] < 1 - results.settings.interval
-        found["Do the subgroups differ?"] = "yes" if differ else "not established"
+        tests["Do the subgroups differ?"] = results.row("subgroup_test")["tail_probability"]
+    for question, p in tests.items():
+        found[question] = "yes" if p < 1 - results.settings.interval else "not established"
     if "methods_compared" in tables:
         found["Do the classical methods agree with this model?"] = (
             "no" if comparison.disagreements(results) else "yes"

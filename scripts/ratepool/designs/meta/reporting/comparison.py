@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ratepool.designs.meta.reporting.results import Results
+from ratepool.designs.meta.reporting.scale import share
 from ratepool.designs.meta.reporting.templates import prose
 from ratepool.designs.meta.reporting.words import p_value, side, width
 from ratepool.reporting import numbers
@@ -86,9 +87,7 @@ def _worded(results: Results, row: pd.Series) -> dict[str, str]:
         "Studies": numbers.count(row["studies"]),
         f"{words.heading} ({words.level} interval)": _estimate(results, row),
         "Tau": fixed_tau.number(row["tau"]),
-        "I²": numbers.MISSING
-        if np.isnan(row["tau"] + row["i_squared"])
-        else f"{100 * row['i_squared']:.0f}%",
+        "I²": numbers.MISSING if np.isnan(row["tau"] + row["i_squared"]) else share(row["i_squared"]),
         "Cochran's Q": q,
     }
 
@@ -122,7 +121,7 @@ def _reasons(results: Results, differing: set[str]) -> Iterator[str]:
         yield PROSE.little_scatter()
     if random.name in differing and random["studies"] <= FEWEST and _is_wider(results, random):
         yield PROSE.wide_t(random["studies"])
-    if totals["studies"] < FEW and words.varies:
+    if totals["studies"] < FEW and words.varies and (random.name in differing or random["tau"] == 0):
         yield PROSE.few_studies(totals["studies"])
 
 

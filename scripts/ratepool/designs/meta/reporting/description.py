@@ -46,9 +46,7 @@ def priors(results: Results) -> str | None:
     if results.settings.pooling == "arms":
         return None
     model, labels = results.data.model_input, results.labels
-    names = {
-        "effect": f"the {'pooled ' if len(model.events) > 1 else ''}{results.words.scale.fitted.additive}"
-    }
+    names = {"effect": f"the {results.words.pooled}{results.words.scale.fitted.additive}"}
     phrases = []
     for name, prior in model.priors.items():
         own = OWN_NAMES.get(name)

@@ -12,7 +12,7 @@ from ratepool.designs.meta.descriptors import symbol
 from ratepool.designs.meta.reporting.forest import Column
 from ratepool.designs.meta.reporting.forest_marks import Estimate, Line
 from ratepool.designs.meta.reporting.results import Results
-from ratepool.designs.meta.reporting.scale import ENDS
+from ratepool.designs.meta.reporting.scale import ENDS, share
 from ratepool.designs.meta.reporting.words import capitalised, p_value, studies
 from ratepool.reporting import numbers
 from ratepool.reporting.style import wrap
@@ -201,7 +201,7 @@ def _pooled(results: Results, label: str, row: Any, cells: dict[str, str]) -> Li
 def _variation(results: Results, tau: Any, i_squared: float, is_remaining: bool = False) -> Line:
     text = f"{'Remaining tau' if is_remaining else 'Tau'} {results.fixed_tau.estimate(tau)}"
     if not math.isnan(i_squared):
-        text += f"; I² = {100 * i_squared:.0f}%"
+        text += f"; I² {share(i_squared)}"
     return Line("note", {"label": text})
 
 
@@ -209,8 +209,8 @@ def _estimate_column(results: Results) -> str:
     return "modelled" if shows_shrunken(results) else "observed"
 
 
-def _weight(share: float) -> str:
-    return f"{100 * share:.1f}%"
+def _weight(weight: float) -> str:
+    return f"{100 * weight:.1f}%"
 
 
 def ends(row: Any) -> Estimate:

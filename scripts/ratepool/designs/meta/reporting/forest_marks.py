@@ -93,7 +93,7 @@ def draw(axes: Axes, axis: Axis, lines: list[tuple[float, Line]]) -> None:
     axes.spines["left"].set_visible(False)
     axes.patch.set_visible(False)
     axes.tick_params(labelsize=7)
-    measure_ticks(axes.xaxis, axis.measure, most=5)
+    measure_ticks(axes.xaxis, axis.measure, most=5 if axis.measure.is_ratio else 7)
     if axis.null is not None:
         axes.axvline(axis.null, color=GREY, lw=0.7, zorder=0)
     if axis.pooled is not None:

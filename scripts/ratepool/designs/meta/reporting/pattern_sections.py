@@ -6,6 +6,7 @@ from functools import partial
 import pandas as pd
 
 from ratepool.designs.meta.reporting import figures
+from ratepool.designs.meta.reporting.answer import moderator_finding
 from ratepool.designs.meta.reporting.classical import FEWEST_FOR_ASYMMETRY
 from ratepool.designs.meta.reporting.forest import Column, Frame, forest_plot
 from ratepool.designs.meta.reporting.forest_lines import LABEL, ends
@@ -74,10 +75,9 @@ def _levels(results: Results, name: str) -> partial:
 def _contrasts(results: Results, name: str) -> str:
     """The judgement is of all the moderator's terms at once, and never of the most extreme."""
     rows = _rows_of(results.tables["moderator_contrasts"], name).to_dict("records")
-    p = _rows_of(results.tables["moderator_tests"], name)["tail_probability"].item()
     worded = [f"{numbers.estimate(row)} for {name} = {row['value']}" for row in rows]
     shown = worded if len(rows) <= MOST_WORDED else []
-    return PROSE.contrasts(results, name, p, rows[0]["against"], shown)
+    return PROSE.contrasts(results, name, moderator_finding(results, name), rows[0]["against"], shown)
 
 
 def pattern_section(results: Results) -> Section:

@@ -1,7 +1,9 @@
 """Every table of a meta-analysis, from its data and its draws."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -53,14 +55,26 @@ class Results:
         """The names of the moderators' estimands."""
         return [each.name for each in self.wanted.moderator_terms]
 
-    @cached_property
+    @property
     def fixed(self) -> Fixed:
-        return Fixed.to_show(self.words.measure, self.estimate(self.name))
+        return self.words.fixed
 
     @property
     def fixed_tau(self) -> Fixed:
         """Tau has the unit and decimals of a difference, and otherwise is a plain number near one."""
         return self.fixed if self.words.scale.fitted.has_unit else Fixed(Measure("difference"), 2)
+
+    @property
+    def moderator_tests(self) -> dict[str, float]:
+        """The tail probability of no change with each moderator."""
+        tests = self.tables.get("moderator_tests")
+        return {} if tests is None else tests.set_index("moderator")["tail_probability"].to_dict()
+
+    @property
+    def is_asymmetric(self) -> bool:
+        """Every test of the funnel finds it so, at the level of the report's intervals."""
+        tests = self.tables.get("funnel_tests")
+        return tests is not None and tests["p_value"].max() < 1 - self.settings.interval
 
     @property
     def subsets_differ(self) -> bool:
@@ -75,7 +89,15 @@ class Results:
 
     def worded(self, name: str) -> str:
         """An estimate and its interval, on its own scale."""
-        return numbers.estimate(self.estimate(name), as_percent=self.estimands[name].scale == "rate")
+        return self.writer(name)(self.estimate(name))
+
+    def writer(self, name: str) -> Callable[[Any], str]:
+        """The pooled effect, tau and any ratio keep their decimals wherever they stand."""
+        if name in (self.name, "tau"):
+            return (self.fixed_tau if name == "tau" else self.fixed).worded
+        if self.estimands[name].scale == "ratio":
+            return Fixed.to_show(Measure("ratio"), self.draws[name]).worded
+        return partial(numbers.estimate, as_percent=self.estimands[name].scale == "rate")
 
     def side(self, name: str) -> Side:
         """Where the interval of an effect lies, against no effect."""
@@ -102,7 +124,9 @@ def compute(data: Data, tree: xr.DataTree, settings: Settings) -> Results:
     baseline = settings.baseline_risk or _typical_risk(trials, Target(moderators.rows()), posterior)
     target = Target(moderators.rows(), logit(baseline) if baseline else 0.0)
     scale = Scale(trials.measure, trials.fitted, baseline)
-    words, size = Words.of(settings, data, moderators, scale), None
+    least_error = np.sqrt(np.nanmin(trials.observed()[1], initial=np.inf))
+    fixed = Fixed.to_show(trials.measure, scale.of(target.alike(posterior).effect), least_error)
+    words, size = Words.of(settings, data, moderators, scale, fixed), None
     if trials.outcome == "counts" and words.varies:
         size = settings.new_trial_size or int(float(f"{np.median(trials.totals[trials.totals > 0]):.1g}"))
     wanted = Estimands(
@@ -126,11 +150,11 @@ def compute(data: Data, tree: xr.DataTree, settings: Settings) -> Results:
     if new_study:
         tables["prediction_interval"] = effects.prediction_interval(new_study, scale, interval)
     if size:
-        fixed = settings.fixed_risks
+        known = settings.fixed_risks
         typical = [_round_risk(np.median(draws[name])) for name in ("risk_control", "risk_treated")]
         tables["new_trial"] = wanted.new_trial(posterior).cells
         tables["fixed_risks"] = _fixed_risks(
-            *((fixed.control, fixed.treated) if fixed else typical), size=size
+            *((known.control, known.treated) if known else typical), size=size
         )
     if moderators.names:
         tables |= moderators.tables(posterior, scale, interval)
@@ -251,7 +275,7 @@ def _parameter_labels(data: Data, words: Words) -> dict[str, str]:
         ]
     else:
         labels = [
-            f"Intercept of the {scale}" if terms else f"Pooled {scale}",
+            f"Intercept of the {scale}" if terms else capitalised(words.pooled + scale),
             *terms,
             "SD between studies (tau)",
         ]

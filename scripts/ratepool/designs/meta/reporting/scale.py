@@ -12,7 +12,7 @@ from ratepool.designs.meta.measures import Measure
 from ratepool.reporting.numbers import MINUS, MISSING
 
 ENDS = ("median", "lower", "upper")
-LARGEST_RATIO = 99_999
+LARGEST_RATIO, MOST_DECIMALS = 99_999, 8
 
 
 def ratio(log_ratio: Floats | float) -> Floats:
@@ -64,25 +64,42 @@ class Fixed:
     decimals: int
 
     @classmethod
-    def to_show(cls, measure: Measure, pooled: Any) -> Self:
-        """Two decimals for a ratio, as journals print it, or as many as the pooled interval needs."""
-        factor = 100 if measure.scale == "rate" else 1
-        width = factor * (pooled["upper"] - pooled["lower"])
+    def to_show(cls, measure: Measure, draws: Floats, study_error: float = math.inf) -> Self:
+        """Two decimals for a ratio, as journals print it, or as many as the intervals need."""
+        lower, median, upper = np.quantile(draws, [0.025, 0.5, 0.975])
+        margin = (upper - lower) / 2
         if measure.is_ratio:
-            return cls(measure, max(2, -math.floor(math.log10(min(width / 2, pooled["median"] / 2)))))
+            return cls(measure, min(max(2, -math.floor(math.log10(min(margin, median / 2)))), MOST_DECIMALS))
+        if measure.has_unit:
+            margin = min(margin, max(2 * study_error, margin / 10))
         least = 2 if measure.name == "standardised_mean_difference" else 0
-        return cls(measure, max(least, 1 - math.floor(math.log10(width / 2))))
+        return cls(measure, max(least, 1 - math.floor(math.log10(margin * _factor(measure)))))
 
     def number(self, value: float) -> str:
         if math.isnan(value):
             return MISSING
-        value, finest = value * (100 if self.measure.scale == "rate" else 1), 10.0**-self.decimals
+        value, finest = value * _factor(self.measure), 10.0**-self.decimals
+        if self.measure.name == "proportion" and 0 < min(value, 100 - value) < finest / 2:
+            return f"<{finest:.{self.decimals}f}" if value < 50 else f">{100 - finest:.{self.decimals}f}"
         if self.measure.is_ratio and not finest / 2 <= value <= LARGEST_RATIO:
             return f"<{finest:.{self.decimals}f}" if value < 1 else f">{LARGEST_RATIO:,}"
         return f"{round(value, self.decimals) + 0.0:,.{self.decimals}f}".replace("-", MINUS)
 
-    def span(self, row: Any) -> str:
-        return f"{self.number(row['lower'])} to {self.number(row['upper'])}"
+    def span(self, row: Any, sign: str = "") -> str:
+        return f"{self.number(row['lower'])}{sign} to {self.number(row['upper'])}{sign}"
 
-    def estimate(self, row: Any) -> str:
-        return f"{self.number(row['median'])} ({self.span(row)})"
+    def estimate(self, row: Any, sign: str = "") -> str:
+        return f"{self.number(row['median'])}{sign} ({self.span(row, sign)})"
+
+    def worded(self, row: Any) -> str:
+        """Where no heading says that it is in percent."""
+        return self.estimate(row, "%" if self.measure.scale == "rate" else "")
+
+
+def _factor(measure: Measure) -> int:
+    return 100 if measure.scale == "rate" else 1
+
+
+def share(i_squared: float) -> str:
+    """I² as a whole percentage, which never reaches 100."""
+    return f"{100 * i_squared:.0f}%" if i_squared < 0.995 else ">99%"

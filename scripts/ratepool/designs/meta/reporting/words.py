@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 from ratepool.designs.meta.data import Data
 from ratepool.designs.meta.measures import Measure, Outcome
 from ratepool.designs.meta.reporting.moderators import Moderators
-from ratepool.designs.meta.reporting.scale import Scale, additive
+from ratepool.designs.meta.reporting.scale import Fixed, Scale, additive
 from ratepool.designs.meta.settings import Settings
 from ratepool.designs.meta.trials import ARMS
 from ratepool.reporting import numbers
@@ -62,12 +62,14 @@ class Words:
     level: str  # such as "95%"
     at: str  # such as " at dose = 10", or nothing without moderators
     varies: bool  # between studies, in the model
+    study_count: int
     names_arms: bool
     holds: Outcome
     scale: Scale
+    fixed: Fixed  # the measure's decimals, throughout the report
 
     @classmethod
-    def of(cls, settings: Settings, data: Data, moderators: Moderators, scale: Scale) -> Self:
+    def of(cls, settings: Settings, data: Data, moderators: Moderators, scale: Scale, fixed: Fixed) -> Self:
         labels = settings.labels
         values = numbers.listed(
             f"{name} = {moderators.written(name, value)}" for name, value in moderators.stated.items()
@@ -87,14 +89,20 @@ class Words:
             numbers.level(settings.interval),
             " and".join(at),
             bool(data.model_input.groupings),
+            len(data.trials.studies),
             bool(labels.treated or data.arm_names != ARMS),
             data.trials.outcome,
             scale,
+            fixed,
         )
 
     @property
     def measure(self) -> Measure:
         return self.scale.measure
+
+    @property
+    def pooled(self) -> str:
+        return "pooled " if self.study_count > 1 else ""
 
     @property
     def typical(self) -> str:
@@ -135,11 +143,11 @@ class Words:
 
     def amount(self, row: Any) -> str:
         """Such as "−14.6 days (95% interval −32 to 3)"."""
-        median, lower, upper = self._parts(row)
-        return f"{median}{self.suffix} ({self.level} interval {lower} to {upper})"
+        median, limits = self.fixed.number(row["median"]), self.fixed.span(row, self._sign)
+        return f"{median}{self._sign}{self.suffix} ({self.level} interval {limits})"
 
     def span(self, row: Any) -> str:
-        return " to ".join(self._parts(row)[1:]) + self.suffix
+        return self.fixed.span(row, self._sign) + self.suffix
 
     def value(self, value: float, measure: Measure | None = None) -> str:
         """One that the user gave."""
@@ -152,9 +160,9 @@ class Words:
         )
         return text.replace("-", numbers.MINUS)
 
-    def _parts(self, row: Any) -> list[str]:
-        parts = numbers.estimate_parts(row, as_percent=self.measure.scale == "rate")
-        return [part.removesuffix("%") for part in parts] if self.suffix else parts
+    @property
+    def _sign(self) -> str:
+        return "%" if self.measure.null is None else ""
 
     @property
     def control_arm(self) -> str:
