@@ -3,6 +3,7 @@ import pytest
 from scipy import stats
 from scipy.special import expit
 
+from ratepool.designs.meta.measures import Measure
 from ratepool.designs.meta.reporting.binomials import chance_of_more
 from ratepool.designs.meta.reporting.new_trial import predict
 
@@ -42,7 +43,7 @@ def test_prediction_matches_a_dense_grid(known_population, size, values):
     second = stats.binom.pmf(counts, size, expit(treated + sd_treated * scores))
     joint = first @ (weights / weights.sum()) @ second.T
 
-    trial = predict(known_population(*values, draws=2500), size)
+    trial = predict(known_population(*values, draws=2500), size, Measure("odds_ratio"))
     more, fewer = np.triu(joint, 1).sum(), np.tril(joint, -1).sum()
     # A tenth of the Monte Carlo error of a fit's 10,000 draws, which is about 0.001.
     assert trial.more.mean() == pytest.approx(more, abs=1e-4)
@@ -64,7 +65,7 @@ def test_prediction_matches_a_dense_grid(known_population, size, values):
 def test_a_big_trial_matches_simulation(known_population, simulate_studies, size, values):
     rng, population = np.random.default_rng(0), known_population(*values)
     control, treated = rng.binomial(size, expit(simulate_studies(population, 200, rng))).T
-    trial = predict(population, size)
+    trial = predict(population, size, Measure("odds_ratio"))
     assert trial.more.mean() == pytest.approx(np.mean(treated > control), abs=4 * 0.5 / np.sqrt(len(control)))
 
     edges = np.append(trial.cells["control_from"].unique(), size + 1) - 0.5

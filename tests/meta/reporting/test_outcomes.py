@@ -8,6 +8,7 @@ import pytest
 from scipy import stats
 from scipy.special import expit
 
+from ratepool.designs.meta.data import load
 from ratepool.designs.meta.reporting.omnibus import tail_probability
 from ratepool.problems import InputError
 
@@ -165,9 +166,15 @@ def test_an_arm_with_no_events_or_nothing_else_is_ordinary_data(analyse, events,
         ({"priors": {"tua": "normal(0, 1)"}}, "'tau'"),
         ({"priors": {"tau": "normal(0, 1)"}, "pooling": "arms"}, "Leave out pooling: arms"),
         ({"priors": {"tau": "normal(0, 1)"}, "pooling": "common"}, "there is no tau"),
-        ({"baseline_rate": 0.1}, "does not apply to an odds ratio"),
     ],
 )
 def test_settings_of_another_model_are_refused(analyse, published, keys, message):
     with pytest.raises(InputError, match=message):
         analyse(published["aspirin"], **keys)
+
+
+def test_questions_that_do_not_suit_the_measure_are_noted_and_passed_over(analyse, published):
+    analysis = analyse(published["stay"], baseline_risk=0.1, threshold={"odds_ratio": 0.8, "effect": -5})
+    notes = " ".join(load(analysis.settings).notes)
+    assert "baseline_risk is not used" in notes and "threshold.odds_ratio is not used" in notes
+    assert set(analysis.page().tables["probabilities"]["value"]) == {0, -5}

@@ -103,7 +103,7 @@ def test_moderators(analyse, published, pooling):
         return pytest.approx(np.median(np.exp(log_ratio)))
 
     assert "at latitude = 40 and over the studies' mix of era" in page.answer[0]
-    assert "No change with era is established" in " ".join(page.answer)
+    assert "The odds ratio changes with latitude" in " ".join(page.answer)
     assert page.estimate("odds_ratio")["median"] == median(intercept + 40 * slope + mix)
     assert page.estimate("ratio_of_odds_ratios_latitude")["median"] == median(slope)
     assert list(page.tables["moderator_levels"]["median"]) == [

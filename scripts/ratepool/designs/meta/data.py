@@ -1,17 +1,16 @@
 """A meta-analysis's settings and file to checked trials, or to every problem with them."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from ratepool.arrays import Floats
-from ratepool.designs.meta import arms, contrasts
+from ratepool.designs.meta import arms, contrasts, questions
 from ratepool.designs.meta.authors import AuthorsFigure
 from ratepool.designs.meta.descriptors import Descriptors, describe
 from ratepool.designs.meta.read import read_studies
-from ratepool.designs.meta.settings import NO_DIRECTION, Settings
+from ratepool.designs.meta.settings import Settings
 from ratepool.designs.meta.studies import Studies
 from ratepool.designs.meta.trials import Trials
 from ratepool.formula import identify
@@ -65,13 +64,14 @@ def load(settings: Settings) -> Data:
     if not settings.prior_only:
         found = _unfit(studies, design, encoder.coefficients, predictors, model, settings)
         problems += [f"{table.place}: {problem}" for problem in found]
-    raise_if_any([*table.problems, *problems, *_unanswerable(trials, settings)])
+    raise_if_any([*table.problems, *problems])
     assert model
 
     rows = pd.concat([predictors, trials.frame().rename(columns=lambda name: name.replace("_", " "))], axis=1)
     if descriptors.subgroups is not None:
         rows[str(settings.subgroups)] = descriptors.subgroups
     notes = table.notes + identify.notes(design, encoder.coefficients, np.ones(len(design)))
+    notes += questions.notes(trials, settings)
     if trials.has_empty_arm.any():
         empty = ", ".join(trials.take(trials.has_empty_arm).studies)
         notes.append(f"These studies have an arm with no participants, and so no comparison: {empty}.")
@@ -167,28 +167,3 @@ def _unfit(
         row_word="study",
     )
     return [flaw.cause for flaw in flaws]
-
-
-def _unanswerable(trials: Trials, settings: Settings) -> Iterator[str]:
-    """Questions that the config asks, and this measure cannot answer."""
-    measure, threshold = trials.measure, settings.threshold
-    takes = {
-        "baseline_risk": trials.fitted.name in ("odds_ratio", "risk_ratio", "hazard_ratio"),
-        "baseline_rate": measure.name == "rate_ratio",
-        "new_trial_size": trials.outcome == "counts",
-        "fixed_risks": trials.outcome == "counts",
-    }
-    for key, applies in takes.items():
-        if getattr(settings, key) is not None and not applies:
-            yield f"{key} does not apply to a {measure.words} from {trials.outcome}. Leave it out."
-    known = {measure.name, trials.fitted.name}
-    if takes["baseline_risk"] and (trials.outcome == "counts" or settings.baseline_risk):
-        known |= {"risk_ratio", "risk_difference"}
-    for name in threshold.model_dump(exclude_none=True).keys() - {*known, "effect"}:
-        yield f"threshold: the measure is the {measure.words}, so give it as 'effect' in place of '{name}'."
-    if threshold.effect is not None and threshold.effect == measure.null:
-        yield f"threshold: {NO_DIRECTION}"
-    elif (
-        threshold.effect is not None and threshold.effect <= 0 and (measure.is_ratio or measure.null is None)
-    ):
-        yield f"threshold: a {measure.words} is above zero."

@@ -5,6 +5,7 @@ from dataclasses import replace
 import xarray as xr
 
 from ratepool.designs.meta.data import Data
+from ratepool.designs.meta.questions import answerable
 from ratepool.designs.meta.reporting import answer, description, prior_section
 from ratepool.designs.meta.reporting.comparison import comparison_section
 from ratepool.designs.meta.reporting.effect_sections import (
@@ -24,6 +25,7 @@ MOST_TRACKED_TERMS = 8
 
 
 def report(data: Data, tree: xr.DataTree, settings: Settings) -> Report:
+    settings = answerable(data.trials, settings)
     results, model = compute(data, tree, settings), data.model_input
     nouns = _nouns(results)
     checked = review(tree, model, results.labels, _tracked(results), settings, nouns, derived=results.draws)

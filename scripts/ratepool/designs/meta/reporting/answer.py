@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator, Mapping
 
+from ratepool.designs.meta.measures import Measure
 from ratepool.designs.meta.reporting import comparison, prior_section
 from ratepool.designs.meta.reporting.results import Results
+from ratepool.designs.meta.reporting.scale import Fixed
 from ratepool.designs.meta.reporting.templates import prose
 from ratepool.designs.meta.reporting.words import chance, side
 from ratepool.reporting.report import Headline
@@ -29,6 +31,7 @@ def answer(results: Results, warnings: Mapping[str, str]) -> list[str]:
         PROSE.subgroups(results) if "subgroup_test" in results.tables else "",
         *(moderator_finding(results, name) for name in results.moderators.names),
         *on_priors,
+        _authors(results),
         comparison.warning(results),
         PROSE.small_studies() if results.is_asymmetric else "",
     ]
@@ -53,9 +56,11 @@ def headlines(results: Results) -> list[Headline]:
     for name in dict.fromkeys([results.name, "risk_difference", "tau", *results.terms]):
         if name in results.estimands:
             row = results.estimate(name)
-            listed.append(
-                Headline(name, row["label"], row["median"], row["mcse_median"], results.worded(name))
+            has_unit = (
+                name == results.name and results.words.measure.scale == "plain" and results.words.suffix
             )
+            label = f"{row['label']}, in {results.words.unit}" if has_unit else row["label"]
+            listed.append(Headline(name, label, row["median"], row["mcse_median"], results.worded(name)))
     for name in ("p_higher_risk_treated", "p_more_events_treated") if "new_trial" in results.tables else ():
         row = results.estimate(name)
         listed.append(Headline(name, row["label"], row["mean"], row["mcse_mean"], chance(row)))
@@ -92,6 +97,16 @@ def conclusions(results: Results) -> dict[str, str]:
 def _answers(null: float | None) -> dict[str, str]:
     word = "one" if null else "zero"
     return {"lower": f"below {word}", "higher": f"above {word}", "unclear": "not settled"}
+
+
+def _authors(results: Results) -> str:
+    """One study's figure is in the forest plot already."""
+    authors = results.data.authors
+    if not authors or not results.words.pooled:
+        return ""
+    measure, row = Measure(authors.measure), authors._asdict() | {"median": authors.estimate}
+    fixed = results.fixed if measure == results.words.measure else Fixed(measure, 2)
+    return PROSE.authors(measure, fixed.worded(row), authors.method, side(row, measure.null), results)
 
 
 def _one_sided(results: Results) -> Iterator[str]:

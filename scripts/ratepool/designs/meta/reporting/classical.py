@@ -32,10 +32,12 @@ def pooled(trials: Trials, design: Floats, interval: float) -> pd.DataFrame:
 
     `design` is an intercept, then the moderators' distances from their stated values.
     """
+    tables = trials.take(_has_weight(trials))
     design, trials = design[is_pooled(trials)], trials.take(is_pooled(trials))
     effects, variances = trials.observed()
-    if has_tables(trials):
-        rows = {"mantel_haenszel": _common(*_mantel_haenszel(trials), effects, variances, interval)}
+    if has_tables(tables):
+        common = _common(*_mantel_haenszel(tables), effects, variances, interval)
+        rows = {"mantel_haenszel": common | {"studies": len(tables.studies)}}
     else:
         rows = {"inverse_variance": _inverse_variance(effects, variances, interval)}
     if has_tables(trials) and trials.measure.name == "odds_ratio":
@@ -53,14 +55,12 @@ def pooled(trials: Trials, design: Floats, interval: float) -> pd.DataFrame:
 
 def weights(trials: Trials, tau: float) -> pd.DataFrame:
     """Each study's share of the weight. It is empty for a study that is left out."""
-    kept = trials.take(is_pooled(trials))
-    variances = kept.observed()[1]
+    variances = pd.Series(trials.observed()[1])[is_pooled(trials)]
     common = {"weight_inverse_variance": 1 / variances}
-    if has_tables(kept):
-        common = {"weight_mantel_haenszel": _mantel_haenszel_terms(kept)[1]}
-    table = pd.DataFrame(
-        common | {"weight_reml": 1 / (variances + tau**2)}, np.flatnonzero(is_pooled(trials))
-    )
+    if has_tables(trials):
+        own = _mantel_haenszel_terms(trials.take(_has_weight(trials)))[1]
+        common = {"weight_mantel_haenszel": pd.Series(own, np.flatnonzero(_has_weight(trials)))}
+    table = pd.DataFrame(common | {"weight_reml": 1 / (variances + tau**2)})
     return table / table.sum()
 
 
@@ -93,6 +93,11 @@ def asymmetry(trials: Trials, design: Floats) -> pd.DataFrame:
                 t = fit.coefficients[-1] / fit.errors[-1]
                 rows.append((name, t, fit.df, 2 * stdtr(fit.df, -abs(t))))
     return pd.DataFrame(rows, columns=["test", "t", "df", "p_value"])
+
+
+def _has_weight(trials: Trials) -> Mask:
+    """In Mantel and Haenszel's risk ratio, so has a study in which everybody had the event."""
+    return np.isfinite(trials.observed()[0])
 
 
 def _mantel_haenszel_terms(trials: Trials) -> tuple[Floats, Floats]:
@@ -141,7 +146,7 @@ def _inverse_variance(effects: Floats, variances: Floats, interval: float) -> Ro
 
 
 def _common(estimate: float, variance: float, effects: Floats, variances: Floats, interval: float) -> Row:
-    if np.isnan(estimate):
+    if np.isnan(estimate) or not len(effects):
         return {}
     q, df = total((effects - estimate) ** 2 / variances), len(effects) - 1
     row = _with_limits(estimate, ndtri((1 + interval) / 2) * np.sqrt(variance))

@@ -32,6 +32,7 @@ from ratepool.reporting.style import (
 )
 
 SQUARE = 4.8  # inches
+TICK_LETTERS = 36  # that fit along the shortest axis
 SHADES = ("white", "#b4bcc6", "#d3d9e0", "#eef1f4")  # of a funnel's contours, from the middle outwards
 
 
@@ -78,7 +79,8 @@ def measure_ticks(axis: Axis, measure: Measure, most: int = 7) -> None:
         if high > 1e4 * low:  # long numbers need more room
             axis.set_major_locator(LogLocator(numticks=most))
         return
-    axis.set_major_locator(MaxNLocator(most, steps=[1, 2, 5, 10]))
+    letters = 3 + 4 / 3 * abs(np.log10(max(-low, high)))
+    axis.set_major_locator(MaxNLocator(min(most, max(2, int(TICK_LETTERS / letters))), steps=[1, 2, 5, 10]))
     factor = 100 if measure.name == "risk_difference" else 1
     axis.set_major_formatter(FuncFormatter(lambda x, _: f"{factor * x:,.8g}".replace("-", numbers.MINUS)))
     if measure.null is None:

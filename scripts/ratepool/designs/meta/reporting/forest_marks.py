@@ -60,7 +60,10 @@ class Axis:
         if measure.is_ratio:
             whole += [-0.2, 0.2]
         reach = np.log(30) if measure.is_ratio else np.ptp(whole)
-        wanted = [np.quantile(drawn[:, 1], 0.05, method="lower"), np.quantile(drawn[:, 2], 0.95, method="higher")]
+        wanted = [
+            np.quantile(drawn[:, 1], 0.05, method="lower"),
+            np.quantile(drawn[:, 2], 0.95, method="higher"),
+        ]
         wanted += [
             end for line in lines if line.kind == "prediction" for end in straight(line.modelled or ())
         ]

@@ -92,11 +92,13 @@ class Results:
         return self.writer(name)(self.estimate(name))
 
     def writer(self, name: str) -> Callable[[Any], str]:
-        """The pooled effect, tau and any ratio keep their decimals wherever they stand."""
+        """Tau and every measure of the effect keep their decimals wherever they stand."""
         if name in (self.name, "tau"):
             return (self.fixed_tau if name == "tau" else self.fixed).worded
         if self.estimands[name].scale == "ratio":
             return Fixed.to_show(Measure("ratio"), self.draws[name]).worded
+        if name.startswith("risk_difference"):
+            return Fixed.to_show(Measure("risk_difference"), self.draws[name]).worded
         return partial(numbers.estimate, as_percent=self.estimands[name].scale == "rate")
 
     def side(self, name: str) -> Side:
