@@ -171,8 +171,9 @@ def test_many_studies_take_several_pages(analyse):
 
 @pytest.mark.parametrize(("pooling", "key"), [("contrasts", "effect"), ("arms", "Intercept")])
 def test_prior_only_claims_nothing_about_the_studies(analyse, published, pooling, key):
+    """This prior reaches ratios that are beyond floating point."""
     page = analyse(
-        published["aspirin"], prior_only=True, pooling=pooling, priors={key: "cauchy(0, 10)"}
+        published["aspirin"], prior_only=True, pooling=pooling, priors={key: "normal(0, 500)"}
     ).page()
     assert "Before any data" in " ".join(page.answer)
     assert not {"studies", "methods_compared"} & set(page.tables)
