@@ -103,7 +103,7 @@ def test_moderators(analyse, published, pooling):
         return pytest.approx(np.median(np.exp(log_ratio)))
 
     assert "at latitude = 40 and over the studies' mix of era" in page.answer[0]
-    assert "No change with era is established" in " ".join(page.answer)
+    assert "The odds ratio changes with latitude" in " ".join(page.answer)
     assert page.estimate("odds_ratio")["median"] == median(intercept + 40 * slope + mix)
     assert page.estimate("ratio_of_odds_ratios_latitude")["median"] == median(slope)
     assert list(page.tables["moderator_levels"]["median"]) == [
@@ -171,8 +171,9 @@ def test_many_studies_take_several_pages(analyse):
 
 @pytest.mark.parametrize(("pooling", "key"), [("contrasts", "effect"), ("arms", "Intercept")])
 def test_prior_only_claims_nothing_about_the_studies(analyse, published, pooling, key):
+    """This prior reaches ratios that are beyond floating point."""
     page = analyse(
-        published["aspirin"], prior_only=True, pooling=pooling, priors={key: "cauchy(0, 10)"}
+        published["aspirin"], prior_only=True, pooling=pooling, priors={key: "normal(0, 500)"}
     ).page()
     assert "Before any data" in " ".join(page.answer)
     assert not {"studies", "methods_compared"} & set(page.tables)

@@ -5,6 +5,7 @@ from dataclasses import replace
 import xarray as xr
 
 from ratepool.designs.meta.data import Data
+from ratepool.designs.meta.questions import answerable
 from ratepool.designs.meta.reporting import answer, description, prior_section
 from ratepool.designs.meta.reporting.comparison import comparison_section
 from ratepool.designs.meta.reporting.effect_sections import (
@@ -24,6 +25,7 @@ MOST_TRACKED_TERMS = 8
 
 
 def report(data: Data, tree: xr.DataTree, settings: Settings) -> Report:
+    settings = answerable(data.trials, settings)
     results, model = compute(data, tree, settings), data.model_input
     nouns = _nouns(results)
     checked = review(tree, model, results.labels, _tracked(results), settings, nouns, derived=results.draws)
@@ -65,7 +67,10 @@ def _tracked(results: Results) -> dict[str, Tracked]:
     """The estimates whose dependence on the priors and on single studies is checked."""
     pooled = [results.name, "tau"] if results.words.varies else [results.name]
     return {
-        name: Tracked.of_estimand(results.estimands[name], results.draws[name], left_out=name in pooled)
+        name: replace(
+            Tracked.of_estimand(results.estimands[name], results.draws[name], left_out=name in pooled),
+            writer=results.writer(name),
+        )
         for name in pooled + results.terms[:MOST_TRACKED_TERMS]
     }
 

@@ -60,7 +60,10 @@ class Axis:
         if measure.is_ratio:
             whole += [-0.2, 0.2]
         reach = np.log(30) if measure.is_ratio else np.ptp(whole)
-        wanted = [np.quantile(drawn[:, 1], 0.05), np.quantile(drawn[:, 2], 0.95)]
+        wanted = [
+            np.quantile(drawn[:, 1], 0.05, method="lower"),
+            np.quantile(drawn[:, 2], 0.95, method="higher"),
+        ]
         wanted += [
             end for line in lines if line.kind == "prediction" for end in straight(line.modelled or ())
         ]
@@ -93,7 +96,7 @@ def draw(axes: Axes, axis: Axis, lines: list[tuple[float, Line]]) -> None:
     axes.spines["left"].set_visible(False)
     axes.patch.set_visible(False)
     axes.tick_params(labelsize=7)
-    measure_ticks(axes.xaxis, axis.measure, most=5)
+    measure_ticks(axes.xaxis, axis.measure, most=5 if axis.measure.is_ratio else 7)
     if axis.null is not None:
         axes.axvline(axis.null, color=GREY, lw=0.7, zorder=0)
     if axis.pooled is not None:
