@@ -19,6 +19,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from ratepool.config import CONFIG, read_config
+from ratepool.designs.meta.authors import own_estimates
 from ratepool.designs.meta.revman.exports import texts
 from ratepool.designs.meta.revman.outcomes import Outcome
 from ratepool.designs.meta.revman.review import read_review
@@ -28,7 +29,6 @@ from ratepool.workflow.loading import Split, load_entry
 
 Finding = tuple[str, str, str]  # the heading that it is counted under, its kind, and where it is
 NO_DATA = re.compile(r"No study had an event|no study has a result|say nothing of")
-DIGITS = {"rtol": 1e-4, "atol": 2e-6}  # RevMan exports six decimals
 
 
 def examine(path: Path, folder: Path) -> Iterator[Finding]:
@@ -77,25 +77,36 @@ def _rows_of(outcome: Outcome, part: str) -> np.ndarray:
     return outcome.applies(to_subgroups=True) & (outcome.subgroup_of == part)
 
 
+def _same(ours: Any, theirs: Any) -> bool:
+    return np.allclose(ours, theirs, rtol=1e-5, atol=2e-6)  # RevMan exports six decimals
+
+
+def _level(estimate: float, variance: float, is_ratio: bool, theirs: np.ndarray) -> float | None:
+    """That at which an estimate and its limits are RevMan's."""
+    for level in (0.95, 0.99, 0.9):
+        ours = estimate + ndtri((1 + level) / 2) * np.sqrt(variance) * np.array([0, -1, 1])
+        if _same(np.exp(ours) if is_ratio else ours, theirs):
+            return level
+    return None
+
+
 def _against_revman(outcome: Outcome, rows: np.ndarray, data: Any) -> Iterator[str]:
     """For each of the file's rows, how the analysis's estimate and interval stand to RevMan's."""
     names = texts(outcome.table, outcome.export.study)[rows]
-    own = dict(zip(data.trials.studies, np.transpose(data.trials.observed()), strict=True))
-    natural, uses = np.exp if data.trials.measure.is_ratio else np.asarray, Counter(names)
+    own, by_peto = (
+        dict(zip(data.trials.studies, np.transpose(own_estimates(data.trials, is_peto)), strict=True))
+        for is_peto in (False, outcome.reading.is_peto)
+    )
+    is_ratio, uses = data.trials.measure.is_ratio, Counter(names)
     for name, theirs in zip(names, outcome.shown.T[rows], strict=True):
         estimate, variance = own.get(name, (np.nan, np.nan))
-        ours = {
-            level: natural(estimate + ndtri((1 + level) / 2) * np.sqrt(variance) * np.array([0, -1, 1]))
-            for level in (0.95, 0.99, 0.9)
-        }
-        levels = [level for level, figures in ours.items() if np.allclose(figures, theirs, **DIGITS)]
-        if levels:
-            yield "the same" if levels[0] == 0.95 else f"the same, but the file's interval is of {levels[0]:.0%}"
+        if level := _level(estimate, variance, is_ratio, theirs):
+            yield "the same" if level == 0.95 else f"the same, but the file's interval is of {level:.0%}"
         elif uses[name] > 1:
             yield "one of several rows of a study, which became one"
         elif not theirs[1] < theirs[2]:
             yield "no estimate in either" if np.isnan(estimate) else "no estimate in the file"
-        elif outcome.reading.is_peto:
+        elif name in by_peto and _level(by_peto[name][0], by_peto[name][1], is_ratio, theirs):
             yield "the file has Peto's odds ratio"
         else:
             yield "UNEXPLAINED"
@@ -112,15 +123,21 @@ def _rebuilt_against_given(outcome: Outcome, rows: np.ndarray, part: str) -> str
         return None
     headings = {number: replace(heading, figure=()) for number, heading in outcome.headings.items()}
     rebuilt = replace(outcome, headings=headings).authors_figure(rows)
-    return "the same" if rebuilt and np.allclose(rebuilt[:3], given.figure, **DIGITS) else "DIFFERENT"
+    return "the same" if rebuilt and _same(rebuilt[:3], given.figure) else "DIFFERENT"
 
 
 def run(path: Path, folder: Path, cores: int) -> Iterator[Finding]:
     command = [sys.executable, "-c", "import sys; from ratepool.cli import main; sys.exit(main())"]
     subprocess.run([*command, "init", folder, "--data", path], check=True, capture_output=True)
-    done = subprocess.run([*command, "run", "--cores", str(cores)], cwd=folder, capture_output=True, text=True)
+    done = subprocess.run(
+        [*command, "run", "--cores", str(cores)], cwd=folder, capture_output=True, text=True
+    )
     tables = list(folder.glob("results/*/tables/overview.csv"))
-    yield "Runs", "ran to the end" if tables else "STOPPED", f"{path.stem} {'' if tables else done.stderr[-500:]}"
+    yield (
+        "Runs",
+        "ran to the end" if tables else "STOPPED",
+        f"{path.stem} {'' if tables else done.stderr[-500:]}",
+    )
     for table in tables:
         for row in pd.read_csv(table, dtype=str).query("verdict != 'not_analysed'").itertuples():
             yield "Fits", str(row.verdict), f"{path.stem} {row.part} {row.remarks}"
@@ -142,7 +159,9 @@ def summary(findings: list[Finding], examples: int) -> Iterator[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--run", type=int, metavar="N", help="run N reviews, evenly spaced, to the end instead")
+    parser.add_argument(
+        "--run", type=int, metavar="N", help="run N reviews, evenly spaced, to the end instead"
+    )
     parser.add_argument("--cores", type=int, default=1)
     parser.add_argument("--examples", type=int, default=0, help="name so many cases of each rare kind")
     parser.add_argument("--keep", type=Path, help="a new folder in which to leave the projects")

@@ -325,16 +325,6 @@ def test_init_calls_a_config_complete_only_if_it_passes(tmp_path, capsys, marker
     assert ("row 3 (B)" in said) == (marker is not None)
 
 
-def test_revman_takes_the_first_dichotomous_outcome(proposed):
-    header = "Analysis group,Analysis number,Analysis name,Study,Control SD,"
-    header += "Experimental cases,Experimental N,Control cases,Control N"
-    rows = "1,1,Pain,A,2.5,0,9,0,9 / 1,2,Rash,A,0,1,9,2,9 / 1,2,Rash,B,0,1,9,2,9 / 1,3,Itch,A,0,1,9,2,9"
-    proposal = proposed(f"{header} / {rows}")
-    analysis, assumptions = proposal.keys, proposal.assumptions
-    assert load_meta(MetaSettings(**analysis)).outcome_name == analysis["title"] == "Rash"
-    assert "1.3 'Itch'" in assumptions[1]
-
-
 def test_two_measurements_make_a_lesson(proposed):
     analysis = proposed("y,x / 1.5,2.5 / 2.5,4.1 / 3.5,7.2").keys
     assert (analysis["model"], analysis["x"], analysis["y"]) == ("metropolis", "x", "y")

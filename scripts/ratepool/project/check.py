@@ -25,7 +25,7 @@ def check_project(config: Path) -> Iterator[str]:
             yield from _parts_lines(settings, found)
             left_out += len(_left_out(found))
         else:
-            yield _heading(settings, f"{len(found.data.rows):,} rows")
+            yield _heading(settings, _rows(found.data))
             yield from _data_lines(found.data)
     yield (
         f"No problems found, but {left_out:,} of the parts cannot be analysed."
@@ -47,6 +47,10 @@ def _left_out(split: Split) -> set[str]:
     return {slot.name for slot, _ in split.analyses if slot.reason} - divided
 
 
+def _rows(data: Any) -> str:
+    return "1 row" if len(data.rows) == 1 else f"{len(data.rows):,} rows"
+
+
 def _heading(settings: Analysis, size: str) -> str:
     return f"{settings.name} ({settings.model}): {size}" + (f" from {settings.data}" if settings.data else "")
 
@@ -62,7 +66,7 @@ def _parts_lines(settings: Analysis, split: Split) -> Iterator[str]:
         cautions = [note for note in loaded.data.notes if isinstance(note, Caution)]
         usual += not cautions
         if cautions or usual <= MOST_PARTS:
-            yield " ".join([f"  {slot.name}: {len(loaded.data.rows):,} rows.", *cautions])
+            yield " ".join([f"  {slot.name}: {_rows(loaded.data)}.", *cautions])
     if usual > MOST_PARTS:
         yield f"  And {usual - MOST_PARTS:,} more, with nothing to remark on."
     yield from (f"  Note: {note}" for note in split.notes)

@@ -31,6 +31,7 @@ def screen(
     labels: Collection[str] = (),
     named_na: Collection[str] = (),
     unused: Mapping[str, np.ndarray] | None = None,
+    may_have_totals: bool = True,
 ) -> None:
     """Refuse or drop the rows that cannot be used as they are.
 
@@ -40,7 +41,8 @@ def screen(
     table.labels = set(map(fold, labels))
     known = [name for name in dict.fromkeys(columns) if table.find(name)]
     spare = {name: table.row_numbers[rows] for name, rows in (unused or {}).items()}
-    _refuse_totals(table, [name for name in counts if name in known])
+    if may_have_totals:
+        _refuse_totals(table, [name for name in counts if name in known])
 
     missing, suppressed, valued = {}, {}, []
     for name in known:

@@ -78,7 +78,7 @@ def count_parts(text: str, heading: str = "") -> dict[str, str]:
 
 
 def joined_figures(text: str) -> dict[str, str]:
-    """The figures of a cell such as 5.1 (1.2) or 1.2 (0.9-1.5), by their config keys. Empty for other text."""
+    """The figures of a cell such as 5.1 (1.2) or 1.2 (0.9-1.5), by config key. Empty for other text."""
     for form in JOINED_FORMS:
         if match := form.fullmatch(text):
             return {key: figure.replace("–", "-") for key, figure in match.groupdict().items()}

@@ -11,7 +11,6 @@ from ratepool.arrays import Floats, Mask
 from ratepool.designs.meta.measures import Measure
 from ratepool.designs.meta.trials import Trials
 
-ONE_STUDY = "one study"
 COMMON = "inverse variance, common effect"
 ROUNDING = 0.01  # of a weight, in percent
 ALIKE = 0.02  # standard errors, by which two methods may differ and still give one figure
@@ -34,14 +33,16 @@ class _Pooled(NamedTuple):
 
 
 def rebuild(trials: Trials, weights: Floats, wanted: Mask, is_peto: bool) -> AuthorsFigure | None:
-    """The figure for the `wanted` studies, by the method of RevMan's that gives all the studies these weights."""
+    """For the `wanted` studies, by the method of RevMan's that gives all the studies these weights."""
     used = np.isfinite(own_estimates(trials, is_peto)[0]) & (weights > 0)
     trials, weights, wanted = trials.take(used), weights[used], wanted[used]
     if not wanted.any():
         return None
     if wanted.sum() == 1:
         [estimate], [variance] = own_estimates(trials.take(wanted), is_peto)
-        return _figure(estimate, np.sqrt(variance), trials.measure, ONE_STUDY)
+        return _figure(
+            estimate, np.sqrt(variance), trials.measure, "Peto, one study" if is_peto else "one study"
+        )
     methods = dict(_methods(trials, is_peto))
     gaps = {
         name: 100 * np.abs(pooled.weights / pooled.weights.sum() - weights / weights.sum()).max()
@@ -121,4 +122,4 @@ def _mantel_haenszel(trials: Trials, estimates: Floats, variances: Floats) -> _P
     else:
         r, s = a * control / size, c * treated / size
         variance = np.sum(control * treated * (a + c) / size**2 - a * c / size) / (r.sum() * s.sum())
-    return _Pooled(s, np.log(r.sum() / s.sum()), np.sqrt(variance))
+    return _Pooled(s, np.log(np.average(np.exp(estimates), weights=s)), np.sqrt(variance))

@@ -156,7 +156,7 @@ def _unfit(
     if len(coefficients) == 1 or not model:
         return []
     # Every coefficient must be told apart by the moderators' values, whatever its prior.
-    ones, is_known = np.ones(len(design)), np.isfinite(design).all(axis=0)
+    ones, is_known = np.ones(len(design)), np.asarray(np.isfinite(design).all(axis=0))
     flaws = identify.flaws(
         design,
         coefficients,

@@ -1,4 +1,4 @@
-"""What describes the studies without entering the model: subgroups, years, further columns and their order."""
+"""What describes the studies without entering the model: subgroups, years, further columns and order."""
 
 from dataclasses import dataclass
 
@@ -16,6 +16,9 @@ from ratepool.reading.table import Table
 from ratepool.reporting.numbers import MINUS
 
 MOST_SUBGROUPS = 60
+NO_JUDGEMENT = (
+    "is not a judgement of bias. Use low, unclear, some concerns, moderate, high, serious or critical."
+)
 SYMBOLS = {
     **dict.fromkeys(["low", "+"], "+"),
     **dict.fromkeys(["unclear", "some concerns", "some concern", "moderate", "?"], "?"),
@@ -54,8 +57,7 @@ def describe(studies: Studies, source: MetaSource) -> Descriptors:
         for names in ({name: name for name in source.forest.columns}, bias)
     )
     for name in source.forest.risk_of_bias:
-        advice = "is not a judgement of bias. Use low, unclear, some concerns, moderate, high, serious or critical."
-        table.complain([symbol(text) is None for text in judgements[name]], name, advice)
+        table.complain([symbol(text) is None for text in judgements[name]], name, NO_JUDGEMENT)
     return Descriptors(_subgroups(table, source), years, columns, judgements, by_order)
 
 

@@ -129,7 +129,7 @@ class MetaSource(StanAnalysis):
     arms: ArmRows | None = None
     """The columns and the two treatments to compare, in a file with one row per arm."""
     effect: Effect | None = None
-    """The columns of each study's estimate. With `control` and `treated`, it serves studies that lack those."""
+    """The columns of each study's estimate. Beside `control` and `treated`, for studies that lack those."""
     prevalence: Prevalence | None = None
     """The columns of one arm alone, for a pooled proportion."""
     measure: MeasureName | None = None
@@ -184,8 +184,8 @@ class MetaSource(StanAnalysis):
             raise ValueError(f"pooling: arms pools odds ratios. For measure: {self.measure}, leave it out.")
         if self.effect and self.measure in (None, "proportion"):
             raise ValueError(
-                "Say what the estimates are, as in measure: hazard_ratio. Where the source does not say which "
-                "kind, give measure: ratio or measure: difference"
+                "Say what the estimates are, as in measure: hazard_ratio. Where the source does not say "
+                "which kind, give measure: ratio or measure: difference"
             )
         suited = MEASURES.get(self.outcome)
         if suited and self.measure and self.measure not in suited:

@@ -102,8 +102,9 @@ def _trials(table: Table, names: list[str], layout: Layout, values: dict[str, Fl
     if layout.outcome == "means":
         sd, total = (columns_in(table, layout.arms, [key])[0] for key in ("sd", "total"))
         has_two = trials.has_arms & ~trials.has_empty_arm
-        too_few = "leaves the study under 4 participants, which is too few for a standard error."
-        table.complain(has_two & (trials.participants < 4), total, too_few)
+        fewest = 3 if layout.measure == "mean_difference" else 4
+        too_few = f"leaves the study under {fewest} participants, which is too few for a standard error."
+        table.complain(has_two & (trials.participants < fewest), total, too_few)
         no_spread = "leaves the study no spread in either arm, and so no standard error."
         table.complain(has_two & (trials.sds == 0).all(axis=1), sd, no_spread)
     return trials
@@ -174,7 +175,8 @@ def screen_rows(
     screen(
         table,
         [*labels, *of_arms, *of_effect, *moderators],
-        counts=columns_in(table, layout.arms, COUNTED) if may_have_totals else [],
+        counts=columns_in(table, layout.arms, COUNTED),
+        may_have_totals=may_have_totals,
         labels=[*labels, *worded_factors(source.factors, moderators)],
         named_na=[*labels, *with_level_na(source.factors, moderators)],
         unused=unused,

@@ -105,9 +105,13 @@ class Trials:
         if name == "risk_difference":
             exists = ~self.has_empty_arm
         elif name == "risk_ratio":  # which is one, where everybody had the event
-            exists = exists | (self._is_full.all(axis=1) & ~self.has_empty_arm)
+            is_one = self._is_full.all(axis=1) & ~self.has_empty_arm
+            exists, estimates = exists | is_one, np.where(is_one, 0, estimates)
         estimates, variances = (np.where(exists, each, np.nan) for each in (estimates, variances))
-        return np.where(self.has_arms, [estimates, variances], [self.estimates, self.errors**2])
+        return (
+            np.where(self.has_arms, estimates, self.estimates),
+            np.where(self.has_arms, variances, self.errors**2),
+        )
 
     @property
     def _is_full(self) -> Mask:

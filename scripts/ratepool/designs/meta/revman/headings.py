@@ -1,4 +1,4 @@
-"""What a file states of an outcome or a subgroup: RevMan 5 in a row above its studies, a package in a table."""
+"""What a file states of an outcome or subgroup: RevMan 5 in a row above it, and a package in a table."""
 
 from dataclasses import dataclass
 from typing import get_args

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache, cached_property, partial
 
 import numpy as np
 from scipy.special import ndtri
@@ -19,7 +19,9 @@ from ratepool.designs.meta.values import Columns
 from ratepool.reading.table import Table
 
 LEVELS = (0.95, 0.99, 0.9)  # those that RevMan offers
-TOLERANCE = 2e-3  # of an estimate, or of its interval's width
+# Of a ratio, or of a difference's interval. The first allows for rounding, and the last tells a risk ratio
+# from an odds ratio where events are rare.
+TOLERANCES = (2e-3, 1e-4, 1e-5, 0)
 
 
 @dataclass(frozen=True)
@@ -31,27 +33,34 @@ class Reading:
     is_peto: bool = False
     is_swapped: bool = False
 
-    def agreement(self, shown: Floats) -> Mask:
+    def agreement(self, shown: Floats, tolerance: float = TOLERANCES[0]) -> Mask:
         """Whether each of the 3 x studies figures is ours, at the level that suits them best."""
+        slack = tolerance * (shown if self.trials.measure.is_ratio else shown[2] - shown[1]) + 1e-6
+        return max((np.abs(self._figures - shown) <= slack) & (shown[1] < shown[2]), key=np.sum)
+
+    @cached_property
+    def _figures(self) -> Floats:
+        """At each level, the estimates and their limits."""
+        reach = np.outer(ndtri((1 + np.array(LEVELS)) / 2), [0, -1, 1])[..., None]
         with np.errstate(all="ignore"):
             estimates, variances = own_estimates(self.trials, self.is_peto)
-            reach = np.outer(ndtri((1 + np.array(LEVELS)) / 2), [0, -1, 1])[..., None]
-            ours = estimates + reach * np.sqrt(variances)
-            is_ratio = self.trials.measure.is_ratio
-            slack = TOLERANCE * (shown if is_ratio else shown[2] - shown[1]) + 1e-6
-            agrees = np.abs((np.exp(ours) if is_ratio else ours) - shown) <= slack
-        return max(agrees & (shown[1] < shown[2]), key=np.sum)
+            figures = estimates + reach * np.sqrt(variances)
+            return np.exp(figures) if self.trials.measure.is_ratio else figures
 
 
 def infer(table: Table, export: Export, heading: Heading, shown: Floats) -> Reading:
-    """Where RevMan's figures favour none, the file's settings decide, and then the columns that are filled."""
+    """Where RevMan's figures favour none, the file's settings decide, and then the filled columns."""
     readings = list(_readings(table, export, heading))
-    scores = [(int(one.agreement(shown).sum()), *_as_stated(one, heading)) for one in readings]
+    scores = [
+        ([one.agreement(shown, tolerance).sum() for tolerance in TOLERANCES], _as_stated(one, heading))
+        for one in readings
+    ]
     best = readings[scores.index(max(scores))]
     if best.layout.outcome != "estimates":
         return best
     # Some studies may give their arms too, and so show which ratio or difference it is.
-    of_arms = [one for one in readings if one.layout.arms and one.agreement(shown).all(axis=0).any()]
+    of_arms = [one for one in readings if one.layout.arms]
+    of_arms = [one for one in of_arms if one.agreement(shown, TOLERANCES[1]).all(axis=0).any()]
     names = [heading.measure, *(one.layout.measure for one in of_arms if not one.is_swapped)]
     fitting = [name for name in names if name and Measure(name).is_ratio == best.trials.measure.is_ratio]
     if not fitting:
@@ -107,9 +116,8 @@ def _readings(table: Table, export: Export, heading: Heading) -> Iterator[Readin
     if has_events:
         yield from of_counts()
     # RevMan 5 has the same columns for an estimate that was entered and for one that it computed.
-    is_entered = export is WEB or (heading.holds == "estimates" if heading.holds else not has_means)
-    is_entered = is_entered and (export is WEB or heading.holds is not None or not has_events)
-    has_estimates = is_entered and is_filled(error)
+    is_entered = heading.holds == "estimates" if heading.holds else not (has_means or has_events)
+    has_estimates = is_filled(error) and (export is WEB or is_entered)
     is_doubtful = not is_filled(entered) and is_filled(*export.totals)  # as zero counts with an old error
     if not has_events and is_doubtful and not is_filled(excess):
         yield from of_counts()

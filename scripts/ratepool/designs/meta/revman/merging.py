@@ -36,7 +36,11 @@ def one_row_each(
     }
     spanning = [name for name, rows in repeated.items() if len(set(subgroups[rows])) > 1]
     # Where the subgroups are strata of every study whose size is known, they are so of the others.
-    known = [fits(sizes[repeated[name]], wholes[name]).all() for name in spanning if name in wholes]
+    known = [
+        fits(sizes[repeated[name]], wholes[name]).all()
+        for name in spanning
+        if name in wholes and (sizes[repeated[name]] > 0).all()
+    ]
     if known and all(known):
         divisions |= {name: divisions[name] or DISJOINT for name in spanning}
     _refuse_overlap(spanning, divisions, len(set(names)), by_subgroup)

@@ -13,7 +13,7 @@ from ratepool.designs.meta.revman.headings import Heading
 from ratepool.designs.meta.revman.inference import Reading, infer
 from ratepool.reading.table import Table
 
-ALL_THE_WEIGHT = (99, 101)  # percent, allowing for rounding
+ALL_THE_WEIGHT = 101  # percent, allowing for rounding
 
 
 @dataclass(frozen=True)
@@ -66,6 +66,12 @@ class Outcome:
         trials = self.reading.trials.take(self.selected)
         return bool(trials.outcome == "counts" and (trials.events == 0).all() and trials.totals.any())
 
+    @property
+    def has_arms(self) -> bool:
+        """Whether any row has events or a standard deviation."""
+        columns = [*self.export.events, *(str(arm.sd) for arm in self.export.means)]
+        return any((numbers(self.table, column) > 0).any() for column in columns)
+
     def applies(self, to_subgroups: bool) -> Mask:
         """RevMan Web may list a study whole for the overall result, and again in parts for the subgroups."""
         wanted = texts(self.table, "Applicability") != ("OVERALL_ONLY" if to_subgroups else "SUBGROUP_ONLY")
@@ -95,10 +101,9 @@ class Outcome:
             return None
         overall = self.applies(to_subgroups=False)
         sums = pd.Series(self._weights[overall]).groupby(self.subgroup_of[overall]).sum()
-        if (sums > 0).sum() == 1:  # either way, so
+        if (sums > 0).sum() == 1:  # the others have no estimate, so the weights would be the same either way
             return not self._has_a_study_in_several
-        # A subgroup may hold nearly all the weight of a pooled outcome, but the sum is then no more than all.
-        return bool(0 < sums.sum() < ALL_THE_WEIGHT[1])
+        return bool(0 < sums.sum() < ALL_THE_WEIGHT)
 
     def pooled_nothing(self, rows: Mask) -> bool:
         """Whether RevMan shows estimates for these rows, and no weights."""
@@ -122,10 +127,10 @@ class Outcome:
         is_overall = self.has_overall and self.applies(to_subgroups=False)[rows].all()
         scope = self.applies(to_subgroups=False) if is_overall else rows
         # An edited row, or a subgroup with rows missing, is not what the authors pooled.
-        agrees = self.reading.agreement(self.shown).all(axis=0)
+        agrees = np.asarray(self.reading.agreement(self.shown).all(axis=0))
         weights = self._weights
-        if rows.sum() == 1 and agrees[rows].all():
-            return rebuild(trials.take(rows), np.ones(1), np.ones(1, bool), is_peto)
+        if len(estimable := np.flatnonzero(rows & (self.shown[1] < self.shown[2]))) == 1:
+            return rebuild(trials, agrees.astype(float), rows, is_peto) if agrees[estimable].all() else None
         if not agrees[scope & (weights > 0)].all() or abs(weights[scope].sum() - 100) > 0.1:
             return None
         return rebuild(trials.take(scope), weights[scope], rows[scope], is_peto)

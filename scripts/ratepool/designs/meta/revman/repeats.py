@@ -1,7 +1,7 @@
 """A study with several rows in one analysis, made into one so that its participants count once.
 
 The rows may be strata, several treatments against one control that is split between them or repeated, or
-the same people measured again. Their sizes show which, beside the study's size in the review's other outcomes.
+the same people measured again. Their sizes show which, beside the study's size in other outcomes.
 """
 
 from dataclasses import replace

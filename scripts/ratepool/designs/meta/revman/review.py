@@ -23,7 +23,6 @@ from ratepool.designs.meta.revman.headings import Heading
 from ratepool.designs.meta.revman.outcomes import Outcome
 from ratepool.problems import InputError
 from ratepool.reading.package import read_member
-from ratepool.reading.skipped import rows_text
 from ratepool.reading.spelling import tidy
 from ratepool.reading.table import Table, file_key, once, read_table
 from ratepool.settings import Source
@@ -49,10 +48,7 @@ def _read(source: Source) -> Review | None:
     if export is VERSION_5:
         is_heading = headings.heading_rows(table, outcome_of)
         stated = headings.in_rows(table.only(is_heading), outcome_of[is_heading])
-        if is_heading.any():
-            skipped = f"Skipped RevMan's headings and summaries: {rows_text(table.row_numbers[is_heading])}."
-            table.leave_out(is_heading, skipped)
-            table.notes[-1] = "Skipped RevMan's headings and summaries."  # a part is told of no other's rows
+        table.leave_out(is_heading, "Skipped RevMan's headings and summaries.")
         outcome_of = outcome_of[~is_heading]
     if not len(table):
         raise InputError(f"{table.place} has RevMan's headings, and no studies under them.")

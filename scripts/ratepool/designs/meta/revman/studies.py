@@ -46,7 +46,7 @@ def from_review(review: Review, source: MetaSource, moderators: Sequence[str]) -
     table.notes.append(f"Read the RevMan outcome {subgroup or outcome.number} '{outcome.title(subgroup)}'.")
     if not source.revman_outcome and len(outcomes) > 1:
         table.notes.append(
-            f"It is the file's only dichotomous outcome. For every outcome, set revman_outcome: {EVERY_OUTCOME}"
+            f"It is the only dichotomous one. For every outcome, set revman_outcome: {EVERY_OUTCOME}"
         )
     if source.select:
         table.notes.append(f"Selected the rows where {worded(source.select)}.")
@@ -129,6 +129,10 @@ def _cautions(outcome: Outcome, rows: Mask) -> list[str]:
     if reading.is_swapped:
         cautions.append(
             "The authors analysed the participants without this event, and so does this analysis."
+        )
+    if reading.layout.effect and outcome.has_arms:
+        cautions.append(
+            "The studies' estimates are used as they were entered, and not their events or means."
         )
     if outcome.pooled_nothing(rows):
         cautions.append("The authors did not pool these studies. Judge whether they are alike enough.")
