@@ -114,15 +114,14 @@ def _sample(
     chains, draws = attempt["chains"], attempt["draws"]
     output = 2 * terms * chains * draws  # each is written in both coordinates
     refresh = max(1, (attempt["warmup"] + draws) // 50)
-    with (
-        tempfile.TemporaryDirectory(prefix="ratepool-") as folder,
-        cmdstanpy.disable_logging(),
-        contextlib.redirect_stdout(_Progress(chains * (attempt["warmup"] + draws) / refresh)),
-    ):
+    names = [*WANTED, *(column for column, _ in SAMPLE_STATS.values())]
+
+    def run(chain: int) -> dict[str, Floats]:
+        """Each chain is a call of its own, so that its file is read while others sample."""
         fit = model.sample(
-            data,
-            chains=chains,
-            parallel_chains=min(threads, chains),
+            f"{folder}/data.json",
+            chains=1,
+            chain_ids=[chain],
             seed=attempt["seed"],
             iter_warmup=attempt["warmup"],
             iter_sampling=draws,
@@ -131,11 +130,21 @@ def _sample(
             adapt_delta=attempt["adapt_delta"],
             max_treedepth=attempt["max_treedepth"],
             sig_figs=10,
-            output_dir=folder,
+            output_dir=f"{folder}/{chain}",
             show_console=True,
             refresh=refresh,
         )
-        values = _read_draws(fit, threads, [*WANTED, *(column for column, _ in SAMPLE_STATS.values())])
+        return _read_draws(fit, names)
+
+    with (
+        tempfile.TemporaryDirectory(prefix="ratepool-") as folder,
+        cmdstanpy.disable_logging(),
+        contextlib.redirect_stdout(_Progress(chains * (attempt["warmup"] + draws) / refresh)),
+        ThreadPoolExecutor(threads) as pool,
+    ):
+        cmdstanpy.write_stan_json(f"{folder}/data.json", data)
+        by_chain = list(pool.map(run, range(1, chains + 1)))
+    values = {name: np.stack([chain.pop(name) for chain in by_chain]) for name in names}
     tree = label({name: values[name] for name in WANTED})
     stats = {
         name: (SAMPLE, values[column][..., 0].astype(kind)) for name, (column, kind) in SAMPLE_STATS.items()
@@ -144,17 +153,12 @@ def _sample(
     return tree
 
 
-def _read_draws(fit: cmdstanpy.CmdStanMCMC, threads: int, names: list[str]) -> dict[str, Floats]:
-    """These scalars and vectors as chain x draw x element, several times faster than `fit.draws()`."""
+def _read_draws(fit: cmdstanpy.CmdStanMCMC, names: list[str]) -> dict[str, Floats]:
+    """These scalars and vectors of one chain, as draw x element. Several times faster than `fit.draws()`."""
     owners = np.array([column.partition("[")[0] for column in fit.column_names])
     wanted = np.flatnonzero(np.isin(owners, names))
-
-    def read(file: str) -> Floats:
-        return pd.read_csv(file, comment="#", usecols=wanted, dtype=float).to_numpy()
-
-    with ThreadPoolExecutor(threads) as pool:
-        values = np.stack(list(pool.map(read, fit.csv_files)))
-    return {name: values[..., owners[wanted] == name] for name in names}
+    values = pd.read_csv(fit.csv_files[0], comment="#", usecols=wanted, dtype=float).to_numpy()
+    return {name: values[:, owners[wanted] == name] for name in names}
 
 
 class _Progress(io.StringIO):
