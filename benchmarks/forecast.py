@@ -1,8 +1,8 @@
-"""Hides the latest study of real meta-analyses, and scores each method's forecast of it from the earlier ones.
+"""Hides the latest study of real meta-analyses, and scores each method's forecast of it.
 
     python -m benchmarks.forecast FOLDER
 
-FOLDER holds Cochrane reviews' data rows, in RevMan Web's layout. docs/priors.md has the method and the figures.
+FOLDER holds Cochrane reviews' data rows, in RevMan Web's layout. docs/priors.md has the method.
 """
 
 import argparse
@@ -167,7 +167,7 @@ def review_scores(file: Path, most: int) -> list[dict[str, Any]]:
 
 
 def summary(scores: pd.DataFrame) -> pd.DataFrame:
-    """Each method's mean score, its gap to the default's with a standard error between reviews, and coverage."""
+    """Each method's score and coverage. Its gap to the default's has a standard error between reviews."""
     default = scores["score"].where(scores["method"] == "default")
     scores = scores.assign(
         gap=scores["score"] - default.groupby([scores["review"], scores["analysis"]]).transform("max")

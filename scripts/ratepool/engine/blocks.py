@@ -46,27 +46,26 @@ def eliminate(
     hessian: Matrix, score: Floats, order: list[Place], factors: list[Floats], near: Floats
 ) -> list[Block]:
     """The blocks, found from last to first. What their axes leave out is taken as it is at `near`."""
-    like = sparse.csr_array if sparse.issparse(hessian) else _dense
+    like = sparse.csr_array if sparse.issparse(hessian) else dense
     earlier, blocks = np.ones(len(score)), []
     for at, (grouping, places) in reversed(list(enumerate(order))):
         terms = places.ravel()
         earlier[terms] = 0
         band = hessian[terms]
-        own = band[:, terms]
+        own, (width, levels) = band[:, terms], places.shape
         # With several effects a rotation is inexact, which only a first block can afford.
-        rotates = places.shape[1] <= (MOST_ROTATED if len(places) == 1 else FEW_LEVELS * (at == 0))
+        rotates = levels <= MOST_ROTATED if width == 1 else at == 0 and levels <= FEW_LEVELS
         if grouping is None:
-            axes, weight = like(_whitening(_dense(own))), np.ones((1, 1, len(terms)))
+            axes, weight = like(_whitening(dense(own))), np.ones((1, 1, len(terms)))
             pull, root = axes.T @ score[terms], weight
         else:
-            axes, weight = (_principal_axes if rotates else _levels)(
-                own, np.linalg.norm(factors[grouping], axis=1)
-            )
+            sd = np.linalg.norm(factors[grouping], axis=1)
+            axes, weight = _principal_axes(own, sd) if rotates else _levels(own, sd)
             axes, weight = like(axes), _never_negative(weight)
             along = (axes.T @ near[terms]).reshape(places.shape)
             pull = axes.T @ (score[terms] - own @ near[terms]) + small.apply(weight, along).ravel()
             root = conditional_root(weight, factors[grouping])
-        misfit = _misfit(_dense(axes.T @ own @ axes), weight, root) if rotates and len(places) > 1 else 1.0
+        misfit = _misfit(dense(axes.T @ own @ axes), weight, root) if rotates and width > 1 else 1.0
         variance = small.product(root, small.transposed(root))
         shift, spread = like((axes.T @ band) * earlier), _spread_out(variance, sparse.issparse(hessian))
         blocks.append(Block(grouping, terms, axes, weight, pull, shift, spread, root, misfit))
@@ -113,7 +112,7 @@ def _never_negative(weight: Floats) -> Floats:
     return weight + np.einsum("kia,ka,kja->ijk", axes, -2 * strength.clip(max=0), axes)
 
 
-def _dense(matrix: Matrix) -> Floats:
+def dense(matrix: Matrix) -> Floats:
     return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
 
 
@@ -150,7 +149,7 @@ def _levels(precision: Matrix, sd: Floats) -> tuple[Matrix, Floats]:
 def _principal_axes(precision: Matrix, sd: Floats) -> tuple[Matrix, Floats]:
     """One rotation of the levels for all the effects, since that leaves their prior as it is."""
     width, size = len(sd), precision.shape[0] // len(sd)
-    blocks = _dense(precision).reshape(width, size, width, size)
+    blocks = dense(precision).reshape(width, size, width, size)
     summed = np.einsum("i,iaib->ab", sd**2, blocks)
     if np.count_nonzero(summed) == np.count_nonzero(summed.diagonal()):
         return _levels(precision, sd)

@@ -34,8 +34,8 @@ def predictive_groups(model: Model, posterior: xr.Dataset, rng: np.random.Genera
     def measure(counts: Floats) -> Floats:
         return np.column_stack([*(each.of(counts) for each in measures), group_sums(counts, bins)])
 
-    whole = _storage(model)
-    replicates = np.empty((posterior.sizes["chain"] * posterior.sizes["draw"], len(trials)), whole)
+    whole, count = _storage(model), posterior.sizes["chain"] * posterior.sizes["draw"]
+    replicates: np.ndarray = np.empty((count, len(trials)), whole)
     measured, done = [measure(model.events[None])], 0  # the data first, then the replicates
     for draws in chunks(posterior, len(trials)):
         counts = replicate(model, draws, rng)

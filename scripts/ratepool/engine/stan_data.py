@@ -6,7 +6,7 @@ import numpy as np
 from scipy import linalg, sparse
 
 from ratepool.arrays import Floats, Integers
-from ratepool.engine.blocks import Block, Matrix
+from ratepool.engine.blocks import Block, Matrix, dense
 from ratepool.engine.hyper import partial_priors
 from ratepool.engine.pilot import Pilot, effects_design
 from ratepool.model import small
@@ -60,7 +60,7 @@ def coefficient_block(pilot: Pilot, width: int) -> tuple[Floats, Floats, Floats]
     """Its axes, pull and shift, as dense arrays."""
     for block in pilot.blocks:
         if block.grouping is None:
-            return sparse.csr_array(block.axes).toarray(), block.pull, sparse.csr_array(block.shift).toarray()
+            return dense(block.axes), block.pull, dense(block.shift)
     return np.zeros((0, 0)), np.zeros(0), np.zeros((width, len(pilot.terms)))
 
 
@@ -144,7 +144,7 @@ def _coordinates(model: Model, pilot: Pilot) -> dict[str, Any]:
     pull, pull_by_b = np.zeros(width * groups), np.zeros((width * groups, coefficients))
     root_weight = np.zeros((width, width, groups))
     for block, at in zip(blocks, own, strict=True):
-        pull[at], pull_by_b[at] = block.pull, sparse.csr_array(block.shift[:, :coefficients]).toarray()
+        pull[at], pull_by_b[at] = block.pull, dense(block.shift[:, :coefficients])
         effects, _, levels = block.weight.shape
         root_weight[:effects, :effects, at[:levels]] = small.lower_root(block.weight)
     axes, _, shift = coefficient_block(pilot, coefficients)

@@ -40,7 +40,7 @@ def tails(groups: Groups, unit: Integers, compared: Floats) -> Floats:
 
 
 def _of_contrasts(groups: Groups, family: Contrasts) -> Floats:
-    """By the signed root of each study's likelihood ratio. For a count at its limit, that ratio is the tail."""
+    """By the signed root of each study's likelihood ratio. At a count's limit, that ratio is the tail."""
     study, curves = groups.dispersion.astype(np.intp), family.curves
     fall = np.maximum(curves.height[study] - groups.log_density(groups.mode()[0]), 0)
     root = np.sign(curves.peak[study] - groups.fixed) * np.sqrt(2 * fall)

@@ -58,7 +58,7 @@ class Contrasts(Normal):
 
     @cached_property
     def counted(self) -> Mask:
-        return np.isfinite(self.events).all(axis=1)
+        return np.isfinite(self.events.sum(axis=1))
 
     @cached_property
     def observed(self) -> Floats:

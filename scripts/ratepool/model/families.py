@@ -160,7 +160,7 @@ class NegativeBinomial(Family):
 
 
 class Normal(Family):
-    """An estimate with a known error. n is its precision and y is n times it, so that both add as counts do."""
+    """An estimate with a known error. n is its precision and y is n times it, so both add as counts do."""
 
     name, code, link, counts = "normal", 5, IDENTITY, False
 

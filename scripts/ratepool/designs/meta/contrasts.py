@@ -1,4 +1,4 @@
-"""The default model: a study's true effect is normal(effect + moderators, tau). docs/models.md has the rest."""
+"""The default model: a study's true effect is normal(effect + moderators, tau). See docs/models.md."""
 
 import re
 from collections.abc import Mapping
@@ -78,7 +78,7 @@ def choose(
 
 
 def prior_unit(trials: Trials) -> float:
-    """The size of effect that the priors take for one, so that no result depends on the unit of measurement."""
+    """The size of effect that the priors take for one, which frees results of the unit of measurement."""
     if not trials.fitted.has_unit:
         return 1.0
     if trials.has_arms.any():

@@ -110,7 +110,7 @@ def _authors(results: Results) -> str:
 
 
 def _one_sided(results: Results) -> Iterator[str]:
-    """Where an arm has no events in any study, or nothing else, the counts bound the effect on one side only."""
+    """Where an arm has no events in any study, or nothing else, the effect has a bound on one side only."""
     trials, words = results.data.trials, results.words
     if trials.outcome in ("means", "estimates") or not trials.has_arms.all():
         return

@@ -127,7 +127,7 @@ class Estimands:
         elif name == "standardised_mean_difference":
             yield Estimand(
                 "p_superiority",
-                f"Chance that someone in {words.treated_arm} is above someone in {words.control_arm}{words.at}",
+                f"Chance that someone in {words.treated_arm} is above one in {words.control_arm}{words.at}",
                 lambda posterior: ndtr(self._effect(posterior) / np.sqrt(2)),
                 "rate",
                 0.5,

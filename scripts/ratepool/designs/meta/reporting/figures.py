@@ -104,7 +104,7 @@ def labbe_plot(studies: pd.DataFrame, curve: pd.DataFrame, words: Words) -> Figu
 
 
 def funnel_plot(points: pd.DataFrame, limits: pd.DataFrame, measure: Measure, label: str) -> Figure:
-    """`points` has each study's `effect` on the additive scale, its `error`, and whether it was `corrected`."""
+    """`points` has each `effect` on the additive scale, its `error`, and whether it was `corrected`."""
     figure, axes = new_figure(4.1, width=5.8)
     errors, shown = limits["standard_error"], partial(natural, measure)
     ends = [*points["effect"], *limits["lower"], *limits["upper"], 0]

@@ -113,7 +113,7 @@ def _write(figure: Figure, line: Line, column: Column, text: str, left: float, r
         figure.add_artist(Line2D(*place[:, None], marker="o", ms=9, mew=0, color=colour, zorder=1))
         look = {"weight": "bold", "size": SIZE - 0.5, "color": INK if text == "?" else "white"}
         place[1] -= 0.008 / figure.get_figheight()
-    figure.text(*place, text, ha=align, va="center", **look)
+    figure.text(place[0], place[1], text, ha=align, va="center", **look)
 
 
 def _sides(axis: Axis, left: float, plot_width: float, width: float) -> list[str]:

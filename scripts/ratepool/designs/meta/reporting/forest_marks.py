@@ -52,7 +52,7 @@ class Axis:
     def around(
         cls, lines: Sequence[Line], measure: Measure, sides: tuple[str, str] | None, pooled: float | None
     ) -> Self:
-        """With room for no effect, every point and the last diamond. The few widest intervals end in arrows."""
+        """With room for no effect, every point and the last diamond. The widest intervals end in arrows."""
         straight, back = (np.log, np.exp) if measure.is_ratio else (np.asarray, np.asarray)
         drawn = straight([each for line in lines for each in (line.observed, line.modelled) if each])
         diamond = straight([line.modelled for line in lines if line.kind == "pooled" and line.modelled][-1:])

@@ -37,7 +37,8 @@ def forest_section(results: Results) -> Section:
         Plot(
             "forest" if number == 1 else f"forest_{number}",
             partial(forest_plot, page, closing, frame),
-            f"Forest plot of the {words.measure.words} in {studies(sum(line.kind == 'study' for line in page))}"
+            f"Forest plot of the {words.measure.words} in "
+            f"{studies(sum(line.kind == 'study' for line in page))}"
             f"{', with the pooled estimate' if len(table) > 1 else ''}.",
             PROSE.page(number, len(pages), _finding(results, len(drawn))),
         )

@@ -79,10 +79,9 @@ class Grid:
             by_effect, by_tau = (mass.sum(axis=axis) / mass.sum() for axis in (1, 0))
 
             lower, centre, upper = Marginal(effects, by_effect).quantile([0.25, 0.5, 0.75])
-            low, high = Marginal(steps, by_tau).quantile([1e-6, 1 - 1e-6]) + np.diff(steps)[0] * np.array(
-                [-1, 1]
-            )
-            scale, low, high = upper - lower, max(low, 0), min(high, self.steps[-1])
+            low, high = Marginal(steps, by_tau).quantile([1e-6, 1 - 1e-6])
+            cell = steps[1] - steps[0]
+            scale, low, high = upper - lower, max(low - cell, 0), min(high + cell, self.steps[-1])
         return Marginal(self.unit * effects, by_effect), Marginal(self.unit * taus, by_tau)
 
     def _log_mass(self, prior: Prior, edges: Floats) -> Floats:
@@ -91,7 +90,8 @@ class Grid:
 
 def _stretched(centre: float, scale: float, low: float, high: float, count: int) -> Floats:
     """Points that are evenly spaced near the centre, and geometrically far from it."""
-    return centre + scale * np.sinh(np.linspace(*np.arcsinh((np.array([low, high]) - centre) / scale), count))
+    first, last = np.arcsinh((np.array([low, high]) - centre) / scale)
+    return centre + scale * np.sinh(np.linspace(first, last, count))
 
 
 def _middles(edges: Floats) -> Floats:

@@ -44,7 +44,7 @@ def blocks(results: Results) -> list[str | Plot | Listing]:
     plot = Plot(
         "tau_prior",
         partial(implied_prior, results.tables["tau_implied"]),
-        "The posterior of tau, the prior that the arm-based model implies for it, and the default model's prior.",
+        "The posterior of tau, the prior that the arm-based model implies for it, and the default prior.",
         PROSE.implied(results.row("tau_implied"), MODERATE),
     )
     return [plot, Listing(pd.DataFrame([own, *rows]), caption, "tau_priors")]

@@ -1,4 +1,4 @@
-"""Each study's observed and shrunken effect and its weight, and the guide lines of the plots that show them."""
+"""Each study's observed and shrunken effect and its weight, and the guide lines of their plots."""
 
 import numpy as np
 import pandas as pd
@@ -64,13 +64,13 @@ def totals(trials: Trials) -> dict[str, float]:
     if trials.outcome != "estimates":
         frame = trials.take(trials.has_arms).frame()
         row |= {name: frame[name].sum() for name in frame if name.endswith(("events", "total", "time"))}
-        row["studies_with_an_estimate_alone"] = np.sum(~trials.has_arms)
+        row["studies_with_an_estimate_alone"] = int(np.sum(~trials.has_arms))
     if trials.outcome in ("counts", "rates", "prevalence"):
         has_estimate = np.isfinite(trials.observed()[0])
         row["events"] = int(np.nansum(trials.events))
-        row["studies_with_a_zero_cell"] = np.sum(trials.has_zero & has_estimate)
-        row["studies_with_no_observed_effect"] = np.sum(~has_estimate)
-        row["studies_left_out_of_classical_pooling"] = np.sum(~classical.is_pooled(trials))
+        row["studies_with_a_zero_cell"] = int(np.sum(trials.has_zero & has_estimate))
+        row["studies_with_no_observed_effect"] = int(np.sum(~has_estimate))
+        row["studies_left_out_of_classical_pooling"] = int(np.sum(~classical.is_pooled(trials)))
     return row
 
 
@@ -83,7 +83,7 @@ def labbe_curve(trials: Trials, effect: float, studies: pd.DataFrame) -> pd.Data
 
 
 def funnel_limits(centre: float, errors: pd.Series, interval: float, has_null: bool) -> pd.DataFrame:
-    """On the additive scale: the triangle that would hold `interval` of the studies if they shared one effect.
+    """On the additive scale: the triangle that would hold `interval` of the studies, under one effect.
 
     With a null, also the half-widths about it beyond which a study has each of the `CONTOURS`.
     """
@@ -111,9 +111,9 @@ def _weights(data: Data, effects: Floats, tau: float) -> Floats:
     """Shares of 1 / (variance + tau²). A study's variance is that of its likelihood at its own effect."""
     model = data.model_input
     if len(model.events) == len(effects):
-        precision = model.family.score_and_weight(model.events, model.trials, effects, model.dispersion({}))[
-            1
-        ]
+        _, precision = model.family.score_and_weight(
+            model.events, model.trials, effects, model.dispersion({})
+        )
     else:  # the arm-based model's rows are arms
         precision = np.nan_to_num(1 / data.trials.observed()[1])
     weights = precision / (1 + precision * tau**2)

@@ -83,6 +83,7 @@ class Subsets:
         rows = []
         for year in chosen:
             about = totals(self.data.trials.take(years <= year))
-            sizes = {key: about[key] for key in ("studies", "participants") if key in about}
-            rows.append({"year": int(year), **sizes, **self.estimate(years <= year)})
+            row: dict[str, float] = {"year": int(year)}
+            row |= {key: about[key] for key in ("studies", "participants") if key in about}
+            rows.append(row | self.estimate(years <= year))
         return pd.DataFrame(rows)

@@ -36,10 +36,10 @@ def default_priors(subsets: Subsets) -> pd.DataFrame:
 
 
 def implied_prior(model: Model, default: Prior, tau: Floats) -> pd.DataFrame:
-    """Binned densities of tau: its posterior, the prior that the arms' priors imply, and the default prior."""
+    """Binned densities of tau: its posterior, the prior that the arms' priors imply, and the default."""
     rng, (lkj,) = np.random.default_rng(0), model.priors_on("cor")
     sds = [_quantile(prior, rng.random(SIMULATED)) for prior in model.priors_on("sd")]
-    cor = 2 * rng.beta(*2 * lkj.arguments, SIMULATED) - 1
+    cor = 2 * rng.beta(lkj.arguments[0], lkj.arguments[0], SIMULATED) - 1
     implied = Population(cor, cor, sds[0], sds[1], cor).tau
     limits = 0.0, MODERATE * max(4, 2 * np.ceil(np.quantile(tau, 0.95) / (2 * MODERATE)))
     table = histogram(tau, 40, limits).rename(columns={"density": "posterior"})

@@ -114,7 +114,8 @@ class Words:
         """For a measure that the model gives only at some control risk."""
         if self.measure == self.scale.fitted:
             return ""
-        return f"{',' if self.typical else ''} at a control {self.risk} of {numbers.level(self.scale.baseline or 0)}"
+        comma, baseline = "," if self.typical else "", numbers.level(self.scale.baseline or 0)
+        return f"{comma} at a control {self.risk} of {baseline}"
 
     @property
     def change(self) -> str:
