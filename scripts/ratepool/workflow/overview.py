@@ -7,9 +7,12 @@ from typing import TYPE_CHECKING, Any
 import xarray as xr
 
 from ratepool.kinds import KINDS
+from ratepool.problems import InputError
+from ratepool.settings import Analysis
 from ratepool.workflow.history import read_summary
 from ratepool.workflow.job import Job
 from ratepool.workflow.manifest import read_manifest
+from ratepool.workflow.slots import Slot, entry_of
 
 if TYPE_CHECKING:
     from ratepool.reporting.report import Report
@@ -38,11 +41,17 @@ def write_overview(job: Job, folder: Path) -> tuple["Report", dict[str, Any]]:
             link = f"{part.folder.relative_to(job.folder).as_posix()}/report.html"
             parts.append(Finished(*names, part.entry.settings(), summary, part.folder, _tables(part), link))
         else:
-            parts.append(Unfinished(*names, slot.reason))
-    finished = [part for part in parts if isinstance(part, Finished)]
-    made = overview(parts, KINDS[settings.model].overview(finished, settings))
+            parts.append(Unfinished(*names, slot.reason, _settings_if_sound(job, slot)))
+    made = overview(parts, KINDS[settings.model].overview(parts, settings))
     write_page(made, settings.title or settings.name, job.notes, folder)
     return made, {"parts": [asdict(slot) for slot in job.slots], "notes": job.notes}
+
+
+def _settings_if_sound(job: Job, slot: Slot) -> Analysis | None:
+    try:
+        return entry_of(job.entry, slot).settings()
+    except InputError:
+        return None
 
 
 def _tables(part: Job) -> list[str]:

@@ -1,8 +1,8 @@
 """The config keys of a meta-analysis. Those defined here shape the report and never cause a refit."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from ratepool.designs.meta.measures import Measure
 from ratepool.designs.meta.source import MetaSource
@@ -59,6 +59,14 @@ NO_DIRECTION = (
 )
 
 
+def _as_grade(value: object) -> object:
+    """Very low, as people write it: Very low, very_low."""
+    return value.lower().replace("_", " ") if isinstance(value, str) else value
+
+
+Grade = Annotated[Literal["high", "moderate", "low", "very low"], BeforeValidator(_as_grade)]
+
+
 class Settings(MetaSource):
     model: Literal["meta"]
     labels: Labels = Labels()
@@ -75,3 +83,14 @@ class Settings(MetaSource):
     """Likewise for a rate ratio, in events per unit of time."""
     threshold: Threshold = Threshold()
     """Report the probability that the effect is at least this far from none."""
+
+    baseline_risks: dict[str, Probability] = Field(default_factory=dict, max_length=6)
+    """Further control risks for the summary of findings, by name: {low risk: 0.02, high risk: 0.2}."""
+    certainty: Grade | None = None
+    """Your GRADE rating of the evidence, for the summary of findings. It is never computed."""
+    comments: str | None = None
+    """Your comments for the summary of findings, such as the reasons for the rating."""
+    primary: bool = False
+    """This part is a primary outcome, so the overview opens with it. By default it opens with the first."""
+    comparisons: dict[str, str] = Field(default_factory=dict)
+    """Headings for the overview's comparisons: {1: Aspirin versus placebo}."""

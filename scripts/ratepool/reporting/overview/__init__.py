@@ -1,6 +1,6 @@
 """The page that brings the parts of one entry together, and what a kind may add to it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -25,9 +25,18 @@ class Cell:
     text: str
     link: str = ""  # relative to the overview
     tone: str = ""  # pass, caution or fail, for its colour
+    marks: str = ""  # of its footnotes
 
     def __str__(self) -> str:
         return self.text
+
+
+class Subheading(str):
+    """A block of a section that heads what follows."""
+
+
+class SmallPrint(str):
+    """A paragraph that explains the table above it."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +55,17 @@ class Named:
 
 @dataclass(frozen=True)
 class Unfinished(Named):
+    """A part or variant with no report, and so no headline or tables."""
+
     reason: str  # why it cannot be analysed; empty if its job went wrong
+    settings: Analysis | None = None  # unless they are themselves the trouble
+
+    def table(self, name: str, text: Sequence[str] = TEXT_COLUMNS) -> None:
+        return None
+
+    @property
+    def headline(self) -> dict[str, Any]:
+        return {}
 
 
 @dataclass(frozen=True)
@@ -91,6 +110,10 @@ class Finished(Named):
         return first | {"median": first["value"]}
 
 
+Part = Finished | Unfinished
+Wording = Callable[[Sequence[Part]], pd.DataFrame]  # the columns that give these parts' results
+
+
 @dataclass(frozen=True)
 class Addition:
     """What a kind adds to the overview. It comes before the general answer and sections."""
@@ -98,6 +121,8 @@ class Addition:
     answer: list[str] = field(default_factory=list)
     sections: list[Section] = field(default_factory=list)
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
+    lists_every_part: bool = False  # so that the general list would only repeat it
+    wording: Wording | None = None  # in place of the headlines, in the table of variants
 
 
 def _without_guard(text: str) -> str:

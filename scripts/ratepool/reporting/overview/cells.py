@@ -1,26 +1,20 @@
 """How a part appears in the overview's tables."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import pandas as pd
 
 from ratepool.reporting.numbers import MISSING
-from ratepool.reporting.overview import Cell, Finished, Unfinished
+from ratepool.reporting.overview import Cell, Finished, Part, Unfinished
 from ratepool.reporting.prose import Prose
 
 PROSE = Prose(__file__, "general")
-Part = Finished | Unfinished
 
 
 def state_of(part: Part) -> str:
     if isinstance(part, Finished):
         return part.verdict
     return "not_analysed" if part.reason else "not_finished"
-
-
-def headline_of(part: Part) -> dict[str, Any]:
-    return part.headline if isinstance(part, Finished) else {}
 
 
 def remarks_on(part: Part) -> list[str]:
@@ -42,22 +36,25 @@ def linked(part: Part, text: str) -> Cell:
     return Cell(text, part.link if isinstance(part, Finished) else "")
 
 
-def result_cells(parts: Sequence[Part]) -> pd.DataFrame:
+def headline_cells(parts: Sequence[Part]) -> pd.DataFrame:
     """Where all have one headline, its label heads the column."""
-    headlines, states = [headline_of(part) for part in parts], [state_of(part) for part in parts]
+    headlines = [part.headline for part in parts]
     labels = {headline["label"] for headline in headlines if headline}
     texts = [headline.get("text", MISSING) for headline in headlines]
     if len(labels) == 1:
-        columns = {labels.pop(): texts}
-    else:
-        columns = {"Headline": [headline.get("label", "") for headline in headlines], "Estimate": texts}
-    verdicts = []
-    for part, state in zip(parts, states, strict=True):
-        text = state.replace("_", " ").capitalize()
-        if isinstance(part, Finished) and part.summary["misfits"]:
-            text += ", with a misfit"
-        if ignores_data(part):
-            text += ", priors only"
-        tone = "fail" if state in ("fail", "not_finished") else "caution" if remarks_on(part) else ""
-        verdicts.append(Cell(text, tone=tone))
-    return pd.DataFrame(columns | {"Checks": verdicts})
+        return pd.DataFrame({labels.pop(): texts})
+    return pd.DataFrame(
+        {"Headline": [headline.get("label", "") for headline in headlines], "Estimate": texts}
+    )
+
+
+def checks_cell(part: Part) -> Cell:
+    state = state_of(part)
+    text = state.replace("_", " ").capitalize()
+    if isinstance(part, Finished) and part.summary["misfits"]:
+        text += ", with a misfit"
+    if ignores_data(part):
+        text += ", priors only"
+    return Cell(
+        text, tone="fail" if state in ("fail", "not_finished") else "caution" if remarks_on(part) else ""
+    )

@@ -6,16 +6,15 @@ from typing import Any
 
 import pandas as pd
 
-from ratepool.reporting.overview import ESTIMATE, Addition, Finished
+from ratepool.reporting.overview import ESTIMATE, Addition, Finished, Part
 from ratepool.reporting.overview.cells import (
     PROSE,
-    Part,
-    headline_of,
+    checks_cell,
+    headline_cells,
     ignores_data,
     interval_levels,
     linked,
     remarks_on,
-    result_cells,
     state_of,
 )
 from ratepool.reporting.overview.rivals import compare_rivals
@@ -43,22 +42,21 @@ def overview(parts: Sequence[Part], own: Addition | None) -> Report:
     if any(ignores_data(part) for part in mains):
         answer.insert(0, PROSE.some_prior_only())
     sections = list(own.sections)
-    if len(mains) > 1 or not variants:
+    if not own.lists_every_part and (len(mains) > 1 or not variants):
         sections.append(
             Section("Every part", [_listing(mains, PROSE.parts_caption(interval_levels(finished)))])
         )
     if variants:
-        sections.append(variants_section(families, interval_levels(finished)))
+        sections.append(variants_section(families, interval_levels(finished), own.wording or headline_cells))
     sections += [*rivals.sections, *_troubles(parts)]
     tables = own.tables | rivals.tables | {"overview": pd.DataFrame(map(_row, parts))}
     return Report(_verdict(parts), tables, answer, sections, misfits=misfits)
 
 
 def _row(part: Part) -> dict[str, Any]:
-    headline = headline_of(part)
     return {
         "part": part.name,
-        **{key: headline.get(key) for key in ("name", "label", *ESTIMATE)},
+        **{key: part.headline.get(key) for key in ("name", "label", *ESTIMATE)},
         "verdict": state_of(part),
         "title": part.title,
         "main": part.main,
@@ -90,7 +88,7 @@ def _answer(mains: Sequence[Part]) -> list[str]:
 
 
 def _listing(parts: Sequence[Part], caption: str) -> Listing:
-    cells = result_cells(parts)
+    cells = headline_cells(parts).assign(Checks=list(map(checks_cell, parts)))
     cells.insert(0, "Part", [linked(part, part.heading) for part in parts])
     return Listing(cells, caption, "overview")
 

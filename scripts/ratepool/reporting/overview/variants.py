@@ -7,13 +7,13 @@ from typing import Any
 import pandas as pd
 
 from ratepool.reporting.numbers import MISSING
-from ratepool.reporting.overview import Finished
-from ratepool.reporting.overview.cells import PROSE, Part, linked, result_cells
+from ratepool.reporting.overview import Finished, Part, Wording
+from ratepool.reporting.overview.cells import PROSE, checks_cell, linked
 from ratepool.reporting.report import Listing, Plot, Section
 
 
-def variants_section(families: Sequence[Sequence[Part]], levels: list[float]) -> Section:
-    blocks: list[str | Plot | Listing] = [_variants_listing(families, levels)]
+def variants_section(families: Sequence[Sequence[Part]], levels: list[float], wording: Wording) -> Section:
+    blocks: list[str | Plot | Listing] = [_variants_listing(families, levels, wording)]
     described = [
         {"Variant": variant.title or variant.variant, "Settings that differ": "; ".join(differences)}
         for main, *variants in families
@@ -45,9 +45,9 @@ def robustness(families: Sequence[Sequence[Part]]) -> list[str]:
     return [PROSE.robustness(changing, len(compared), len(changes))] if compared else []
 
 
-def _variants_listing(families: Sequence[Sequence[Part]], levels: list[float]) -> Listing:
+def _variants_listing(families: Sequence[Sequence[Part]], levels: list[float], wording: Wording) -> Listing:
     parts = [part for family in families for part in family]
-    cells = result_cells(parts)
+    cells = wording(parts).assign(Checks=list(map(checks_cell, parts)))
     names = [(part.title or part.variant) if part.variant else "Main analysis" for part in parts]
     cells.insert(0, "Analysis", [linked(part, name) for part, name in zip(parts, names, strict=True)])
     if any(part.name != part.variant for part in parts if part.variant):

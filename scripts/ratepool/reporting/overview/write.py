@@ -3,10 +3,14 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from ratepool.reporting.overview import SmallPrint, Subheading
 from ratepool.reporting.page import NUMBER, templates
 from ratepool.reporting.render import render
 from ratepool.reporting.report import Listing, Plot, Report
 from ratepool.reporting.spreadsheet import csv_text
+
+templates.tests["subheading"] = lambda block: isinstance(block, Subheading)
+templates.tests["small_print"] = lambda block: isinstance(block, SmallPrint)
 
 
 def write_page(report: Report, title: str, notes: Sequence[str], folder: Path) -> None:

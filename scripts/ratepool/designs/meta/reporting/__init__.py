@@ -12,6 +12,7 @@ from ratepool.designs.meta.reporting.effect_sections import (
     new_trial_section,
     parameter_section,
 )
+from ratepool.designs.meta.reporting.findings import findings
 from ratepool.designs.meta.reporting.forest_section import cumulative_section, forest_section
 from ratepool.designs.meta.reporting.pattern_sections import moderator_section, pattern_section
 from ratepool.designs.meta.reporting.results import Results, compute
@@ -41,6 +42,8 @@ def report(data: Data, tree: xr.DataTree, settings: Settings) -> Report:
     )
     sections = [section for section in [*_sections(results, checked), methods] if section.blocks]
     tables = results.published() | checked.tables
+    if not settings.prior_only:
+        tables["findings"] = findings(results, checked.prior_warnings)
     return Report(checked.verdict, tables, opening, sections, answer.headlines(results), conclusions, misfits)
 
 

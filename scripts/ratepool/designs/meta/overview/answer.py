@@ -1,0 +1,48 @@
+"""What the overview says first. The outcomes that lead are never chosen by their results."""
+
+from collections.abc import Iterator, Sequence
+
+from ratepool.designs.meta.overview import words
+from ratepool.designs.meta.overview.findings import Finding
+from ratepool.designs.meta.overview.words import PROSE
+from ratepool.reporting.overview import Finished
+
+MOST_LEADING = 7  # as many outcomes as GRADE allows in one table
+
+
+def answer(findings: Sequence[Finding]) -> list[str]:
+    primary = [finding for finding in findings if finding.settings.primary]
+    role = "primary" if primary else "first" if len(findings) > 1 else "only"
+    leading = primary[:MOST_LEADING] or findings[:1]
+    paragraphs = [paragraph for finding in leading for paragraph in _of_one(finding, role, len(findings))]
+    if len(findings) > 1:
+        paragraphs.append(_of_all(findings))
+    return list(filter(None, [*paragraphs, _beside_authors(findings)]))
+
+
+def _of_one(finding: Finding, role: str, total: int) -> Iterator[str]:
+    """Its own report's first sentence, and then what that means and what qualifies it."""
+    if not (finding.has_estimate and isinstance(finding.part, Finished)):
+        yield PROSE.leading(finding, role, total, "")
+        return
+    yield PROSE.leading(finding, role, total, finding.part.summary["answer"][0])
+    control, _, difference = (" ".join(text.split()) for text in words.absolute(finding, finding.facts))
+    yield PROSE.meaning(finding, control, difference, list(words.reservations(finding)))
+
+
+def _of_all(findings: Sequence[Finding]) -> str:
+    estimated = [finding for finding in findings if finding.has_estimate]
+    compared = [finding for finding in estimated if finding.measure.null is not None]
+    one_sided = sum(finding.side != "unclear" for finding in compared)
+    single = sum(finding.facts["studies"] == 1 for finding in estimated)
+    return PROSE.of_all(len(compared), one_sided, single, len(findings) - len(estimated))
+
+
+def _beside_authors(findings: Sequence[Finding]) -> str:
+    compared = [finding for finding in findings if finding.authors]
+    ways: dict[str, list[str]] = {}
+    for finding in compared:
+        if finding.departs_from_authors:
+            departure = PROSE.way(finding.side, finding.authors_side)
+            ways.setdefault(departure, []).append(finding.part.name)
+    return PROSE.beside_authors(len(compared), ways) if compared else ""

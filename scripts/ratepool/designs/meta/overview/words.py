@@ -1,0 +1,116 @@
+"""A finding's figures and reservations, as a summary of findings words them."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ratepool.designs.meta.measures import Measure
+from ratepool.designs.meta.overview.findings import Finding, Row, ends
+from ratepool.designs.meta.reporting.scale import ENDS, Fixed
+from ratepool.designs.meta.reporting.words import so_many
+from ratepool.reporting import numbers
+from ratepool.reporting.overview.cells import remarks_on
+from ratepool.reporting.prose import Prose
+
+PROSE = Prose(__file__, "overview")
+ABBREVIATIONS = {
+    "odds_ratio": "OR",
+    "risk_ratio": "RR",
+    "hazard_ratio": "HR",
+    "risk_difference": "RD",
+    "mean_difference": "MD",
+    "standardised_mean_difference": "SMD",
+}
+
+
+def abbreviated(measure: Measure) -> str:
+    return ABBREVIATIONS.get(measure.name, measure.label)
+
+
+def unit_of(finding: Finding) -> str:
+    """Of its measure's values. Empty if they have none, or nobody has said."""
+    measure = finding.measure
+    if measure.scale == "rate":
+        return "%" if measure.null is None else "percentage points"
+    return finding.facts.get("unit", "") if measure.has_unit else ""
+
+
+def effect(finding: Finding, figure: Row | None = None) -> str:
+    """Such as "MD −3.1 days", and its interval on a second line. `figure` is the authors', if not ours."""
+    figure = figure or finding.facts
+    measure, fixed, unit = Measure(figure["measure"]), _fixed(finding, figure), unit_of(finding)
+    suffix = {"": "", "%": "%", "percentage points": "%"}.get(unit, f" {unit}")
+    return f"{abbreviated(measure)} {fixed.number(figure['median'])}{suffix}\n({fixed.span(figure)})"
+
+
+def prediction(finding: Finding) -> str:
+    facts = finding.facts
+    if "prediction_lower" not in facts:
+        return ""
+    return _fixed(finding, facts).span({end: facts[f"prediction_{end}"] for end in ENDS[1:]})
+
+
+def evidence(finding: Finding) -> str:
+    """Participants, and then studies."""
+    participants = finding.facts.get("participants")
+    size = numbers.count(participants) if participants else "Not given"
+    return f"{size}\n({numbers.count(finding.facts['studies'], 'study', 'studies')})"
+
+
+def absolute(finding: Finding, row: Row) -> tuple[str, str, str]:
+    """What happens in the control arm, in the treated arm, and the difference."""
+    if "control_mean_lowest" in row:
+        fixed = _fixed(finding, row)
+        means = dict.fromkeys(fixed.number(row[f"control_mean_{end}"]) for end in ("lowest", "highest"))
+        return f"{'Means' if len(means) > 1 else 'Mean'} {' to '.join(means)}", "", ""
+    if "baseline" not in row:
+        return "", "", ""
+    difference = ends(row, "difference_")
+    size = so_many(difference)
+    per = f"per\N{NO-BREAK SPACE}{numbers.count(size)}"
+    if finding.measure.name == "rate_ratio":
+        per += f"\n{row.get('unit', 'units of time')}"
+    treated, lowest, highest = (_events(size * value) for value in ends(row, "treated_").values())
+    change, lower, upper = (
+        f"{_events(size * abs(value))}\N{NO-BREAK SPACE}{'fewer' if value < 0 else 'more'}"
+        for value in difference.values()
+    )
+    return (
+        f"{size * row['baseline']:,.10g} {per}",
+        f"{treated} {per}\n({lowest} to {highest})",
+        f"{change} {per}\n({lower} to {upper})",
+    )
+
+
+def reservations(finding: Finding) -> Iterator[str]:
+    """The sentences that should go wherever its estimate does."""
+    facts = finding.facts
+    if facts.get("arm_without_events"):
+        yield PROSE.arm_without_events()
+    elif facts.get("depends_on_priors"):
+        yield PROSE.depends_on_priors()
+    if facts.get("subgroups_differ"):
+        yield PROSE.subgroups_differ()
+    if facts.get("borderline"):
+        yield PROSE.borderline()
+    if facts.get("measure") == "risk_difference" and "baseline" in facts:
+        yield PROSE.from_odds_ratio()
+    if "at" in facts:
+        yield PROSE.moderated(facts["at"])
+    if "cautions" in facts:
+        yield facts["cautions"]
+    if remarks_on(finding.part):
+        yield PROSE.needs_a_look(finding.has_estimate)
+
+
+def _fixed(finding: Finding, figure: Row) -> Fixed:
+    """The decimals of our estimate, and one more where a limit would be rounded to no effect."""
+    fixed = Fixed.to_show(finding.measure, finding.facts)
+    null = finding.measure.null
+    if null is not None and fixed.number(null) in (fixed.number(figure[end]) for end in ENDS[1:]):
+        return replace(fixed, decimals=fixed.decimals + 1)
+    return fixed
+
+
+def _events(value: float) -> str:
+    """Whole ones, unless that would round some to none."""
+    return numbers.count(value) if value >= 0.95 else f"{value:.1f}" if value >= 0.05 else "<0.1"
