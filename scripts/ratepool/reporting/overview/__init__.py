@@ -26,6 +26,7 @@ class Cell:
     link: str = ""  # relative to the overview
     tone: str = ""  # pass, caution or fail, for its colour
     marks: str = ""  # of its footnotes
+    keeps_lines: bool = False  # as they are, with no further breaks
 
     def __str__(self) -> str:
         return self.text
@@ -123,6 +124,9 @@ class Addition:
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
     lists_every_part: bool = False  # so that the general list would only repeat it
     wording: Wording | None = None  # in place of the headlines, in the table of variants
+    asides: Sequence[
+        str
+    ] = ()  # questions among the conclusions that are no findings, so a variant may change them
 
 
 def _without_guard(text: str) -> str:

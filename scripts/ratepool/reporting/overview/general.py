@@ -38,7 +38,7 @@ def overview(parts: Sequence[Part], own: Addition | None) -> Report:
     opening = own.answer or _answer(mains)
     # Of one analysis and its rivals, the question is which predicts best.
     answer = [*rivals.answer, *opening] if len(mains) == 1 else [*opening, *rivals.answer]
-    answer += [*robustness(families), *misfits]
+    answer += [*robustness(families, own), *misfits]
     if any(ignores_data(part) for part in mains):
         answer.insert(0, PROSE.some_prior_only())
     sections = list(own.sections)
@@ -47,7 +47,7 @@ def overview(parts: Sequence[Part], own: Addition | None) -> Report:
             Section("Every part", [_listing(mains, PROSE.parts_caption(interval_levels(finished)))])
         )
     if variants:
-        sections.append(variants_section(families, interval_levels(finished), own.wording or headline_cells))
+        sections.append(variants_section(families, interval_levels(finished), own))
     sections += [*rivals.sections, *_troubles(parts)]
     tables = own.tables | rivals.tables | {"overview": pd.DataFrame(map(_row, parts))}
     return Report(_verdict(parts), tables, answer, sections, misfits=misfits)

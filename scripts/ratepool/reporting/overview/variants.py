@@ -7,13 +7,13 @@ from typing import Any
 import pandas as pd
 
 from ratepool.reporting.numbers import MISSING
-from ratepool.reporting.overview import Finished, Part, Wording
-from ratepool.reporting.overview.cells import PROSE, checks_cell, linked
+from ratepool.reporting.overview import Addition, Finished, Part
+from ratepool.reporting.overview.cells import PROSE, checks_cell, headline_cells, linked
 from ratepool.reporting.report import Listing, Plot, Section
 
 
-def variants_section(families: Sequence[Sequence[Part]], levels: list[float], wording: Wording) -> Section:
-    blocks: list[str | Plot | Listing] = [_variants_listing(families, levels, wording)]
+def variants_section(families: Sequence[Sequence[Part]], levels: list[float], own: Addition) -> Section:
+    blocks: list[str | Plot | Listing] = [_variants_listing(families, levels, own)]
     described = [
         {"Variant": variant.title or variant.variant, "Settings that differ": "; ".join(differences)}
         for main, *variants in families
@@ -28,34 +28,34 @@ def variants_section(families: Sequence[Sequence[Part]], levels: list[float], wo
     return Section("Variants", blocks)
 
 
-def _changed(main: Part, variant: Part) -> list[str] | None:
+def _changed(main: Part, variant: Part, own: Addition) -> list[str] | None:
     """The conclusions that a variant changes. None if the two answer no question in common."""
     if not isinstance(main, Finished) or not isinstance(variant, Finished):
         return None
     before, after = main.summary["conclusions"], variant.summary["conclusions"]
-    shared = [question for question in after if question in before]
+    shared = [question for question in after if question in before and question not in own.asides]
     changed = [PROSE.changed(it, before[it], after[it]) for it in shared if before[it] != after[it]]
     return changed if shared else None
 
 
-def robustness(families: Sequence[Sequence[Part]]) -> list[str]:
-    changes = {part.name: _changed(main, part) for main, *variants in families for part in variants}
+def robustness(families: Sequence[Sequence[Part]], own: Addition) -> list[str]:
+    changes = {part.name: _changed(main, part, own) for main, *variants in families for part in variants}
     compared = [name for name, changed in changes.items() if changed is not None]
     changing = [name for name in compared if changes[name]]
     return [PROSE.robustness(changing, len(compared), len(changes))] if compared else []
 
 
-def _variants_listing(families: Sequence[Sequence[Part]], levels: list[float], wording: Wording) -> Listing:
+def _variants_listing(families: Sequence[Sequence[Part]], levels: list[float], own: Addition) -> Listing:
     parts = [part for family in families for part in family]
-    cells = wording(parts).assign(Checks=list(map(checks_cell, parts)))
+    cells = (own.wording or headline_cells)(parts).assign(Checks=list(map(checks_cell, parts)))
     names = [(part.title or part.variant) if part.variant else "Main analysis" for part in parts]
     cells.insert(0, "Analysis", [linked(part, name) for part, name in zip(parts, names, strict=True)])
     if any(part.name != part.variant for part in parts if part.variant):
         cells.insert(0, "Part", ["" if part.variant else part.heading for part in parts])
     changes = []
     for main, *variants in families:
-        found = [_changed(main, variant) for variant in variants]
-        changes += ["", *(MISSING if each is None else " ".join(each) or "None" for each in found)]
+        found = [_changed(main, variant, own) for variant in variants]
+        changes += ["", *(MISSING if each is None else "\n".join(each) or "None" for each in found)]
     cells["Conclusions that change"] = changes
     return Listing(cells, PROSE.variants_caption(levels), "overview")
 

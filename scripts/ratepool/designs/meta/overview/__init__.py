@@ -21,4 +21,5 @@ def overview(parts: Sequence[Part], settings: Settings) -> Addition | None:
         {summary.TABLE: as_table(findings.values())},
         lists_every_part=True,
         wording=lambda some: summary.brief_cells([findings[part.name] for part in some]),
+        asides=["Do the classical methods agree with this model?"],
     )

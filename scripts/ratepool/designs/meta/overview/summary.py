@@ -29,12 +29,9 @@ def section(findings: Sequence[Finding]) -> Section:
 
 def brief_cells(findings: Sequence[Finding]) -> pd.DataFrame:
     """For setting a main analysis beside its variants."""
-    rows = [
-        (words.evidence(it), words.effect(it), words.prediction(it)) if it.has_estimate else ("", "", "")
-        for it in findings
-    ]
-    cells = pd.DataFrame(rows, columns=[EVIDENCE, "Effect", "Prediction interval"])
-    return cells.replace("", numbers.MISSING)
+    headings = {"evidence": EVIDENCE, "effect": "Effect", "prediction": "Prediction interval"}
+    cells = pd.DataFrame(map(_estimate_cells, findings), columns=list(headings))
+    return cells.fillna(numbers.MISSING).rename(columns=headings)
 
 
 def _table(findings: Sequence[Finding]) -> Iterator[str | Listing]:
@@ -54,7 +51,8 @@ def _table(findings: Sequence[Finding]) -> Iterator[str | Listing]:
         "outcome": "Outcome",
         "evidence": EVIDENCE,
         "effect": f"Effect ({level}interval)",
-        "authors": "Authors' figure and method",
+        "authors": "Authors' figure",
+        "method": "Authors' method",
         "prediction": "Prediction interval",
         "control": capitalised(f"{control} arm"),
         "treated": capitalised(f"{treated} arm"),
@@ -94,20 +92,29 @@ def _rows(finding: Finding, marks: str) -> Iterator[dict[str, str | Cell]]:
     if not finding.has_estimate:
         yield row | {"effect": PROSE.no_estimate("priors" if ignores_data(part) else state_of(part))}
         return
-    row |= {
-        "evidence": words.evidence(finding),
-        "effect": words.effect(finding),
-        "prediction": words.prediction(finding),
-    }
+    row |= _estimate_cells(finding)
     if authors := finding.authors:
-        text = f"{words.effect(finding, authors)}\n{capitalised(authors['method'])}"
-        row["authors"] = Cell(text, tone="caution" if finding.departs_from_authors else "")
+        tone = "caution" if finding.departs_from_authors else ""
+        row["authors"] = Cell(words.effect(finding, authors), tone=tone, keeps_lines=True)
+        row["method"] = capitalised(authors["method"])
     for baseline in finding.rows:
         control, treated, difference = words.absolute(finding, baseline)
         if population := baseline.get("population"):
             control += f"\n({population})"
-        yield row | {"control": control, "treated": treated, "difference": difference}
+        yield row | _figures(control=control, treated=treated, difference=difference)
         row = {}
+
+
+def _estimate_cells(finding: Finding) -> dict[str, Cell]:
+    if not finding.has_estimate:
+        return {}
+    return _figures(
+        evidence=words.evidence(finding), effect=words.effect(finding), prediction=words.prediction(finding)
+    )
+
+
+def _figures(**texts: str) -> dict[str, Cell]:
+    return {key: Cell(text, keeps_lines=True) for key, text in texts.items() if text}
 
 
 def _guide(findings: Sequence[Finding]) -> list[str]:

@@ -1,12 +1,12 @@
 """A finding's figures and reservations, as a summary of findings words them."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 
 from ratepool.designs.meta.measures import Measure
 from ratepool.designs.meta.overview.findings import Finding, Row, ends
 from ratepool.designs.meta.reporting.scale import ENDS, Fixed
-from ratepool.designs.meta.reporting.words import so_many
 from ratepool.reporting import numbers
 from ratepool.reporting.overview.cells import remarks_on
 from ratepool.reporting.prose import Prose
@@ -64,18 +64,17 @@ def absolute(finding: Finding, row: Row) -> tuple[str, str, str]:
         return f"{'Means' if len(means) > 1 else 'Mean'} {' to '.join(means)}", "", ""
     if "baseline" not in row:
         return "", "", ""
-    difference = ends(row, "difference_")
-    size = so_many(difference)
-    per = f"per\N{NO-BREAK SPACE}{numbers.count(size)}"
+    size = _so_many(max(each["baseline"] for each in finding.rows))
+    control, per = size * row["baseline"], f"per {numbers.count(size)}"
     if finding.measure.name == "rate_ratio":
         per += f"\n{row.get('unit', 'units of time')}"
-    treated, lowest, highest = (_events(size * value) for value in ends(row, "treated_").values())
+    treated, lowest, highest = (_events(size * value, control) for value in ends(row, "treated_").values())
     change, lower, upper = (
-        f"{_events(size * abs(value))}\N{NO-BREAK SPACE}{'fewer' if value < 0 else 'more'}"
-        for value in difference.values()
+        f"{_events(size * abs(value), control)} {'fewer' if value < 0 else 'more'}"
+        for value in ends(row, "difference_").values()
     )
     return (
-        f"{size * row['baseline']:,.10g} {per}",
+        f"{control:,.10g} {per}",
         f"{treated} {per}\n({lowest} to {highest})",
         f"{change} {per}\n({lower} to {upper})",
     )
@@ -111,6 +110,12 @@ def _fixed(finding: Finding, figure: Row) -> Fixed:
     return fixed
 
 
-def _events(value: float) -> str:
-    """Whole ones, unless that would round some to none."""
-    return numbers.count(value) if value >= 0.95 else f"{value:.1f}" if value >= 0.05 else "<0.1"
+def _so_many(baseline: float) -> int:
+    """A thousand, unless that would have less than one event."""
+    return 10 ** max(3, math.ceil(-math.log10(baseline)))
+
+
+def _events(value: float, control: float) -> str:
+    """Whole ones, or as many decimals as give the control arm two digits. Some are never rounded to none."""
+    decimals = max(1 - math.floor(math.log10(control)), int(value < 0.95))
+    return f"{value:,.{decimals}f}" if round(value, decimals) else f"<{10**-decimals:.{decimals}f}"
