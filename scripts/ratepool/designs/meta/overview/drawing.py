@@ -73,9 +73,9 @@ def _draw_panel(figure: Figure, panel: Panel, top: float) -> None:
     _label_sides(axes, panel.axis, -4 if panel.has_own_scales else -18)
 
 
-def _write(figure: Figure, x: float, y: float, text: str, **look: Any) -> None:
+def _write(figure: Figure, x: float, y: float, text: str, size: float = SIZE, **look: Any) -> None:
     if text:
-        figure.text(x, y, text, transform=figure.dpi_scale_trans, va="center", **{"size": SIZE} | look)
+        figure.text(x, y, text, transform=figure.dpi_scale_trans, va="center", size=size, **look)
 
 
 def _rule(figure: Figure, left: float, right: float, y: float, colour: str) -> None:

@@ -79,8 +79,8 @@ def _line(finding: Finding, has_own_scale: bool) -> Line:
     if has_own_scale:
         reach = _rounded_up(max(abs(value) for figure in figures for value in ends(figure).values()))
         cells["reach"] = f"{reach:,.10g}"
-    ours, *theirs = (_estimate(figure, reach) for figure in figures)
-    return Line("study", cells, ours, *theirs[:1], weight=0.25) if theirs else Line("study", cells, ours)
+    theirs = _estimate(finding.authors, reach) if finding.authors else None
+    return Line("study", cells, modelled=_estimate(finding.facts, reach), observed=theirs, weight=0.25)
 
 
 def _estimate(figure: Row, reach: float) -> Estimate:

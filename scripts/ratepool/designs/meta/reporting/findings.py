@@ -1,4 +1,4 @@
-"""This analysis's lines of a summary of findings, so that an overview needs neither its data nor its draws."""
+"""An analysis's lines of a summary of findings, so that an overview needs neither its data nor its draws."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
