@@ -64,6 +64,16 @@ def _as_grade(value: object) -> object:
     return value.lower().replace("_", " ") if isinstance(value, str) else value
 
 
+def _as_named(value: object) -> object:
+    """Risks that have no names are numbered."""
+    return {f"risk {at}": risk for at, risk in enumerate(value, 1)} if isinstance(value, list) else value
+
+
+NamedRisks = Annotated[
+    dict[str, Probability],
+    Field(max_length=6),
+    BeforeValidator(_as_named, json_schema_input_type=dict[str, Probability] | list[Probability]),
+]
 Grade = Annotated[Literal["high", "moderate", "low", "very low"], BeforeValidator(_as_grade)]
 
 
@@ -84,8 +94,8 @@ class Settings(MetaSource):
     threshold: Threshold = Threshold()
     """Report the probability that the effect is at least this far from none."""
 
-    baseline_risks: dict[str, Probability] = Field(default_factory=dict, max_length=6)
-    """Further control risks for the summary of findings, by name: {low risk: 0.02, high risk: 0.2}."""
+    baseline_risks: NamedRisks = Field(default_factory=dict)
+    """Further control risks for the summary of findings: a list, or {low risk: 0.02, high risk: 0.2}."""
     certainty: Grade | None = None
     """Your GRADE rating of the evidence, for the summary of findings. It is never computed."""
     comments: str | None = None

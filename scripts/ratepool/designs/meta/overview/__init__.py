@@ -7,6 +7,8 @@ from ratepool.designs.meta.overview.findings import as_table, gather
 from ratepool.designs.meta.settings import Settings
 from ratepool.reporting.overview import Addition, Part
 
+ASIDE = "Do the classical methods agree with this model?"  # a report's conclusion, but no finding
+
 
 def overview(parts: Sequence[Part], settings: Settings) -> Addition | None:
     findings = gather(parts, settings)
@@ -21,5 +23,5 @@ def overview(parts: Sequence[Part], settings: Settings) -> Addition | None:
         {summary.TABLE: as_table(findings.values())},
         lists_every_part=True,
         wording=lambda some: summary.brief_cells([findings[part.name] for part in some]),
-        asides=["Do the classical methods agree with this model?"],
+        asides=[ASIDE],
     )
