@@ -21,7 +21,7 @@ from ratepool.reporting.report import Listing, Plot
 from ratepool.reporting.spreadsheet import csv_text
 
 ENTRY = {"name": "a", "model": "meta", "data": "a.csv"}
-USUAL = {"control": "placebo", "treated": "aspirin", "studies": 3, "participants": 1200}
+USUAL = {"control": "placebo", "treated": "aspirin", "studies": 3, "participants": 1200, "decimals": 2}
 
 
 def figure(measure, median, lower, upper, **more):
@@ -73,7 +73,7 @@ def test_a_row_is_worded_as_in_a_cochrane_table(part):
     absolute = {"baseline": 0.2, "treated_median": 0.1, "treated_lower": 0.06, "treated_upper": 0.21}
     absolute |= {"difference_median": -0.1, "difference_lower": -0.14, "difference_upper": 0.01}
     risks = figure("risk_ratio", 0.5, 0.3, 1.05, prediction_lower=0.1, prediction_upper=2.5, **absolute)
-    means = figure("mean_difference", -1.52, -2.5, -0.5, unit="days", studies=1)
+    means = figure("mean_difference", -1.52, -2.5, -0.5, unit="days", studies=1, decimals=1)
     made = made_of([part("1.1", risks, "Death", certainty="Very_low", comments="Bias."), part("1.2", means)])
     assert cells(made).iloc[0].to_dict() == {
         "Outcome": "1.1 Death",
@@ -104,6 +104,19 @@ def test_the_leading_outcome_is_not_chosen_by_its_result(part):
     assert count.startswith("Of 2 estimates, 1 has an interval wholly to one side") and "by chance" in count
     chosen = made_of([*parts, part("1.3", UNCLEAR, "Stroke", primary=True)]).answer[0]
     assert chosen.startswith("For “1.3 Stroke”, a primary outcome: across the studies of 1.3")
+
+
+def test_subgroups_answer_for_an_outcome_that_is_not_pooled(part):
+    whole = Unfinished("1.2", "Pain", "1.2", "", {}, "Kept apart.", Settings(**ENTRY, primary=True))
+    made = made_of(
+        [part("1.1", CLEAR), whole, part("1.2.1", CLEAR), part("1.2.2", CLEAR), part("1.20", CLEAR)]
+    )
+    assert [text.partition(",")[0] for text in made.answer] == [
+        "For “1.2.1”",
+        "For “1.2.2”",
+        "Of 4 estimates",
+    ]
+    assert "no estimate" not in made.answer[-1]
 
 
 def test_outcomes_without_an_estimate_keep_their_rows(part):

@@ -5,13 +5,20 @@ from collections.abc import Iterator, Sequence
 from ratepool.designs.meta.overview import words
 from ratepool.designs.meta.overview.findings import Finding
 from ratepool.designs.meta.overview.words import PROSE
-from ratepool.reporting.overview import Finished
+from ratepool.reporting.overview import Finished, Unfinished
 
 MOST_LEADING = 7  # as many outcomes as GRADE allows in one table
 
 
-def answer(findings: Sequence[Finding]) -> list[str]:
-    primary = [finding for finding in findings if finding.settings.primary]
+def answer(every: Sequence[Finding]) -> list[str]:
+    # An outcome that has no estimate of its own is answered by its subgroups.
+    divided = [it for it in every if isinstance(it.part, Unfinished) and any(map(it.contains, every))]
+    findings = [finding for finding in every if finding not in divided]
+    primary = [
+        finding
+        for finding in findings
+        if finding.settings.primary or any(it.settings.primary and it.contains(finding) for it in divided)
+    ]
     role = "primary" if primary else "first" if len(findings) > 1 else "only"
     leading = primary[:MOST_LEADING] or findings[:1]
     paragraphs = [paragraph for finding in leading for paragraph in _of_one(finding, role, len(findings))]
@@ -24,6 +31,7 @@ def _of_one(finding: Finding, role: str, total: int) -> Iterator[str]:
     """Its own report's first sentence, and then what that means and what qualifies it."""
     if not (finding.has_estimate and isinstance(finding.part, Finished)):
         yield PROSE.leading(finding, role, total, "")
+        yield " ".join(words.reservations(finding))
         return
     yield PROSE.leading(finding, role, total, finding.part.summary["answer"][0])
     control, _, difference = (" ".join(text.split()) for text in words.absolute(finding, finding.facts))

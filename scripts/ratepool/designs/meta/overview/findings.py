@@ -21,7 +21,7 @@ TEXT = (
 Row = dict[str, Any]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Finding:
     part: Part
     settings: Settings
@@ -32,6 +32,10 @@ class Finding:
     @property
     def has_estimate(self) -> bool:
         return bool(self.rows)
+
+    def contains(self, other: "Finding") -> bool:
+        """As the outcome 7.1 does its subgroup 7.1.2."""
+        return not self.part.values and other.part.name.startswith(f"{self.part.name}.")
 
     @property
     def facts(self) -> Row:
@@ -112,7 +116,7 @@ def as_table(findings: Iterable[Finding]) -> pd.DataFrame:
         if finding.authors:
             own["conclusions_differ"] = finding.departs_from_authors
         rows += [names | row | own for row in finding.rows or [{}]]
-    table = pd.DataFrame(rows).drop(columns="comparison_name", errors="ignore")
+    table = pd.DataFrame(rows).drop(columns=["comparison_name", "decimals"], errors="ignore")
     return table.astype({name: "Int64" for name in ("studies", "participants") if name in table})
 
 

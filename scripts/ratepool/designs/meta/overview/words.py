@@ -8,6 +8,7 @@ from ratepool.designs.meta.measures import Measure
 from ratepool.designs.meta.overview.findings import Finding, Row, ends
 from ratepool.designs.meta.reporting.scale import ENDS, Fixed
 from ratepool.reporting import numbers
+from ratepool.reporting.overview import Unfinished
 from ratepool.reporting.overview.cells import remarks_on
 from ratepool.reporting.prose import Prose
 
@@ -87,23 +88,24 @@ def reservations(finding: Finding) -> Iterator[str]:
         yield PROSE.arm_without_events()
     elif facts.get("depends_on_priors"):
         yield PROSE.depends_on_priors()
-    if facts.get("subgroups_differ"):
-        yield PROSE.subgroups_differ()
-    if facts.get("borderline"):
-        yield PROSE.borderline()
+    for flag in ("subgroups_differ", "small_studies_differ", "borderline"):
+        if facts.get(flag):
+            yield getattr(PROSE, flag)()
     if facts.get("measure") == "risk_difference" and "baseline" in facts:
         yield PROSE.from_odds_ratio()
     if "at" in facts:
         yield PROSE.moderated(facts["at"])
     if "cautions" in facts:
         yield facts["cautions"]
-    if remarks_on(finding.part):
-        yield PROSE.needs_a_look(finding.has_estimate)
+    if isinstance(finding.part, Unfinished):
+        yield from remarks_on(finding.part)
+    elif remarks_on(finding.part):
+        yield PROSE.needs_a_look()
 
 
 def _fixed(finding: Finding, figure: Row) -> Fixed:
-    """The decimals of our estimate, and one more where a limit would be rounded to no effect."""
-    fixed = Fixed.to_show(finding.measure, finding.facts)
+    """The decimals of its own report, and one more where a limit would be rounded to no effect."""
+    fixed = Fixed(finding.measure, finding.facts["decimals"])
     null = finding.measure.null
     if null is not None and fixed.number(null) in (fixed.number(figure[end]) for end in ENDS[1:]):
         return replace(fixed, decimals=fixed.decimals + 1)

@@ -27,13 +27,14 @@ def findings(results: Results, prior_warnings: Mapping[str, str]) -> pd.DataFram
 def _effect(results: Results) -> dict[str, Any]:
     words, totals = results.words, results.row("totals")
     row = {
-        "comparison_name": getattr(results.data, "comparison_name", None),
+        "comparison_name": results.data.comparison_name,
         "control": words.control,
         "treated": words.treated,
         "studies": totals["studies"],
         "participants": totals.get("participants"),
         "measure": results.name,
         "unit": words.unit,
+        "decimals": words.fixed.decimals,
         "at": words.at.strip(),
         **results.estimate(results.name)[list(ENDS)],
     }
@@ -46,9 +47,8 @@ def _effect(results: Results) -> dict[str, Any]:
 
 
 def _authors(results: Results) -> dict[str, Any]:
-    figure = getattr(results.data, "authors", None)
-    keys = ("measure", "method", "estimate", "lower", "upper") if figure else ()
-    return {f"authors_{key}": getattr(figure, key) for key in keys}
+    figure = results.data.authors
+    return {f"authors_{key}": value for key, value in figure._asdict().items()} if figure else {}
 
 
 def _reservations(results: Results, prior_warnings: Mapping[str, str]) -> dict[str, Any]:
@@ -61,6 +61,7 @@ def _reservations(results: Results, prior_warnings: Mapping[str, str]) -> dict[s
         "depends_on_priors": bool(prior_section.warning(results) or prior_warnings.get(results.name)),
         "subgroups_differ": has_test
         and results.row("subgroup_test")["tail_probability"] < 1 - results.settings.interval,
+        "small_studies_differ": results.is_asymmetric,
         "borderline": null is not None
         and any(abs(pooled[end] - null) < NEAR * pooled[f"mcse_{end}"] for end in ENDS[1:]),
         "cautions": " ".join(note for note in results.data.notes if isinstance(note, Caution)),
