@@ -100,7 +100,7 @@ def test_a_limit_is_not_rounded_to_no_effect(part):
 def test_the_leading_outcome_is_not_chosen_by_its_result(part):
     parts = [part("1.1", UNCLEAR, "Death"), part("1.2", CLEAR, "Pain")]
     first, count = made_of(parts).answer
-    assert first == "For “1.1 Death”, listed first of 2: across the studies of 1.1, something."
+    assert first == "For “1.1 Death”, the first outcome listed: across the studies of 1.1, something."
     assert count.startswith("Of 2 estimates, 1 has an interval wholly to one side") and "by chance" in count
     chosen = made_of([*parts, part("1.3", UNCLEAR, "Stroke", primary=True)]).answer[0]
     assert chosen.startswith("For “1.3 Stroke”, a primary outcome: across the studies of 1.3")
@@ -117,12 +117,13 @@ def test_subgroups_answer_for_an_outcome_that_is_not_pooled(part):
         "Of 4 estimates",
     ]
     assert "no estimate" not in made.answer[-1]
+    assert (made.verdict.level, cells(made).iloc[1, 2]) == ("pass", "Not pooled")
 
 
 def test_outcomes_without_an_estimate_keep_their_rows(part):
     empty = Unfinished("1.3", "Rash", "1.3", "", {}, "No events.", Settings(**ENTRY, comments="None seen."))
     made = made_of([part("1.1", title="Death"), part("1.2", CLEAR), empty])
-    assert made.answer[0] == "For “1.1 Death”, listed first of 3, there is no estimate."
+    assert made.answer[0] == "For “1.1 Death”, the first outcome listed, there is no estimate."
     assert cells(made).iloc[[0, 2], 2:].to_numpy().tolist() == [
         ["Withheld: the fit failed", ""],
         ["Not analysed", "None seen."],
@@ -151,7 +152,7 @@ def test_it_says_where_the_authors_conclude_otherwise(part):
         CLEAR | authors(0.5, 0.2, 1.1),
     ]
     made = made_of([part(f"1.{at}", each) for at, each in enumerate([*results, CLEAR], 1)])
-    assert "another conclusion on the direction of the effect in 2 of the 3 outcomes" in made.answer[-1]
+    assert "another conclusion on the direction of the effect in 2 of the 3 analyses" in made.answer[-1]
     assert (
         "In 1.2, the authors' interval lies to one side of no effect and this model's does not"
         in made.answer[-1]
@@ -197,7 +198,7 @@ def test_three_hundred_outcomes_are_each_drawn_once_on_legible_pages(part):
     drawn = []
     for plot in blocks(made_of(parts), Plot):
         page = plot.draw()
-        assert page.get_figheight() <= 9
+        assert page.get_figheight() <= 8
         boxes = [text.get_window_extent() for text in page.texts]
         assert all(page.bbox.contains(*box.min) and page.bbox.contains(*box.max) for box in boxes)
         assert not any(one.overlaps(other) for one, other in combinations(boxes, 2))

@@ -48,6 +48,10 @@ class Named:
     variant: str  # empty for a main analysis
     values: dict[str, str]  # of the columns of `each`
 
+    def contains(self, other: "Named") -> bool:
+        """As the outcome 7.1 does its subgroup 7.1.2."""
+        return not self.values and not self.variant and other.name.startswith(f"{self.name}.")
+
     @property
     def heading(self) -> str:
         name = spoken(self.name, self.values)
@@ -113,6 +117,13 @@ class Finished(Named):
 
 Part = Finished | Unfinished
 Wording = Callable[[Sequence[Part]], pd.DataFrame]  # the columns that give these parts' results
+
+
+def without_divided(parts: Sequence[Part]) -> list[Part]:
+    """Less those that are analysed only in pieces, with which nothing is amiss."""
+    return [
+        it for it in parts if not (isinstance(it, Unfinished) and it.reason and any(map(it.contains, parts)))
+    ]
 
 
 @dataclass(frozen=True)

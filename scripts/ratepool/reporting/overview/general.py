@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from ratepool.reporting.overview import ESTIMATE, Addition, Finished, Part
+from ratepool.reporting.overview import ESTIMATE, Addition, Finished, Part, without_divided
 from ratepool.reporting.overview.cells import (
     PROSE,
     checks_cell,
@@ -32,6 +32,7 @@ def overview(parts: Sequence[Part], own: Addition | None) -> Report:
         by_main[part.main].append(part)
     families = [family for family in by_main.values() if len(family) > 1]
     rivals = compare_rivals([[part for part in family if isinstance(part, Finished)] for family in families])
+    analyses = without_divided(parts)
     finished = [part for part in parts if isinstance(part, Finished)]
     misfits = [PROSE.misfits(misfit)] if (misfit := [it for it in finished if it.summary["misfits"]]) else []
 
@@ -48,9 +49,9 @@ def overview(parts: Sequence[Part], own: Addition | None) -> Report:
         )
     if variants:
         sections.append(variants_section(families, interval_levels(finished), own))
-    sections += [*rivals.sections, *_troubles(parts)]
+    sections += [*rivals.sections, *_troubles(analyses)]
     tables = own.tables | rivals.tables | {"overview": pd.DataFrame(map(_row, parts))}
-    return Report(_verdict(parts), tables, answer, sections, misfits=misfits)
+    return Report(_verdict(analyses), tables, answer, sections, misfits=misfits)
 
 
 def _row(part: Part) -> dict[str, Any]:

@@ -16,7 +16,7 @@ def overview(parts: Sequence[Part], settings: Settings) -> Addition | None:
     if not any(finding.has_estimate for finding in mains):
         return None
     # Of a single outcome, the comparison worth drawing is that with its variants.
-    drawn = mains if len(mains) > 1 else list(findings.values())
+    drawn = [it for it in mains if not it.is_divided] if len(mains) > 1 else list(findings.values())
     return Addition(
         answer.answer(mains),
         [summary.section(mains), *forest.sections(drawn)],

@@ -5,35 +5,32 @@ from collections.abc import Iterator, Sequence
 from ratepool.designs.meta.overview import words
 from ratepool.designs.meta.overview.findings import Finding
 from ratepool.designs.meta.overview.words import PROSE
-from ratepool.reporting.overview import Finished, Unfinished
+from ratepool.reporting.overview import Finished
 
 MOST_LEADING = 7  # as many outcomes as GRADE allows in one table
 
 
 def answer(every: Sequence[Finding]) -> list[str]:
-    # An outcome that has no estimate of its own is answered by its subgroups.
-    divided = [it for it in every if isinstance(it.part, Unfinished) and any(map(it.contains, every))]
-    findings = [finding for finding in every if finding not in divided]
+    findings = [finding for finding in every if not finding.is_divided]
+    divided = [finding.part for finding in every if finding.is_divided and finding.settings.primary]
     primary = [
-        finding
-        for finding in findings
-        if finding.settings.primary or any(it.settings.primary and it.contains(finding) for it in divided)
+        it for it in findings if it.settings.primary or any(whole.contains(it.part) for whole in divided)
     ]
     role = "primary" if primary else "first" if len(findings) > 1 else "only"
     leading = primary[:MOST_LEADING] or findings[:1]
-    paragraphs = [paragraph for finding in leading for paragraph in _of_one(finding, role, len(findings))]
+    paragraphs = [paragraph for finding in leading for paragraph in _of_one(finding, role)]
     if len(findings) > 1:
         paragraphs.append(_of_all(findings))
     return list(filter(None, [*paragraphs, _beside_authors(findings)]))
 
 
-def _of_one(finding: Finding, role: str, total: int) -> Iterator[str]:
+def _of_one(finding: Finding, role: str) -> Iterator[str]:
     """Its own report's first sentence, and then what that means and what qualifies it."""
     if not (finding.has_estimate and isinstance(finding.part, Finished)):
-        yield PROSE.leading(finding, role, total, "")
+        yield PROSE.leading(finding, role, "")
         yield " ".join(words.reservations(finding))
         return
-    yield PROSE.leading(finding, role, total, finding.part.summary["answer"][0])
+    yield PROSE.leading(finding, role, finding.part.summary["answer"][0])
     control, _, difference = (" ".join(text.split()) for text in words.absolute(finding, finding.facts))
     yield PROSE.meaning(finding, control, difference, list(words.reservations(finding)))
 

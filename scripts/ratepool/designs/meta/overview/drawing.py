@@ -12,7 +12,7 @@ from matplotlib.lines import Line2D
 from ratepool.designs.meta.reporting import forest_marks
 from ratepool.designs.meta.reporting.forest_marks import Axis, Line
 from ratepool.reporting.numbers import MINUS
-from ratepool.reporting.style import GREY, INK, LIGHT, WIDTH, blank_figure, wrap
+from ratepool.reporting.style import BLUE, GREY, INK, LIGHT, WIDTH, blank_figure, wrap
 
 SIZE = 7.5  # points
 LINE, PADDING, HEAD, FOOT, MARGIN = 0.125, 0.1, 0.3, 0.5, 0.08  # inches
@@ -55,6 +55,9 @@ def _draw_panel(figure: Figure, panel: Panel, top: float) -> None:
     for y, line in [(top + LINE, header), *placed]:
         for key, (x, align) in COLUMNS.items():
             _write(figure, x, y, line.cells.get(key, ""), ha=align, weight=line.font_weight)
+    if panel.has_authors:
+        _write(figure, PLOT_LEFT + 0.3, top + LINE, "● This model", color=BLUE)
+        _write(figure, PLOT_LEFT + 1.2, top + LINE, "■ Authors")
     _rule(figure, MARGIN, WIDTH - MARGIN, top, INK)
 
     inset = REACH_WIDTH if panel.has_own_scales else 0

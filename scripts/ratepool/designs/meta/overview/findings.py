@@ -11,7 +11,7 @@ from ratepool.designs.meta.reporting.scale import ENDS
 from ratepool.designs.meta.reporting.words import Side, side
 from ratepool.designs.meta.settings import Settings
 from ratepool.parts import MAIN, spoken
-from ratepool.reporting.overview import Part
+from ratepool.reporting.overview import Part, without_divided
 from ratepool.reporting.overview.cells import state_of
 
 TEXT = (
@@ -21,21 +21,18 @@ TEXT = (
 Row = dict[str, Any]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Finding:
     part: Part
     settings: Settings
     comparison: str  # the heading that it stands under, if any
     outcome: str  # its name under that heading
     rows: list[Row]  # of its findings.csv, less the blanks. There are none without an estimate
+    is_divided: bool  # into subgroups, which are analysed in its place
 
     @property
     def has_estimate(self) -> bool:
         return bool(self.rows)
-
-    def contains(self, other: "Finding") -> bool:
-        """As the outcome 7.1 does its subgroup 7.1.2."""
-        return not self.part.values and other.part.name.startswith(f"{self.part.name}.")
 
     @property
     def facts(self) -> Row:
@@ -75,7 +72,7 @@ def gather(parts: Sequence[Part], entry: Settings) -> dict[str, Finding]:
         for row in rows[part.name]
         if "comparison_name" in row
     }
-    findings = {}
+    findings, analysed = {}, {part.name for part in without_divided(parts)}
     for part in parts:
         key = _comparison(part)
         name = entry.comparisons.get(key) or in_file.get(key)
@@ -84,7 +81,9 @@ def gather(parts: Sequence[Part], entry: Settings) -> dict[str, Finding]:
         else:
             heading = name or spoken(key, dict(list(part.values.items())[:-1]))
         settings = part.settings if isinstance(part.settings, Settings) else entry
-        findings[part.name] = Finding(part, settings, heading, _outcome(part, entry), rows[part.name])
+        findings[part.name] = Finding(
+            part, settings, heading, _outcome(part, entry), rows[part.name], part.name not in analysed
+        )
     return findings
 
 

@@ -17,7 +17,7 @@ from ratepool.designs.meta.reporting.words import capitalised
 from ratepool.reporting.report import Plot, Section
 from ratepool.reporting.style import wrap
 
-PAGE = 9.0  # inches
+PAGE = 8.0  # inches, which leaves a printed page room for a heading and a caption
 LABEL_COLUMNS = 44
 WIDEST_RATIO = 50  # to which an axis reaches for an interval's sake
 RATIO, OWN_SCALE = Measure("ratio"), Measure("difference")

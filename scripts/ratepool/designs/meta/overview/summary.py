@@ -43,7 +43,7 @@ def _table(findings: Sequence[Finding]) -> Iterator[str | Listing]:
     rows = [
         row
         for finding, own in zip(findings, notes, strict=True)
-        for row in _rows(finding, ",".join(sorted(letters[text] for text in own)))
+        for row in _rows(finding, _label(finding, findings), ",".join(sorted(letters[text] for text in own)))
     ]
     control, treated = arms(findings)
     level = f"{numbers.level(levels.pop())} " if len(levels) == 1 else ""
@@ -70,6 +70,12 @@ def _table(findings: Sequence[Finding]) -> Iterator[str | Listing]:
     yield from (SmallPrint(f"{letter}. {text}") for text, letter in letters.items())
 
 
+def _label(finding: Finding, table: Sequence[Finding]) -> str:
+    """A subgroup does not repeat the name of the outcome above it."""
+    whole = next((other.part for other in table if other.part.contains(finding.part)), None)
+    return finding.outcome.replace(f" {whole.title}: ", " ", 1) if whole else finding.outcome
+
+
 def _notes(finding: Finding, states_level: bool) -> list[str]:
     notes = list(words.reservations(finding))
     if finding.departs_from_authors:
@@ -79,18 +85,19 @@ def _notes(finding: Finding, states_level: bool) -> list[str]:
     return notes
 
 
-def _rows(finding: Finding, marks: str) -> Iterator[dict[str, str | Cell]]:
+def _rows(finding: Finding, label: str, marks: str) -> Iterator[dict[str, str | Cell]]:
     """The outcome's row, and one more for each further baseline."""
     part, settings = finding.part, finding.settings
     row: dict[str, str | Cell] = {
-        "outcome": Cell(finding.outcome, part.link if isinstance(part, Finished) else "", marks=marks),
+        "outcome": Cell(label, part.link if isinstance(part, Finished) else "", marks=marks),
         "certainty": f"{GRADES[settings.certainty]}\n{settings.certainty.capitalize()}"
         if settings.certainty
         else "",
         "comments": (settings.comments or "").strip(),
     }
     if not finding.has_estimate:
-        yield row | {"effect": PROSE.no_estimate("priors" if ignores_data(part) else state_of(part))}
+        state = "divided" if finding.is_divided else "priors" if ignores_data(part) else state_of(part)
+        yield row | {"effect": PROSE.no_estimate(state)}
         return
     row |= _estimate_cells(finding)
     if authors := finding.authors:

@@ -88,7 +88,7 @@ def reservations(finding: Finding) -> Iterator[str]:
         yield PROSE.arm_without_events()
     elif facts.get("depends_on_priors"):
         yield PROSE.depends_on_priors()
-    for flag in ("subgroups_differ", "small_studies_differ", "borderline"):
+    for flag in ("subgroups_differ", "small_studies_differ", "borderline", "baseline_is_corrected"):
         if facts.get(flag):
             yield getattr(PROSE, flag)()
     if facts.get("measure") == "risk_difference" and "baseline" in facts:
