@@ -32,7 +32,14 @@ def _of_one(finding: Finding, role: str) -> Iterator[str]:
         return
     yield PROSE.leading(finding, role, finding.part.summary["answer"][0])
     control, _, difference = (" ".join(text.split()) for text in words.absolute(finding, finding.facts))
-    yield PROSE.meaning(finding, control, difference, list(words.reservations(finding)))
+    yield PROSE.meaning(
+        finding,
+        control,
+        difference,
+        words.prediction(finding),
+        words.unit_of(finding),
+        list(words.reservations(finding)),
+    )
 
 
 def _of_all(findings: Sequence[Finding]) -> str:

@@ -118,6 +118,6 @@ def _so_many(baseline: float) -> int:
 
 
 def _events(value: float, control: float) -> str:
-    """Whole ones, or as many decimals as give the control arm two digits. Some are never rounded to none."""
-    decimals = max(1 - math.floor(math.log10(control)), int(value < 0.95))
+    """Whole ones, unless there are few in the control arm too. Some are never rounded to none."""
+    decimals = max(1 - math.floor(math.log10(max(control, value))), int(value < 0.95))
     return f"{value:,.{decimals}f}" if round(value, decimals) else f"<{10**-decimals:.{decimals}f}"
