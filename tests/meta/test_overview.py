@@ -152,7 +152,7 @@ def test_it_says_where_the_authors_conclude_otherwise(part):
         CLEAR | authors(0.5, 0.2, 1.1),
     ]
     made = made_of([part(f"1.{at}", each) for at, each in enumerate([*results, CLEAR], 1)])
-    assert "another conclusion on the direction of the effect in 2 of the 3 analyses" in made.answer[-1]
+    assert "another conclusion in 2 of the 3 analyses" in made.answer[-1]
     assert (
         "In 1.2, the authors' interval lies to one side of no effect and this model's does not"
         in made.answer[-1]
@@ -161,6 +161,11 @@ def test_it_says_where_the_authors_conclude_otherwise(part):
     assert cells(made).iloc[1, 3:5].tolist() == ["OR 0.90 (0.85 to 0.95)", "Peto"]
     assert [cell.marks for cell in blocks(made, Listing)[0].cells["Outcome"]] == ["", "a", "b", ""]
     assert blocks(made, SmallPrint)[0].startswith("a. The conclusions differ: the authors' interval")
+
+
+def test_the_authors_other_conclusion_stands_beside_the_answer(part):
+    answer = made_of([part("1.1", UNCLEAR | authors(0.9, 0.85, 0.95)), part("1.2", CLEAR)]).answer
+    assert "another conclusion: OR 0.90 (0.85 to 0.95), from their own analysis (Peto)." in answer[1]
 
 
 def test_only_like_scales_with_like_sides_share_an_axis(part):

@@ -20,8 +20,8 @@ def answer(every: Sequence[Finding]) -> list[str]:
     leading = primary[:MOST_LEADING] or findings[:1]
     paragraphs = [paragraph for finding in leading for paragraph in _of_one(finding, role)]
     if len(findings) > 1:
-        paragraphs.append(_of_all(findings))
-    return list(filter(None, [*paragraphs, _beside_authors(findings)]))
+        paragraphs += [_of_all(findings), _beside_authors(findings)]
+    return list(filter(None, paragraphs))
 
 
 def _of_one(finding: Finding, role: str) -> Iterator[str]:
@@ -31,15 +31,19 @@ def _of_one(finding: Finding, role: str) -> Iterator[str]:
         yield " ".join(words.reservations(finding))
         return
     yield PROSE.leading(finding, role, finding.part.summary["answer"][0])
-    control, _, difference = (" ".join(text.split()) for text in words.absolute(finding, finding.facts))
-    yield PROSE.meaning(
-        finding,
-        control,
-        difference,
-        words.prediction(finding),
-        words.unit_of(finding),
-        list(words.reservations(finding)),
-    )
+    yield " ".join([*_meaning(finding), *words.reservations(finding)])
+
+
+def _meaning(finding: Finding) -> Iterator[str]:
+    control, _, difference = words.absolute(finding, finding.facts)
+    if difference:
+        yield PROSE.absolute(finding, control, difference)
+    if span := words.prediction(finding):
+        yield PROSE.new_study(finding.measure, span, words.unit_of(finding))
+    if finding.departs_from_authors:
+        yield PROSE.authors_differ(words.effect(finding, finding.authors), finding.authors["method"])
+    if certainty := finding.settings.certainty:
+        yield PROSE.rated(certainty)
 
 
 def _of_all(findings: Sequence[Finding]) -> str:
