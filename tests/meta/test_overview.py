@@ -21,7 +21,14 @@ from ratepool.reporting.report import Listing, Plot
 from ratepool.reporting.spreadsheet import csv_text
 
 ENTRY = {"name": "a", "model": "meta", "data": "a.csv"}
-USUAL = {"control": "placebo", "treated": "aspirin", "studies": 3, "participants": 1200, "decimals": 2}
+USUAL = {
+    "control": "placebo",
+    "treated": "aspirin",
+    "studies": 3,
+    "participants": 1200,
+    "decimals": 2,
+    "pooled_from": "counts",
+}
 
 
 def figure(measure, median, lower, upper, **more):

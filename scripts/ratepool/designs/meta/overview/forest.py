@@ -110,7 +110,9 @@ def _sides(findings: Sequence[Finding], measure: Measure) -> tuple[str, str] | N
     if measure.null is None:
         return None
     if event_is is None:
-        return f"Lower in {treated} arm", f"Higher in {treated} arm"
+        has_arms = all(finding.facts["pooled_from"] != "estimates" for finding in findings)
+        where = f" in {treated} arm" if has_arms else ""
+        return f"Lower{where}", f"Higher{where}"
     lower, higher = (treated, control) if event_is == "bad" else (control, treated)
     return f"Favours {lower}", f"Favours {higher}"
 

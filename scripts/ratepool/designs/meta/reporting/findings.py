@@ -32,6 +32,7 @@ def _effect(results: Results) -> dict[str, Any]:
         "treated": words.treated,
         "studies": totals["studies"],
         "participants": totals.get("participants"),
+        "pooled_from": words.holds,
         "measure": results.name,
         "unit": words.unit,
         "decimals": words.fixed.decimals,
