@@ -31,7 +31,7 @@ def _of_one(finding: Finding, role: str) -> Iterator[str]:
         yield " ".join(words.reservations(finding))
         return
     yield PROSE.leading(finding, role, finding.part.summary["answer"][0])
-    yield " ".join([*_meaning(finding), *words.reservations(finding)])
+    yield " ".join(_meaning(finding))
 
 
 def _meaning(finding: Finding) -> Iterator[str]:
@@ -40,6 +40,7 @@ def _meaning(finding: Finding) -> Iterator[str]:
         yield PROSE.absolute(finding, control, difference)
     if span := words.prediction(finding):
         yield PROSE.new_study(finding.measure, span, words.unit_of(finding))
+    yield from words.reservations(finding)
     if finding.departs_from_authors:
         yield PROSE.authors_differ(words.effect(finding, finding.authors), finding.authors["method"])
     if certainty := finding.settings.certainty:
