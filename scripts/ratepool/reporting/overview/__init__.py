@@ -1,6 +1,6 @@
 """The page that brings the parts of one entry together, and what a kind may add to it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -25,9 +25,19 @@ class Cell:
     text: str
     link: str = ""  # relative to the overview
     tone: str = ""  # pass, caution or fail, for its colour
+    marks: str = ""  # of its footnotes
+    keeps_lines: bool = False  # as they are, with no further breaks
 
     def __str__(self) -> str:
         return self.text
+
+
+class Subheading(str):
+    """A block of a section that heads what follows."""
+
+
+class SmallPrint(str):
+    """A paragraph that explains the table above it."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +48,10 @@ class Named:
     variant: str  # empty for a main analysis
     values: dict[str, str]  # of the columns of `each`
 
+    def contains(self, other: "Named") -> bool:
+        """As the outcome 7.1 does its subgroup 7.1.2."""
+        return not self.values and not self.variant and other.name.startswith(f"{self.name}.")
+
     @property
     def heading(self) -> str:
         name = spoken(self.name, self.values)
@@ -46,7 +60,17 @@ class Named:
 
 @dataclass(frozen=True)
 class Unfinished(Named):
+    """A part or variant with no report, and so no headline or tables."""
+
     reason: str  # why it cannot be analysed; empty if its job went wrong
+    settings: Analysis | None = None  # unless they are themselves the trouble
+
+    def table(self, name: str, text: Sequence[str] = TEXT_COLUMNS) -> None:
+        return None
+
+    @property
+    def headline(self) -> dict[str, Any]:
+        return {}
 
 
 @dataclass(frozen=True)
@@ -91,6 +115,17 @@ class Finished(Named):
         return first | {"median": first["value"]}
 
 
+Part = Finished | Unfinished
+Wording = Callable[[Sequence[Part]], pd.DataFrame]  # the columns that give these parts' results
+
+
+def without_divided(parts: Sequence[Part]) -> list[Part]:
+    """Less those that are analysed only in pieces, with which nothing is amiss."""
+    return [
+        it for it in parts if not (isinstance(it, Unfinished) and it.reason and any(map(it.contains, parts)))
+    ]
+
+
 @dataclass(frozen=True)
 class Addition:
     """What a kind adds to the overview. It comes before the general answer and sections."""
@@ -98,6 +133,11 @@ class Addition:
     answer: list[str] = field(default_factory=list)
     sections: list[Section] = field(default_factory=list)
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
+    lists_every_part: bool = False  # so that the general list would only repeat it
+    wording: Wording | None = None  # in place of the headlines, in the table of variants
+    asides: Sequence[
+        str
+    ] = ()  # questions among the conclusions that are no findings, so a variant may change them
 
 
 def _without_guard(text: str) -> str:
