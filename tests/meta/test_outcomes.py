@@ -136,6 +136,7 @@ def test_a_mean_and_its_sd_in_one_cell(loaded, refusal):
         (ESTIMATES, OF_LIMITS | {"effect": {"estimate": "hr", "se": "log"}}, "is not a standard error"),
         (ESTIMATES, OF_LIMITS | {"measure": "risk_difference"}, "For percentage points, divide by 100"),
         (MIXED.replace("2,1,4", "2,,4"), OF_BOTH, "row 3 (Oak), column 'lo': the value is missing"),
+        (MIXED.replace("2,1,4", ",1,4"), OF_BOTH, "row 3 (Oak), column 'hr': the value is missing"),
         (MIXED.replace("2,48", "2,"), OF_BOTH, "row 2 (Ash), column 'tn': the value is missing"),
         (COUNTS.replace("2,48", "49,48"), ONE_ARM, "'49' is above the total of 48"),
         (COUNTS, OF_COUNTS | {"year": "s"}, "holds no year"),

@@ -87,6 +87,11 @@ def test_revman_s_figures_show_the_measure(loaded, cells, measure, estimate, var
     np.testing.assert_allclose(trials.observed(), [[estimate], [variance]], rtol=1e-5)
 
 
+def test_figures_that_a_spreadsheet_has_rounded_still_show_it(loaded):
+    data = loaded(f"{WEB_HEADER}1,1,Ash,{EVENTS},0,0,0,0,0.42,0.08,2.05\n")
+    assert (data.trials.measure.name, data.notes[1:]) == ("risk_ratio", [])
+
+
 def test_one_study_s_counts_name_the_others_estimates(loaded):
     text = f"{WEB_HEADER}1,1,Ash,{EVENTS},-0.8754687,0.8118908,,,{shown(-0.8754687, 0.6591667, True)}\n"
     trials = loaded(f"{text}1,1,Elm,,0,,0,,,,,-0.4,0.2,,,{shown(-0.4, 0.04, True)}\n").trials

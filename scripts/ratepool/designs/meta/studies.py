@@ -121,15 +121,15 @@ def leave_out(table: Table, rows: Mask, reason: str) -> None:
 
 
 def _gives_estimate(table: Table, layout: Layout) -> Mask:
-    """The studies with an estimate, and with no events or means of their own."""
+    """The studies with some of an estimate's figures, and with no events or means of their own."""
     if not (layout.arms and layout.effect):
         return np.full(len(table), not layout.arms)
     of_arms = columns_in(table, layout.arms, ["events", "mean"])
-    of_effect = columns_in(table, [layout.effect.columns], ["estimate", "log_estimate"])
-    lacks_arms, lacks_effect = (
-        np.any([table[name].missing for name in each], axis=0) for each in (of_arms, of_effect)
+    of_effect = columns_in(
+        table, [layout.effect.columns], ["estimate", "log_estimate", "se", "lower", "upper"]
     )
-    return lacks_arms & ~lacks_effect
+    lacks_arms = np.any([table[name].missing for name in of_arms], axis=0)
+    return lacks_arms & ~np.all([table[name].missing for name in of_effect], axis=0)
 
 
 def _part(table: Table, rows: Mask) -> Table:

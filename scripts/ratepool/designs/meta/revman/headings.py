@@ -124,4 +124,5 @@ def _method(row: dict[str, str]) -> dict:
 
 def _figure(values: np.ndarray) -> tuple[float, ...]:
     """RevMan has zeros or nothing where it has no estimate."""
-    return tuple(values.tolist()) if values[1] < values[2] else ()
+    estimate, lower, upper = values.tolist()
+    return (estimate, lower, upper) if lower < upper and lower <= estimate <= upper else ()

@@ -19,8 +19,7 @@ from ratepool.designs.meta.values import Columns
 from ratepool.reading.table import Table
 
 LEVELS = (0.95, 0.99, 0.9)  # those that RevMan offers
-# Of a ratio, or of a difference's interval. The first allows for rounding, and the last tells a risk ratio
-# from an odds ratio where events are rare.
+# Of a ratio, or of a difference's interval. The last tells a risk ratio from an odds ratio where events are rare.
 TOLERANCES = (2e-3, 1e-4, 1e-5, 0)
 
 
@@ -35,7 +34,9 @@ class Reading:
 
     def agreement(self, shown: Floats, tolerance: float = TOLERANCES[0]) -> Mask:
         """Whether each of the 3 x studies figures is ours, at the level that suits them best."""
-        slack = tolerance * (shown if self.trials.measure.is_ratio else shown[2] - shown[1]) + 1e-6
+        slack = tolerance * (shown if self.trials.measure.is_ratio else shown[2] - shown[1]) + _last_digit(
+            shown
+        )
         return max((np.abs(self._figures - shown) <= slack) & (shown[1] < shown[2]), key=np.sum)
 
     @cached_property
@@ -67,6 +68,12 @@ def infer(table: Table, export: Export, heading: Heading, shown: Floats) -> Read
         return best
     trials = replace(best.trials, measure=Measure(fitting[0]))
     return Reading(replace(best.layout, measure=fitting[0]), trials)
+
+
+def _last_digit(shown: Floats) -> float:
+    """RevMan exports six decimals or more, and a spreadsheet may have kept fewer."""
+    known = shown[np.isfinite(shown)]
+    return next((0.1**decimals for decimals in (2, 3, 4, 5) if (known.round(decimals) == known).all()), 1e-6)
 
 
 def _as_stated(reading: Reading, heading: Heading) -> tuple[bool, ...]:
