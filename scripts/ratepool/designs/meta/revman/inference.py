@@ -19,7 +19,7 @@ from ratepool.designs.meta.values import Columns
 from ratepool.reading.table import Table
 
 LEVELS = (0.95, 0.99, 0.9)  # those that RevMan offers
-# Of a ratio, or of a difference's interval. The last tells a risk ratio from an odds ratio where events are rare.
+# Of a ratio, or of a difference's interval. The last tells a risk ratio from an odds ratio of rare events.
 TOLERANCES = (2e-3, 1e-4, 1e-5, 0)
 
 
