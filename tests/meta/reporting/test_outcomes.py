@@ -178,3 +178,16 @@ def test_questions_that_do_not_suit_the_measure_are_noted_and_passed_over(analys
     notes = " ".join(load(analysis.settings).notes)
     assert "baseline_risk is not used" in notes and "threshold.odds_ratio is not used" in notes
     assert set(analysis.page().tables["probabilities"]["value"]) == {0, -5}
+
+
+@pytest.mark.parametrize("counts", [[(0, 82, 5, 80)], [(0, 82, 5, 80), (0, 30, 0, 31), (1, 60, 2, 55)]])
+def test_a_risk_difference_with_no_baseline_to_speak_of_stays_near_the_counts(analyse, counts):
+    table = pd.DataFrame(
+        counts, columns=["control_events", "control_total", "treated_events", "treated_total"]
+    )
+    page = analyse(table, measure="risk_difference").page()
+    studies, found = page.tables["studies"], page.estimate("risk_difference")
+    assert -0.05 < found["lower"] < found["upper"] < studies["observed_upper"].max()
+    assert "odds ratio" not in page.prose
+    assert_reads_well(page)
+    assert "no baseline for an absolute effect" in analyse(table[:1]).page().answer[1]

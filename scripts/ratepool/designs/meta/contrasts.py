@@ -21,7 +21,15 @@ OTHER_DEFAULTS = {  # docs/priors.md has the forecast test behind the risk ratio
     "proportion": {"Intercept": Prior("student_t", (3, 0, 2.5)), "sd": Prior("student_t", (3, 0, 1))},
 }
 ERRORS_PER_UNIT = 2
+FEWEST_FOR_BASELINE = 10  # in the control arms, with the event and without it
 ONLY_OF_ARMS = re.compile(r"Intercept|sd|cor|(b_control|b_treated|sd|cor)_.*")
+
+
+def as_pooled(trials: Trials, has_baseline: bool) -> Trials:
+    """An odds ratio gives a risk difference only at a known control risk. With none, it is pooled itself."""
+    events, size = trials.events[:, 0].sum(), trials.totals[:, 0].sum()
+    is_unknown = not has_baseline and min(events, size - events) < FEWEST_FOR_BASELINE
+    return replace(trials, fitted=trials.measure) if is_unknown else trials
 
 
 def contrast_model(
@@ -33,7 +41,7 @@ def contrast_model(
     contrasts = None
     if trials.outcome == "prevalence":
         family, events, sizes = "binomial", trials.events[:, 0], trials.totals[:, 0]
-    elif trials.outcome in ("counts", "rates") and trials.has_arms.any():
+    elif trials.is_counted:
         sizes = np.where(trials.has_arms[:, None], trials.totals, np.nan)
         contrasts = Contrasts(trials.fitted.name, trials.events, sizes, trials.estimates, trials.errors)
         family, events, sizes = contrasts.name, contrasts.observed * contrasts.precision, contrasts.precision
@@ -81,9 +89,10 @@ def prior_unit(trials: Trials) -> float:
     """The size of effect that the priors take for one, which frees results of the unit of measurement."""
     if not trials.fitted.has_unit:
         return 1.0
-    if trials.has_arms.any():
+    if trials.outcome == "means" and trials.has_arms.any():
         return float(np.median(trials.pooled_sd[trials.has_arms]))
-    return float(np.hypot(ERRORS_PER_UNIT * np.median(trials.errors), np.median(np.abs(trials.estimates))))
+    estimates, variances = trials.observed()
+    return float(np.hypot(ERRORS_PER_UNIT * np.median(np.sqrt(variances)), np.median(np.abs(estimates))))
 
 
 def _span(column: Floats) -> float:

@@ -1,6 +1,6 @@
 """A meta-analysis's settings and file to checked trials, or to every problem with them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -53,6 +53,7 @@ def load(settings: Settings) -> Data:
     except InputError as error:
         raise InputError(*dict.fromkeys([*problems, *error.problems])) from None
 
+    studies = replace(studies, trials=contrasts.as_pooled(studies.trials, bool(settings.baseline_risk)))
     table, trials, design = studies.table, studies.trials, encoder.matrix(predictors)
     descriptors, model = describe(studies, settings), None
     if not problems and all(name in table for name in terms.predictors):  # or the coefficients are unknown

@@ -23,8 +23,8 @@ def _keys(trials: Trials, settings: Settings) -> list[str]:
     applies = {
         "baseline_risk": _has_risks(trials),
         "baseline_rate": trials.measure.name == "rate_ratio",
-        "new_trial_size": trials.outcome == "counts",
-        "fixed_risks": trials.outcome == "counts",
+        "new_trial_size": trials.outcome == "counts" and trials.is_counted,
+        "fixed_risks": trials.outcome == "counts" and trials.is_counted,
     }
     return [key for key in applies if getattr(settings, key) is not None and not applies[key]]
 

@@ -19,6 +19,7 @@ class Trials:
     studies: list[str]
     outcome: Outcome  # of the arms. Any study may give an estimate instead
     measure: Measure
+    fitted: Measure  # what the model pools. Counts give a risk difference through their odds ratio
     events: Floats  # studies x arms, of which a prevalence has one
     totals: Floats  # participants, or the time at risk
     means: Floats
@@ -35,10 +36,12 @@ class Trials:
         estimates, errors, size = (values.get(key, none[:, 0]) for key in ("estimate", "se", "participants"))
         size = np.where(np.isnan(size), total.sum(axis=1), size)
         sizes = values.get("time", total)
-        return cls(studies, outcome, Measure(measure), events, sizes, means, sds, estimates, errors, size)
+        fitted = "odds_ratio" if (outcome, measure) == ("counts", "risk_difference") else measure
+        figures = events, sizes, means, sds, estimates, errors, size
+        return cls(studies, outcome, Measure(measure), Measure(fitted), *figures)
 
     def take(self, kept: Mask) -> Self:
-        arrays = {field.name: getattr(self, field.name)[kept] for field in fields(self)[3:]}
+        arrays = {field.name: getattr(self, field.name)[kept] for field in fields(self)[4:]}
         return replace(self, studies=np.array(self.studies, object)[kept].tolist(), **arrays)
 
     def frame(self) -> pd.DataFrame:
@@ -54,10 +57,9 @@ class Trials:
         return frame.astype({name: "Int64" for name in frame if name.endswith(("events", "total"))})
 
     @property
-    def fitted(self) -> Measure:
-        """What the model pools. Counts give a risk difference through their odds ratio."""
-        is_derived = self.outcome == "counts" and self.measure.name == "risk_difference"
-        return Measure("odds_ratio") if is_derived else self.measure
+    def is_counted(self) -> bool:
+        """The model takes some studies' counts as they are, and not through a normal approximation."""
+        return self.outcome in ("counts", "rates") and self.fitted.is_ratio and bool(self.has_arms.any())
 
     @property
     def has_arms(self) -> Mask:

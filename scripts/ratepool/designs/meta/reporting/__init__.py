@@ -80,7 +80,7 @@ def _tracked(results: Results) -> dict[str, Tracked]:
 
 def _nouns(results: Results) -> Nouns:
     words, is_arms = results.words, results.settings.pooling == "arms"
-    has_two_counts = words.holds in ("counts", "rates")
+    has_two_counts = results.data.trials.is_counted
     return Nouns(
         unit="study",
         rows="arms" if is_arms else "studies",

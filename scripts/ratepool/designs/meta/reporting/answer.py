@@ -11,6 +11,7 @@ from ratepool.designs.meta.reporting.words import chance, side
 from ratepool.reporting.report import Headline
 
 PROSE = prose("answer")
+FEW_PARTICIPANTS = 20
 
 
 def answer(results: Results, warnings: Mapping[str, str]) -> list[str]:
@@ -112,10 +113,12 @@ def _authors(results: Results) -> str:
 def _one_sided(results: Results) -> Iterator[str]:
     """Where an arm has no events in any study, or nothing else, the effect has a bound on one side only."""
     trials, words = results.data.trials, results.words
-    if trials.outcome in ("means", "estimates") or not trials.has_arms.all():
+    if not (trials.is_counted or trials.outcome == "prevalence") or not trials.has_arms.all():
         return
     arms = [""] if trials.outcome == "prevalence" else [words.control_arm, words.treated_arm]
     has_odds = trials.fitted.name in ("odds_ratio", "proportion")
     for arm, events, size in zip(arms, trials.events.sum(axis=0), trials.totals.sum(axis=0), strict=True):
         if events == 0 or (events == size and has_odds):
             yield PROSE.one_sided(words, arm, events == 0)
+        elif events == size < FEW_PARTICIPANTS and trials.fitted.name == "risk_ratio":
+            yield PROSE.certain_risk(arm, size)

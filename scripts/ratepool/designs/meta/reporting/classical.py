@@ -66,8 +66,8 @@ def weights(trials: Trials, tau: float) -> pd.DataFrame:
 
 def typical_variance(trials: Trials, design: Floats) -> float:
     """On the scale of the model's tau."""
-    effects, variances = trials.take(trials.informative).observed(trials.fitted)
-    return _typical_variance(effects, variances, design[trials.informative])
+    kept = is_pooled(trials) if trials.fitted == trials.measure else trials.informative
+    return _typical_variance(*trials.take(kept).observed(trials.fitted), design[kept])
 
 
 def asymmetry(trials: Trials, design: Floats) -> pd.DataFrame:

@@ -65,17 +65,9 @@ def _reservations(results: Results, prior_warnings: Mapping[str, str]) -> dict[s
         "small_studies_differ": results.is_asymmetric,
         "borderline": null is not None
         and any(abs(pooled[end] - null) < NEAR * pooled[f"mcse_{end}"] for end in ENDS[1:]),
-        "baseline_is_corrected": _is_corrected(results),
+        "baseline_is_corrected": results.assumes_baseline,
         "cautions": " ".join(note for note in results.data.notes if isinstance(note, Caution)),
     }
-
-
-def _is_corrected(results: Results) -> bool:
-    """The baseline comes from control arms with no events, or nothing else."""
-    totals, settings = results.row("totals"), results.settings
-    if settings.baseline_risk or settings.baseline_rate or settings.pooling == "arms":
-        return False
-    return "control_events" in totals and totals["control_events"] in (0, totals.get("control_total"))
 
 
 def _absolute(results: Results) -> Iterator[dict[str, Any]]:

@@ -65,6 +65,14 @@ class Results:
         return self.fixed if self.words.scale.fitted.has_unit else Fixed(Measure("difference"), 2)
 
     @property
+    def assumes_baseline(self) -> bool:
+        """It comes from control arms with no events, or nothing else, and so rests on half an event."""
+        totals, settings = self.row("totals"), self.settings
+        if settings.baseline_risk or settings.baseline_rate or settings.pooling == "arms":
+            return False
+        return self.data.trials.is_counted and totals["control_events"] in (0, totals.get("control_total"))
+
+    @property
     def moderator_tests(self) -> dict[str, float]:
         """The tail probability of no change with each moderator."""
         tests = self.tables.get("moderator_tests")
@@ -129,7 +137,7 @@ def compute(data: Data, tree: xr.DataTree, settings: Settings) -> Results:
     least_error = np.sqrt(np.nanmin(trials.observed()[1], initial=np.inf))
     fixed = Fixed.to_show(trials.measure, scale.of(target.alike(posterior).effect), least_error)
     words, size = Words.of(settings, data, moderators, scale, fixed), None
-    if trials.outcome == "counts" and words.varies:
+    if trials.outcome == "counts" and baseline and words.varies:
         size = settings.new_trial_size or int(float(f"{np.median(trials.totals[trials.totals > 0]):.1g}"))
     wanted = Estimands(
         data, settings, target, scale, words, settings.baseline_rate or _typical_rate(trials), size
@@ -195,7 +203,7 @@ def _evidence(so_far: Results, tree: xr.DataTree) -> dict[str, pd.DataFrame]:
         "studies": each.join(classical.weights(trials, compared.set_index("method").loc["reml", "tau"])),
         "methods_compared": pd.concat([pd.DataFrame([model]), compared], ignore_index=True),
     }
-    if trials.outcome == "counts" and trials.has_arms.any():
+    if trials.outcome == "counts" and trials.is_counted:
         effect = float(np.median(target.alike(tree["posterior"].to_dataset()).effect))
         tables["labbe_curve"] = studies.labbe_curve(trials, effect, each)
     if trials.outcome != "prevalence":  # a proportion's error depends on the proportion, which bends a funnel
@@ -234,7 +242,7 @@ def _typical_risk(trials: Trials, target: Target, posterior: xr.Dataset) -> floa
     """The arm-based model's own, or else that of all the control arms together."""
     if "cor" in posterior:
         return _round_risk(expit(np.median(target.alike(posterior).control)))
-    if trials.outcome != "counts" or not trials.has_arms.any():
+    if trials.outcome != "counts" or not trials.is_counted:
         return None
     events, size = trials.events[trials.has_arms, 0].sum(), trials.totals[trials.has_arms, 0].sum()
     return _round_risk(np.clip(events, 0.5, size - 0.5) / size)
