@@ -1,6 +1,6 @@
 """The checked input of a meta-analysis, and each study's own estimate by RevMan's formulas."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -40,8 +40,12 @@ class Trials:
         figures = events, sizes, means, sds, estimates, errors, size
         return cls(studies, outcome, Measure(measure), Measure(fitted), *figures)
 
+    @property
+    def arrays(self) -> dict[str, Floats]:
+        return {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
+
     def take(self, kept: Mask) -> Self:
-        arrays = {field.name: getattr(self, field.name)[kept] for field in fields(self)[4:]}
+        arrays = {name: values[kept] for name, values in self.arrays.items()}
         return replace(self, studies=np.array(self.studies, object)[kept].tolist(), **arrays)
 
     def frame(self) -> pd.DataFrame:

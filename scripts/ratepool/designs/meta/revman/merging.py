@@ -1,7 +1,7 @@
 """An analysis's rows to one for each study, or the reason why it can have no overall estimate."""
 
 from collections import Counter
-from dataclasses import fields, replace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -107,7 +107,7 @@ def _take(trials: Trials, rows: Integers) -> Trials:
 
 
 def _put(trials: Trials, position: int, row: Trials) -> Trials:
-    arrays = {field.name: getattr(trials, field.name).copy() for field in fields(trials)[3:]}
+    arrays = {name: values.copy() for name, values in trials.arrays.items()}
     for key, values in arrays.items():
         values[position] = getattr(row, key)[0]
     names = [*trials.studies[:position], *row.studies, *trials.studies[position + 1 :]]
