@@ -92,11 +92,19 @@ def test_figures_that_a_spreadsheet_has_rounded_still_show_it(loaded):
     assert (data.trials.measure.name, data.notes[1:]) == ("risk_ratio", [])
 
 
-def test_one_study_s_counts_name_the_others_estimates(loaded):
+def test_a_plain_ratio_can_be_named_but_is_no_difference(loaded, refusal):
+    text = f"{WEB_HEADER}1,1,Elm,,0,,0,,,,,-0.4,0.2,,,{shown(-0.4, 0.04, True)}\n"
+    assert loaded(text, measure="hazard_ratio").trials.estimates.tolist() == [-0.4]
+    assert "give no mean difference" in refusal(text, measure="mean_difference")[0]
+
+
+def test_one_study_s_counts_name_the_others_estimates(loaded, refusal):
     text = f"{WEB_HEADER}1,1,Ash,{EVENTS},-0.8754687,0.8118908,,,{shown(-0.8754687, 0.6591667, True)}\n"
-    trials = loaded(f"{text}1,1,Elm,,0,,0,,,,,-0.4,0.2,,,{shown(-0.4, 0.04, True)}\n").trials
+    text += f"1,1,Elm,,0,,0,,,,,-0.4,0.2,,,{shown(-0.4, 0.04, True)}\n"
+    trials = loaded(text).trials
     assert (trials.outcome, trials.measure.name) == ("estimates", "risk_ratio")
     np.testing.assert_array_equal(trials.participants, [98, np.nan])
+    assert "give no odds ratio" in refusal(text, measure="odds_ratio")[0]
 
 
 @pytest.mark.parametrize("entered", [np.exp(-0.4), -0.4])

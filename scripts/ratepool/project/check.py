@@ -44,7 +44,7 @@ def _left_out(split: Split) -> set[str]:
     """The parts with no estimate, but for one such as 7.1 whose own parts, 7.1.1 and so on, have theirs."""
     analysed = [slot for slot, _ in split.analyses if not slot.reason and not slot.values]
     divided = {slot.name.rpartition(".")[0] for slot in analysed if not slot.variant}
-    return {slot.name for slot, _ in split.analyses if slot.reason} - divided
+    return {slot.name for slot, _ in split.analyses if slot.reason and slot.main not in divided}
 
 
 def _rows(data: Any) -> str:

@@ -91,8 +91,10 @@ def _layout(outcome: Outcome, source: MetaSource) -> Layout:
         return stated
     measure = Measure(source.measure or ("odds_ratio" if source.pooling == "arms" else theirs.measure))
     if theirs.outcome == "estimates":
-        if measure.is_ratio != Measure(theirs.measure).is_ratio or measure.null is None:
-            raise InputError(f"{where} of a {Measure(theirs.measure).words}, not of a {measure.words}.")
+        own = Measure(theirs.measure)
+        is_unnamed = not {own.name, measure.name}.isdisjoint(["ratio", "difference"])
+        if measure != own and not (is_unnamed and measure.null == own.null):
+            raise InputError(f"{where} of the {own.words}, which give no {measure.words}.")
     elif measure.name not in (suited := MEASURES[theirs.outcome][: 1 if source.pooling == "arms" else None]):
         raise InputError(f"{where}, so measure is {' or '.join(suited)}.")
     return replace(theirs, measure=measure.name)
