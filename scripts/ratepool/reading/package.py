@@ -22,8 +22,8 @@ def unpacked(content: bytes, source: Source) -> bytes:
         raise InputError(
             Mistake(
                 f"{source.data} is a RevMan 5 review, not a table. In RevMan 5, choose File > Export > Data "
-                "and analyses, tick every column, and give the CSV file. Or download the review's data "
-                "package (.zip) from the Cochrane Library."
+                "and analyses, tick every field but the risk of bias tables, and give the CSV file. Or "
+                "download the review's data package (.zip) from the Cochrane Library."
             )
         )
     if not content.startswith(b"PK") or not is_zipfile(io.BytesIO(content)):

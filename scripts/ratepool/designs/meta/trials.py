@@ -1,7 +1,7 @@
 """The checked input of a meta-analysis, and each study's own estimate by RevMan's formulas."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -41,7 +41,7 @@ class Trials:
         return cls(studies, outcome, Measure(measure), Measure(fitted), *figures)
 
     @property
-    def arrays(self) -> dict[str, Floats]:
+    def arrays(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
 
     def take(self, kept: Mask) -> Self:
