@@ -68,6 +68,11 @@ def test_strata_that_one_study_proves_hold_for_another(parts_of, review):
     ]
 
 
+def test_naming_the_rows_apart_does_not_count_them_twice(refusal, review):
+    (problem,) = refusal(review("9/100 12/100", "20/100 25/100"), study=["Study", "Subgroup"])
+    assert "the same participants of Ash" in problem
+
+
 def test_the_user_can_vouch_for_the_rows(loaded, review):
     data = loaded(review("9/100 12/100", "20/100 25/100"), distinct_rows=True)
     assert data.trials.studies == ["Ash (1)", "Ash (2)", "Elm"]

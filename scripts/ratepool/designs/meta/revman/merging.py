@@ -16,11 +16,18 @@ VOUCH = "If all the rows count different people, set distinct_rows: true"
 
 
 def one_row_each(
-    studies: Studies, sizes: Floats, subgroups: np.ndarray, wholes: dict[str, Floats], by_subgroup: bool
+    studies: Studies,
+    names: np.ndarray,
+    sizes: Floats,
+    subgroups: np.ndarray,
+    wholes: dict[str, Floats],
+    by_subgroup: bool,
 ) -> Studies:
-    """`sizes` are those of each row's arms. With `by_subgroup`, a study keeps a row in each subgroup."""
+    """Each row has RevMan's name for its study, its arms' `sizes` and its subgroup.
+
+    With `by_subgroup`, a study keeps a row in each subgroup.
+    """
     table, trials = studies.table, studies.trials
-    names = np.array(trials.studies, dtype=object)
     repeated = {
         str(name): rows
         for name, rows in pd.Series(names).groupby(names, sort=False).indices.items()

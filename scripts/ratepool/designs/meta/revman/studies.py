@@ -66,7 +66,8 @@ def from_review(review: Review, source: MetaSource, moderators: Sequence[str]) -
     if layout.outcome == "estimates":
         participants = np.where((sizes > 0).all(axis=1), sizes.sum(axis=1), np.nan)
         studies = replace(studies, trials=replace(studies.trials, participants=participants))
-    studies = one_row_each(studies, sizes, table.text(SUBGROUP), review.sizes, by_subgroup)
+    names, subgroups = table.text(outcome.export.study), table.text(SUBGROUP)
+    studies = one_row_each(studies, names, sizes, subgroups, review.sizes, by_subgroup)
     check_shared_arms(table, studies.trials, may_be_split=True)
     return replace(
         studies,
