@@ -32,6 +32,7 @@ def finished(tmp_path):
             (folder / "tables" / f"{stem}.csv").write_text(csv_text(pd.DataFrame(table)))
         summary = {
             "settings": settings.model_dump(mode="json"),
+            "fit_key": repr(keys),
             "verdict": {"level": "pass", "cause": ""},
             "answer": [f"The rate is {rate}."],
             "misfits": [],
@@ -110,6 +111,14 @@ def test_a_variant_stands_beside_its_main_with_what_it_changes(finished):
     results, settings = listings(made)
     assert results["Conclusions that change"].tolist() == ["", "None", "Is it high? “Yes.” in place of “No.”"]
     assert settings.iloc[0].tolist() == ["same", "priors sd: normal(0, 1)"]
+
+
+def test_a_variant_that_changes_nothing_is_no_evidence(finished):
+    made = overview([finished("main"), finished("idle", variant="idle")], None)
+    assert made.answer[1:] == [
+        "“idle” has the same data, model and answer as its main analysis, so it is not compared."
+    ]
+    assert made.tables["overview"]["part"].tolist() == ["main", "idle"]
 
 
 def test_rivals_are_ranked_with_the_error_of_each_difference(finished):

@@ -18,7 +18,7 @@ from ratepool.reporting.overview.cells import (
     state_of,
 )
 from ratepool.reporting.overview.rivals import compare_rivals
-from ratepool.reporting.overview.variants import robustness, variants_section
+from ratepool.reporting.overview.variants import is_repeat, robustness, variants_section
 from ratepool.reporting.report import Listing, Report, Section, Verdict
 
 
@@ -26,10 +26,11 @@ def overview(parts: Sequence[Part], own: Addition | None) -> Report:
     """`own` is the kind's. Its answer takes the place of the sentence on the range of the headlines."""
     own = own or Addition()
     mains = [part for part in parts if not part.variant]
-    variants = [part for part in parts if part.variant]
     by_main: dict[str, list[Part]] = {part.name: [] for part in mains}
+    repeats = []
     for part in parts:
-        by_main[part.main].append(part)
+        family = by_main[part.main]
+        (repeats if family and is_repeat(family[0], part) else family).append(part)
     families = [family for family in by_main.values() if len(family) > 1]
     rivals = compare_rivals([[part for part in family if isinstance(part, Finished)] for family in families])
     analyses = without_divided(parts)
@@ -39,15 +40,15 @@ def overview(parts: Sequence[Part], own: Addition | None) -> Report:
     opening = own.answer or _answer(mains)
     # Of one analysis and its rivals, the question is which predicts best.
     answer = [*rivals.answer, *opening] if len(mains) == 1 else [*opening, *rivals.answer]
-    answer += [*robustness(families, own), *misfits]
+    answer += [*robustness(families, own), *([PROSE.repeats(repeats)] if repeats else []), *misfits]
     if any(ignores_data(part) for part in mains):
         answer.insert(0, PROSE.some_prior_only())
     sections = list(own.sections)
-    if not own.lists_every_part and (len(mains) > 1 or not variants):
+    if not own.lists_every_part and (len(mains) > 1 or not families):
         sections.append(
             Section("Every part", [_listing(mains, PROSE.parts_caption(interval_levels(finished)))])
         )
-    if variants:
+    if families:
         sections.append(variants_section(families, interval_levels(finished), own))
     sections += [*rivals.sections, *_troubles(analyses)]
     tables = own.tables | rivals.tables | {"overview": pd.DataFrame(map(_row, parts))}

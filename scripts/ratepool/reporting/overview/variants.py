@@ -28,6 +28,13 @@ def variants_section(families: Sequence[Sequence[Part]], levels: list[float], ow
     return Section("Variants", blocks)
 
 
+def is_repeat(main: Part, variant: Part) -> bool:
+    """As when a variant leaves out a study that this part never had. It is no evidence of robustness."""
+    if not isinstance(main, Finished) or not isinstance(variant, Finished):
+        return False
+    return all(main.summary[key] == variant.summary[key] for key in ("fit_key", "answer", "conclusions"))
+
+
 def _changed(main: Part, variant: Part, own: Addition) -> list[str] | None:
     """The conclusions that a variant changes. None if the two answer no question in common."""
     if not isinstance(main, Finished) or not isinstance(variant, Finished):
