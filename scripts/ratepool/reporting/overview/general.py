@@ -27,7 +27,7 @@ def overview(parts: Sequence[Part], own: Addition | None) -> Report:
     own = own or Addition()
     mains = [part for part in parts if not part.variant]
     by_main: dict[str, list[Part]] = {part.name: [] for part in mains}
-    repeats = []
+    repeats: list[Part] = []
     for part in parts:
         family = by_main[part.main]
         (repeats if family and is_repeat(family[0], part) else family).append(part)
