@@ -1,6 +1,6 @@
 """The checked input of a meta-analysis, and each study's own estimate by RevMan's formulas."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -19,6 +19,7 @@ class Trials:
     studies: list[str]
     outcome: Outcome  # of the arms. Any study may give an estimate instead
     measure: Measure
+    fitted: Measure  # what the model pools. Counts give a risk difference through their odds ratio
     events: Floats  # studies x arms, of which a prevalence has one
     totals: Floats  # participants, or the time at risk
     means: Floats
@@ -35,10 +36,16 @@ class Trials:
         estimates, errors, size = (values.get(key, none[:, 0]) for key in ("estimate", "se", "participants"))
         size = np.where(np.isnan(size), total.sum(axis=1), size)
         sizes = values.get("time", total)
-        return cls(studies, outcome, Measure(measure), events, sizes, means, sds, estimates, errors, size)
+        fitted = "odds_ratio" if (outcome, measure) == ("counts", "risk_difference") else measure
+        figures = events, sizes, means, sds, estimates, errors, size
+        return cls(studies, outcome, Measure(measure), Measure(fitted), *figures)
+
+    @property
+    def arrays(self) -> dict[str, Floats]:
+        return {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
 
     def take(self, kept: Mask) -> Self:
-        arrays = {field.name: getattr(self, field.name)[kept] for field in fields(self)[3:]}
+        arrays = {name: values[kept] for name, values in self.arrays.items()}
         return replace(self, studies=np.array(self.studies, object)[kept].tolist(), **arrays)
 
     def frame(self) -> pd.DataFrame:
@@ -54,10 +61,9 @@ class Trials:
         return frame.astype({name: "Int64" for name in frame if name.endswith(("events", "total"))})
 
     @property
-    def fitted(self) -> Measure:
-        """What the model pools. Counts give a risk difference through their odds ratio."""
-        is_derived = self.outcome == "counts" and self.measure.name == "risk_difference"
-        return Measure("odds_ratio") if is_derived else self.measure
+    def is_counted(self) -> bool:
+        """The model takes some studies' counts as they are, and not through a normal approximation."""
+        return self.outcome in ("counts", "rates") and self.fitted.is_ratio and bool(self.has_arms.any())
 
     @property
     def has_arms(self) -> Mask:
@@ -105,9 +111,13 @@ class Trials:
         if name == "risk_difference":
             exists = ~self.has_empty_arm
         elif name == "risk_ratio":  # which is one, where everybody had the event
-            exists = exists | (self._is_full.all(axis=1) & ~self.has_empty_arm)
+            is_one = self._is_full.all(axis=1) & ~self.has_empty_arm
+            exists, estimates = exists | is_one, np.where(is_one, 0, estimates)
         estimates, variances = (np.where(exists, each, np.nan) for each in (estimates, variances))
-        return np.where(self.has_arms, [estimates, variances], [self.estimates, self.errors**2])
+        return (
+            np.where(self.has_arms, estimates, self.estimates),
+            np.where(self.has_arms, variances, self.errors**2),
+        )
 
     @property
     def _is_full(self) -> Mask:

@@ -1,7 +1,7 @@
 """An analysis's rows to one for each study, or the reason why it can have no overall estimate."""
 
 from collections import Counter
-from dataclasses import fields, replace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -36,7 +36,11 @@ def one_row_each(
     }
     spanning = [name for name, rows in repeated.items() if len(set(subgroups[rows])) > 1]
     # Where the subgroups are strata of every study whose size is known, they are so of the others.
-    known = [fits(sizes[repeated[name]], wholes[name]).all() for name in spanning if name in wholes]
+    known = [
+        fits(sizes[repeated[name]], wholes[name]).all()
+        for name in spanning
+        if name in wholes and (sizes[repeated[name]] > 0).all()
+    ]
     if known and all(known):
         divisions |= {name: divisions[name] or DISJOINT for name in spanning}
     _refuse_overlap(spanning, divisions, len(set(names)), by_subgroup)
@@ -103,7 +107,7 @@ def _take(trials: Trials, rows: Integers) -> Trials:
 
 
 def _put(trials: Trials, position: int, row: Trials) -> Trials:
-    arrays = {field.name: getattr(trials, field.name).copy() for field in fields(trials)[3:]}
+    arrays = {name: values.copy() for name, values in trials.arrays.items()}
     for key, values in arrays.items():
         values[position] = getattr(row, key)[0]
     names = [*trials.studies[:position], *row.studies, *trials.studies[position + 1 :]]
