@@ -38,16 +38,19 @@ def unit_of(finding: Finding) -> str:
 def effect(finding: Finding, figure: Row | None = None) -> str:
     """Such as "MD −3.1 days", and its interval on a second line. `figure` is the authors', if not ours."""
     figure = figure or finding.facts
-    measure, fixed, unit = Measure(figure["measure"]), _fixed(finding, figure), unit_of(finding)
-    suffix = {"": "", "%": "%", "percentage points": "%"}.get(unit, f" {unit}")
-    return f"{abbreviated(measure)} {fixed.number(figure['median'])}{suffix}\n({fixed.span(figure)})"
+    measure, fixed = Measure(figure["measure"]), _fixed(finding, figure)
+    return (
+        f"{abbreviated(measure)} {fixed.number(figure['median'])}{_suffix(finding)}\n({fixed.span(figure)})"
+    )
 
 
 def prediction(finding: Finding) -> str:
     facts = finding.facts
     if "prediction_lower" not in facts:
         return ""
-    return _fixed(finding, facts).span({end: facts[f"prediction_{end}"] for end in ENDS[1:]})
+    return _fixed(finding, facts).span({end: facts[f"prediction_{end}"] for end in ENDS[1:]}) + _suffix(
+        finding
+    )
 
 
 def evidence(finding: Finding) -> str:
@@ -101,6 +104,10 @@ def reservations(finding: Finding) -> Iterator[str]:
         yield from remarks_on(finding.part)
     elif remarks_on(finding.part):
         yield PROSE.needs_a_look()
+
+
+def _suffix(finding: Finding) -> str:
+    return "%" if finding.measure.scale == "rate" else f" {unit_of(finding)}".rstrip()
 
 
 def _fixed(finding: Finding, figure: Row) -> Fixed:
