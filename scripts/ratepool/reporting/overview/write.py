@@ -33,5 +33,6 @@ def _grid(listing: Listing) -> dict[str, list]:
     numeric = []
     for position, column in enumerate(zip(*rows, strict=True)):
         texts = [text for text in map(str, column) if text not in ("", "–")]
-        numeric.append(position > 0 and 2 * sum(bool(NUMBER.match(text)) for text in texts) > len(texts))
+        is_plain = position > 0 and not any(getattr(cell, "keeps_lines", False) for cell in column)
+        numeric.append(is_plain and 2 * sum(bool(NUMBER.match(text)) for text in texts) > len(texts))
     return {"rows": rows, "numeric": numeric or [False] * listing.cells.shape[1]}
