@@ -55,10 +55,11 @@ def _authors(results: Results) -> dict[str, Any]:
 def _reservations(results: Results, prior_warnings: Mapping[str, str]) -> dict[str, Any]:
     """What a reader of the estimate alone would miss."""
     totals, pooled, null = results.row("totals"), results.estimate(results.name), results.words.measure.null
-    has_test = "subgroup_test" in results.tables
+    trials, has_test = results.data.trials, "subgroup_test" in results.tables
     return {
         "arm_without_events": 0 in (totals.get("control_events"), totals.get("treated_events"))
-        and results.data.trials.has_arms.all(),
+        and trials.is_counted
+        and trials.has_arms.all(),
         "depends_on_priors": bool(prior_section.warning(results) or prior_warnings.get(results.name)),
         "subgroups_differ": has_test
         and results.row("subgroup_test")["tail_probability"] < 1 - results.settings.interval,
