@@ -1,4 +1,4 @@
-"""How often the flags are right, on simulated audits: `python -m benchmarks.flags [DATA_SETS] [TRUTH ...]`.
+"""How often the flags are right, on simulated audits: `python -m benchmarks.flags [TRUTH ...]`.
 
 Each data set is written to a file, read, fitted by Stan and flagged, as in a run with the default settings.
 Only the chains are shorter, and the checks and figures are left out.
@@ -34,6 +34,7 @@ class Truth:
     """`rows` gives a data set, with each hospital's true log odds ratio as `effect`."""
 
     rows: Callable[[Generator], pd.DataFrame]
+    data_sets: int
     terms: str = "(1 | hospital)"
     family: str = "binomial"
 
@@ -81,23 +82,22 @@ def _with_deaths(rng: Generator, rows: pd.DataFrame, more: np.ndarray | float = 
 
 
 TRUTHS = {
-    "identical_30": Truth(partial(hospitals, size=30)),
-    "identical_300": Truth(partial(hospitals, size=300)),
-    "identical_1500": Truth(partial(hospitals, size=1500)),
-    "identical_50000": Truth(partial(hospitals, size=50_000)),
-    "five_doubled": Truth(partial(hospitals, size=1500, bad=5)),
-    "lone_outlier": Truth(lone_outlier),
-    "small_spread": Truth(partial(hospitals, size=100_000, sd=0.05)),
-    "twenty_doubled": Truth(partial(hospitals, size=1500, bad=20)),
-    "one_of_five_doubled": Truth(partial(hospitals, size=1500, bad=1, count=5)),
-    "case_mix": Truth(case_mix, "risk + (1 | hospital)"),
-    "surgeons": Truth(surgeons, "(1 | hospital/surgeon)"),
-    "overdispersed": Truth(overdispersed, family="beta_binomial"),
+    "identical_30": Truth(partial(hospitals, size=30), 150),
+    "identical_300": Truth(partial(hospitals, size=300), 150),
+    "identical_1500": Truth(partial(hospitals, size=1500), 150),
+    "identical_50000": Truth(partial(hospitals, size=50_000), 60),
+    "five_doubled": Truth(partial(hospitals, size=1500, bad=5), 300),
+    "lone_outlier": Truth(lone_outlier, 40),
+    "small_spread": Truth(partial(hospitals, size=100_000, sd=0.05), 40),
+    "twenty_doubled": Truth(partial(hospitals, size=1500, bad=20), 60),
+    "case_mix": Truth(case_mix, 60, "risk + (1 | hospital)"),
+    "surgeons": Truth(surgeons, 60, "(1 | hospital/surgeon)"),
+    "overdispersed": Truth(overdispersed, 60, family="beta_binomial"),
 }
 
 
-def flagged(truth: Truth, seed: int, folder: Path) -> pd.DataFrame:
-    """Each hospital's true effect and its flag, in one data set."""
+def outcome(truth: Truth, seed: int, folder: Path) -> dict[str, float]:
+    """How the bad and the ordinary hospitals are flagged, in one data set."""
     rows = truth.rows(np.random.default_rng(seed))
     rows.to_csv(folder / "audit.csv", index=False)
     settings = Settings.model_validate(
@@ -112,29 +112,27 @@ def flagged(truth: Truth, seed: int, folder: Path) -> pd.DataFrame:
     )
     data = load(settings)
     model = Model.of(data, sample(data.model_input, Sampler(chains=2, draws=500, retries=0), seed, threads=1))
-    flags = rule_for(model, Fitted.of(model), 0, settings).table()["flag"]
-    return pd.DataFrame(
-        {"seed": seed, "effect": rows.drop_duplicates("hospital")["effect"].to_numpy(), "flag": flags}
-    )
-
-
-def measure(truth: Truth, data_sets: int) -> dict[str, float]:
-    with TemporaryDirectory() as folder:
-        found = pd.concat(flagged(truth, seed, Path(folder)) for seed in range(data_sets))
-    bad, ordinary = found[found["effect"] >= DOUBLED], found[found["effect"].abs() < SLIGHT]
-    false_alarms = ordinary[ordinary["flag"].str.startswith("alarm")]
+    rule, effects = rule_for(model, Fitted.of(model), 0, settings), rows.drop_duplicates("hospital")["effect"]
+    ordinary = np.flatnonzero(effects.abs() < SLIGHT)
+    flags = rule.table()["flag"]
     return {
-        "bad_with_alarm": (bad["flag"] == "alarm_high").mean(),
-        "sets_with_false_alarm": false_alarms["seed"].nunique() / data_sets,
-        "ordinary_with_flag": (ordinary["flag"] != "none").mean(),
+        "bad": (effects >= DOUBLED).sum(),
+        "bad_with_alarm": (flags[effects.to_numpy() >= DOUBLED] == "alarm_high").sum(),
+        "sets_with_false_alarm": flags[ordinary].str.startswith("alarm").any(),
+        "ordinary": len(ordinary),
+        "ordinary_with_flag": (flags[ordinary] != "none").sum(),
+        "flags_stated_by_luck": rule.alerts_by_luck(ordinary),
     }
 
 
+def measure(truth: Truth) -> pd.Series:
+    """Totals over its data sets."""
+    with TemporaryDirectory() as folder:
+        found = pd.DataFrame(outcome(truth, seed, Path(folder)) for seed in range(truth.data_sets))
+    return found.sum()
+
+
 if __name__ == "__main__":
-    size, *chosen = sys.argv[1:] or ["300"]
-    for name in chosen or TRUTHS:
-        print(
-            name,
-            *(f"{key} {value:.2%}" for key, value in measure(TRUTHS[name], int(size)).items()),
-            flush=True,
-        )
+    for name in sys.argv[1:] or TRUTHS:
+        totals = ", ".join(f"{key} {value:,.0f}" for key, value in measure(TRUTHS[name]).items())
+        print(f"{name}, in {TRUTHS[name].data_sets} data sets: {totals}", flush=True)

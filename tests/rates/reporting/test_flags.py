@@ -1,5 +1,7 @@
 """The rule for alerts and alarms, against SciPy, closed forms and simulation."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -122,5 +124,5 @@ def test_error_rates_over_many_data_sets(expecting, truth, power):
 
 
 def test_the_simulation_runs_through_the_product():
-    assert measure(TRUTHS["lone_outlier"], 2)["bad_with_alarm"] == 1
-    assert measure(TRUTHS["small_spread"], 2)["ordinary_with_flag"] == 0
+    assert measure(replace(TRUTHS["lone_outlier"], data_sets=2))["bad_with_alarm"] == 2
+    assert measure(replace(TRUTHS["small_spread"], data_sets=2))["ordinary_with_flag"] == 0
