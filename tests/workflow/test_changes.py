@@ -1,9 +1,11 @@
 import gzip
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
 
 from ratepool.workflow.changes import WITHHELD, without_telling_results
+from ratepool.workflow.console import verdict_lines
 from ratepool.workflow.files import RESULTS
 from ratepool.workflow.history import Runs, read_runs, save_runs
 from ratepool.workflow.index import markdown_text
@@ -144,6 +146,22 @@ def test_no_move_is_shown_or_kept_when_few_people_changed(later, is_kept, is_sho
     kept = without_telling_results({"a": before}, {"a": now})["a"]
     assert (bool(kept["headlines"]), bool(kept["conclusions"])) == (is_shown,) * 2
     assert change(kept, now) == found
+
+
+@pytest.mark.parametrize("setting", [{"suppress_below": 5}, {"individuals": True}], ids=["counts", "people"])
+def test_results_from_before_a_privacy_setting_are_not_quoted(setting):
+    before = summary(conclusions={"Which wards are low?": "Elm."})
+    now = summary(value=0.9, conclusions={"Which wards are low?": "None."}, settings=setting)
+    found = change(before, now)
+    assert not found.flips and not found.moves and WITHHELD in found.inputs
+    assert "Elm" not in str(without_telling_results({"a": before}, {"a": now}))
+
+
+def test_the_console_gives_alarms_first_and_misfits_too():
+    shown = summary(alarms=["Elm has an alarm."], misfits=["The rate bends."])
+    shown["verdict"]["advice"] = ""
+    lines = verdict_lines(SimpleNamespace(name="a", slots=[]), {"a": shown}).splitlines()
+    assert [line.strip() for line in lines[1:]] == ["Elm has an alarm.", "Odds ratio: 0.8", "The rate bends."]
 
 
 def test_people_who_moved_down_a_row_have_not_changed():

@@ -73,3 +73,4 @@ class Report:
     conclusions: dict[str, str] = field(default_factory=dict)  # question to an answer with no numbers in it
     misfits: list[str] = field(default_factory=list)  # those of the answer's sentences that undermine it
     pages: list[Page] = field(default_factory=list)
+    alarms: list[str] = field(default_factory=list)  # those of the answer's sentences that single out a unit

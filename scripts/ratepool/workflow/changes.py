@@ -13,9 +13,10 @@ from ratepool.workflow.row_changes import FEWEST_CHANGED, few_people_changed, ro
 
 STANDARD_ERRORS = 3  # two would flag one estimate in twenty when only the seed has changed
 WITHHELD = (
-    f"How the estimates and conclusions moved is withheld. Rows are individuals and fewer than "
-    f"{FEWEST_CHANGED} may have changed, so it could show their outcomes."
+    "How the estimates and conclusions moved is withheld, since it could show what the report keeps private: "
+    f"fewer than {FEWEST_CHANGED} rows may have changed, or a setting that says what to withhold."
 )
+PRIVACY_SETTINGS = ("individuals", "suppress_below")
 FIRST_RELEASE = {"pooling": "arms"}  # what it did, where it had no setting
 
 
@@ -46,7 +47,7 @@ def compare_one(name: str, before: Summary | None, now: Summary | None, folder: 
     inputs = row_changes(before, now, folder)
     inputs += _setting_changes(implied | before["settings"], now["settings"])
     inputs += _software_changes(before["software"], now["software"])
-    if few_people_changed(before, now, folder):
+    if _could_tell(before, now, folder):
         return Change(name, _verdict_flips(before, now), [*inputs, WITHHELD])
     moved = before["rows_file"] != now["rows_file"] or before["headlines"] != now["headlines"]
     return Change(name, _flips(before, now), inputs, _moves(before, now) if moved else [])
@@ -54,14 +55,20 @@ def compare_one(name: str, before: Summary | None, now: Summary | None, folder: 
 
 def without_telling_results(before: dict[str, Summary], now: dict[str, Summary]) -> dict[str, Summary]:
     """The earlier summaries, less the results whose difference from the present ones is withheld."""
-    blank: Summary = {"answer": [], "misfits": [], "headlines": [], "conclusions": {}}
+    blank: Summary = {"answer": [], "alarms": [], "misfits": [], "headlines": [], "conclusions": {}}
 
     def may_tell(name: str) -> bool:
         if name not in now:
             return is_part(name)  # a part may be gone because a few individuals left it
-        return "parts" in before[name] or few_people_changed(before[name], now[name], RESULTS)
+        return "parts" in before[name] or _could_tell(before[name], now[name], RESULTS)
 
     return {name: summary | blank if may_tell(name) else summary for name, summary in before.items()}
+
+
+def _could_tell(before: Summary, now: Summary, folder: Path) -> bool:
+    """Under other privacy settings, the earlier results may hold just what is now withheld."""
+    is_reset = any(before["settings"].get(key) != now["settings"].get(key) for key in PRIVACY_SETTINGS)
+    return is_reset or few_people_changed(before, now, folder)
 
 
 def _verdict_flips(before: Summary, now: Summary) -> list[str]:

@@ -60,8 +60,8 @@ def verdict_lines(job: Job, summaries: Mapping[str, Summary | None]) -> str:
 
 def _details(summary: Summary) -> list[str]:
     verdict = summary["verdict"]
-    details = [f"{headline['label']}: {headline['text']}" for headline in summary["headlines"][:1]]
-    details += summary["misfits"]
+    headlines = [f"{headline['label']}: {headline['text']}" for headline in summary["headlines"][:1]]
+    details = [*summary.get("alarms", []), *headlines, *summary["misfits"]]
     if verdict["level"] != "pass":
         details.append(verdict["cause"])
     if verdict["advice"]:

@@ -4,12 +4,14 @@ import re
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from ratepool.designs.rates.data import load
+from ratepool.designs.rates.overview import overview
 from ratepool.designs.rates.reporting import report
 from ratepool.designs.rates.settings import Settings
 from ratepool.engine import fit
@@ -106,7 +108,8 @@ def test_a_surgeons_expected_deaths_hold_none_of_their_own():
 
 def test_a_hospital_that_is_getting_worse_is_named():
     found, rows = audit("trend"), pd.read_csv(CASES / "trend.csv")
-    assert "From quarter 1 to 8, 1 hospital is clearly getting worse: H01." in found.answer
+    assert found.alarms == found.answer[:2]
+    assert found.answer[1] == "From quarter 1 to 8, 1 hospital is clearly getting worse: H01."
     assert found.conclusions["Which hospitals are clearly getting worse?"] == "H01."
     assert found.tables["paths"]["rate"].tolist() == pytest.approx(
         (rows["deaths"] / rows["operations"]).tolist()
@@ -128,7 +131,8 @@ def test_an_effect_that_varies_is_not_called_clear():
 
 def test_a_risk_score_stays_a_benchmark():
     found, rows = audit("risk_score"), pd.read_csv(CASES / "risk_score.csv")
-    assert "The risk score predicts 285 deaths, and there were 425" in " ".join(found.answer)
+    assert "The risk score predicts 285 deaths, and there were 425" in found.answer[0]
+    assert found.alarms == found.answer[:1] and "H07 (53 against 27.8)" in found.answer[0]
     scores = rows.groupby("hospital", sort=False)["risk"].sum()
     assert found.tables["units"]["benchmark_expected"].tolist() == pytest.approx(scores.tolist())
     assert "H07" in with_flag(found, "alarm_high", "benchmark_flag") and not with_flag(found, "alarm_high")
@@ -147,6 +151,18 @@ def test_a_units_page_names_no_other(tmp_path):
     text = re.sub(r'base64,[^"]*', "", (tmp_path / "units" / "H01.html").read_text())
     assert set(re.findall(r"H\d\d", text)) == {"H01"} and "<a " not in text
     assert "231 deaths among 3,239 operations" in text and "clearly getting worse" in text
+
+
+def test_the_overview_has_each_parts_own_flags(tmp_path):
+    found = audit("nested")
+    write_report(replace(found, sections=[]), "Deaths", [], tmp_path, 1)
+    settings = configured("nested")
+    part = SimpleNamespace(name="2020", values={"year": "2020"}, variant="", title="", settings=settings)
+    part.table = lambda name: pd.read_csv(tmp_path / "tables" / f"{name}.csv")
+    made = overview([part], settings)
+    assert made.tables["flags"]["flag"].tolist() == found.tables["units"]["flag"].tolist()
+    assert made.answer[0].startswith("Of 15 hospitals, 1 has an alarm: H01 (worse in")
+    assert made.answer[1].startswith("Of 60 surgeons")
 
 
 def test_suppressed_counts_are_in_no_table_sentence_or_figure():

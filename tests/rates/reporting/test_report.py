@@ -65,7 +65,7 @@ def test_the_answer_follows_the_numbers_and_the_users_words(visits, reported):
         rows, "falls | trials(n) ~ sex + (1 | clinic)", labels=labels, event_is="good", unit_interval=0.8
     )
     assert "1 has an alarm for a better one: clinic Mu (" in found.answer[0]
-    assert "rate of recoveries in a typical clinic (for the observed mix of sex)" in found.answer[2]
+    assert "rate of recoveries in a typical clinic (with sex as observed)" in found.answer[2]
     assert found.conclusions["Which clinics have an alarm for a better rate?"] == "Clinic Mu."
     assert "The reference level is “women” for sex." in wording(found)
     ratio = found.tables["estimates"].set_index("name").loc["odds_ratio_sexM"]
@@ -100,7 +100,7 @@ def test_long_labels_stay_inside_their_figures_and_apart(visits, reported, copie
     ("formula", "family", "said", "present"),
     [
         ("falls | rate(bed_days) ~ sex + (1 | clinic)", None, "per 1,000 bed days (95%", "units"),
-        ("falls ~ age", "poisson", "The mean number of falls (for the observed mix of age)", "curves"),
+        ("falls ~ age", "poisson", "The mean number of falls (with age as observed)", "curves"),
         ("falls | rate(n) ~ (1 | clinic)", "negbinomial", "shape was multiplied by its exposure", "units"),
         ("falls ~ offset(log(n))", "negbinomial", "That is for a single row of this size", "new_group"),
         ("falls | trials(n) ~ (1 | clinic)", "beta_binomial", "Its precision phi is", "units"),

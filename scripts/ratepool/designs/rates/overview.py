@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 import pandas as pd
 
 from ratepool.designs.rates.formula import read_formula
+from ratepool.designs.rates.reporting.words import inner_names, unit_nouns
 from ratepool.designs.rates.settings import Settings
 from ratepool.parts import spoken
 from ratepool.reporting import numbers
@@ -28,17 +29,14 @@ def overview(parts: Sequence[Finished], settings: Settings) -> Addition | None:
     found = [table for part in mains if (table := _units(part)) is not None]
     if not found:
         return None
-    flags, headings = (
-        pd.concat(found, ignore_index=True),
-        {part.name: spoken(part.name, part.values) for part in mains},
-    )
+    flags = pd.concat(found, ignore_index=True)
+    headings = {part.name: spoken(part.name, part.values) for part in mains}
+    nested = inner_names(flags["grouping"].unique().tolist())
     blocks: list[str | Plot | Listing] = [PROSE.reading(len(found))]
     answer = []
     for grouping, table in flags.groupby("grouping", sort=False):
-        noun, flagged = (
-            _noun(settings, str(grouping)),
-            _flagged(table.assign(part=table["part"].map(headings))),
-        )
+        noun = unit_nouns(settings.labels, str(grouping), nested)
+        flagged = _flagged(table.assign(part=table["part"].map(headings)))
         answer.append(PROSE.answer(noun, table["unit"].nunique(), table["part"].nunique(), *flagged))
         blocks += _listings(table, mains, noun)
     if withheld := (flags["flag"] == "").sum():
@@ -65,14 +63,6 @@ def _units(part: Finished) -> pd.DataFrame | None:
     table["direction"] = [sides.get(flag.partition("_")[2], "") for flag in table["flag"]]
     table.insert(0, "part", part.name)
     return table
-
-
-def _noun(settings: Settings, grouping: str) -> tuple[str, str]:
-    """Singular and plural."""
-    given = settings.labels.units.get(grouping)
-    if isinstance(given, tuple):
-        return given
-    return (given, f"{given}s") if given else (grouping, f"values of {grouping}")
 
 
 def _side(flag: str, direction: str) -> str:

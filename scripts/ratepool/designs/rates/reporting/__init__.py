@@ -99,6 +99,7 @@ def report(data: Data, tree: xr.DataTree, settings: Settings) -> Report:
         answer.conclusions(results, headlines),
         undermining,
         pages.pages(results, undermining),
+        answer.alarms(results),
     )
 
 

@@ -64,6 +64,9 @@ class Comparison:
         ratio = "observed_over_expected" if column == "flag" else "observed_over_benchmark"
         return found.sort_values(ratio, ascending=flag.endswith("low"), kind="stable")
 
+    def has_alarm(self, column: str = "flag") -> bool:
+        return bool(self.units[column].str.startswith("alarm").any())
+
     @cached_property
     def alerts_by_luck(self) -> float:
         """Beyond the most units that get limits, an even sample stands for all."""

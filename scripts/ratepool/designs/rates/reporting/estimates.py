@@ -43,7 +43,7 @@ class Estimands:
     def of(cls, model: Model, choices: Choices, words: Words) -> Self:
         mix = overall_mix(model) if choices.mixed or model.data.has_risk_score else None
         cases = mix if mix and choices.mixed else model.point(choices.at)
-        where = f" (for the observed {_mix(choices, words)})" if cases is mix else words.where(choices.at)
+        where = f" ({_mix(choices, words)})" if cases is mix else words.where(choices.at)
         return cls(
             cases,
             where,
@@ -232,7 +232,7 @@ def inflation(model: Model, choices: Choices, words: Words) -> Estimand:
 
 def _mix(choices: Choices, words: Words) -> str:
     named = words.case_mix(choices.at)
-    return named if named == "case mix" else f"mix of {named}"
+    return "for the observed case mix" if named == "case mix" else f"with {named} as observed"
 
 
 def _column(variable: str, at: int, posterior: xr.Dataset) -> Floats:

@@ -14,6 +14,7 @@ from scipy.linalg import null_space, orth
 
 from ratepool.arrays import Floats, Integers, Mask
 from ratepool.designs.rates.data import Data
+from ratepool.designs.rates.reporting.solving import withhold_until_unsolvable
 from ratepool.designs.rates.reporting.suppression import Division, Threshold
 from ratepool.engine.rows import patterns
 
@@ -28,6 +29,7 @@ class Privacy:
     units: list[Division]  # by grouping
     combinations: Division  # of the factors
     left_out: Division | None  # the units of cross-validation, where they are no grouping
+    margins: list[Division]  # by term: the totals that its coefficients nearly give
     rare: np.ndarray  # the rows of a level, or of a cell of an interaction, that has only a few
     telling: Floats  # coefficients x the directions that no other rows determine
 
@@ -43,21 +45,25 @@ class Privacy:
         units: dict[int, Division] = {}
         for at in sorted(range(len(counts.groupings)), key=lambda at: len(counts.groupings[at].levels)):
             units[at] = divided(counts.groupings[at].index, list(units.values()))
-        rare, margins = np.zeros(len(counts.events), bool), list[Division]()
+        margins = list[Division]()
         for cell in _term_cells(data) if fewest or threshold.least else ():
             margins.append(Division.of(cell, [], fewest).suppressed(threshold, [*units.values(), *margins]))
-            rare |= margins[-1].uncounted[cell]
         keys = [np.zeros(len(data.predictors)), *data.factors]
         combination = data.predictors.groupby(keys, observed=True).ngroup().to_numpy()
         by_factors = divided(combination, list(units.values()), margins)
         left_out, checked = None, counts.units
         if checked and checked.name not in [grouping.name for grouping in counts.groupings]:
             left_out = divided(checked.index, [*units.values(), by_factors])
-        rare |= threshold.is_small(0 * combination)[0]
+        if threshold.least:
+            withhold_until_unsolvable(
+                [*units.values(), *margins, by_factors, *filter(None, [left_out])], threshold
+            )
+        rare = np.full(len(combination), threshold.is_small(0 * combination)[0])
+        for margin in margins:
+            rare |= margin.uncounted[margin.cell]
         telling = _determined_only_by(rare, counts.design)
-        return cls(
-            fewest, threshold, [units[at] for at in sorted(units)], by_factors, left_out, rare, telling
-        )
+        by_grouping = [units[at] for at in sorted(units)]
+        return cls(fewest, threshold, by_grouping, by_factors, left_out, margins, rare, telling)
 
     def is_small(self, cell: Integers, rows: Mask | bool = True) -> Mask:
         """By cell, over these rows: whether it has a few people, or a count that is suppressed."""

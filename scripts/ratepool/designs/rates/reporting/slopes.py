@@ -8,6 +8,7 @@ import pandas as pd
 from ratepool.designs.rates.reporting.model import Model, ratio
 from ratepool.designs.rates.reporting.units import batch_ess, sides, spread
 from ratepool.designs.rates.reporting.words import Words
+from ratepool.engine.rows import patterns
 from ratepool.formula.encoder import Part
 
 
@@ -74,17 +75,13 @@ def _shown(model: Model, slope: Slope) -> np.ndarray:
     term, privacy = model.counts.groupings[slope.position], model.privacy
     shown = ~privacy.units[slope.position].uncounted
     column = term.design[:, slope.effect]
-    if privacy.threshold.least and len(np.unique(column)) == 2:
-        for side in (column == column[0], column != column[0]):
-            shown &= ~privacy.threshold.is_small(term.index, side)
+    if len(np.unique(column)) == 2:  # the reference's rows are those with no other effect of this kind
+        indicators = term.design[:, np.isin(term.design, (0, 1)).all(axis=0)]
+        side = patterns(term.index, column, *indicators.T)
+        shown[term.index[privacy.is_small(side)[side]]] = False
     if not privacy.fewest:
         return shown
     # The rows at the unit's commonest value are one side, and all its others are the other.
     alike = pd.Series(column).groupby([term.index, column]).size().groupby(level=0).max().to_numpy()
     others = np.bincount(term.index) - alike
-    few = (others > 0) & (others < privacy.fewest)
-    if len(np.unique(column)) == 2:  # the reference's rows are those with no other effect of this kind
-        indicators = term.design[:, np.isin(term.design, (0, 1)).all(axis=0)]
-        keys = [term.index, column, *indicators.T]
-        few |= pd.Series(column).groupby(keys).size().groupby(level=0).min().to_numpy() < privacy.fewest
-    return shown & ~few
+    return shown & ~((others > 0) & (others < privacy.fewest))

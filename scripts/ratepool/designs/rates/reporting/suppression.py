@@ -1,7 +1,8 @@
 """Which cells of a table are withheld so that no small count can be read from it, or worked out."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -11,6 +12,8 @@ from scipy.sparse.csgraph import connected_components
 from ratepool.arrays import Floats, Integers, Mask
 from ratepool.model.glmm import Model
 
+USUAL = 2  # SDs of luck from the overall rate, within which a cell is unlikely to have a flag
+
 
 @dataclass(frozen=True)
 class Threshold:
@@ -19,14 +22,42 @@ class Threshold:
     counts: Model
     least: int  # 0 unless small counts are suppressed
 
-    def rarer(self, cell: Integers, rows: Mask | bool = True) -> Floats:
-        """By cell, over these rows: the events, or the trials without one if those are fewer."""
-        events, trials = (np.bincount(cell, each * rows) for each in (self.counts.events, self.counts.trials))
-        return np.minimum(events, trials - events) if self.counts.family.link.bounded else events
+    @property
+    def outcomes(self) -> list[Floats]:
+        """Each row's events and, if they are out of a total, its trials without one."""
+        events, trials = self.counts.events, self.counts.trials
+        return [events, trials - events] if self.counts.family.link.bounded else [events]
 
     def is_small(self, cell: Integers, rows: Mask | bool = True) -> Mask:
-        """A cell with no trials has no count."""
-        return (self.rarer(cell, rows) < self.least) & (np.bincount(cell, self.counts.trials * rows) > 0)
+        """By cell, over these rows. A cell with no trials has no count."""
+        rarer = np.min([np.bincount(cell, each * rows) for each in self.outcomes], axis=0)
+        return (rarer < self.least) & (np.bincount(cell, self.counts.trials * rows) > 0)
+
+    def cost(self, cell: Integers) -> Floats:
+        """Of withholding each cell to cover for another: least where trials are few and the rate is usual.
+
+        The lowest count would not do, since it lies just below the lowest that is shown.
+        """
+        events, trials = (np.bincount(cell, each) for each in (self.counts.events, self.counts.trials))
+        expected = trials * events.sum() / (trials.sum() or 1)
+        return trials + trials.max() * (np.abs(events - expected) > USUAL * np.sqrt(expected))
+
+    def tells(self, cell: Integers, rows: Mask, block: Integers) -> Mask:
+        """By block: whether the total of these rows, which are withheld, says too much of a cell in them.
+
+        It does if it is one cell's, or is small, or rules out any value that a small count could have.
+        """
+        rows = rows & self.counts.used
+        _, first, index = np.unique(cell[rows], return_index=True, return_inverse=True)
+        total = partial(np.bincount, block[rows][first], minlength=block.max() + 1)
+        found, most = (total() == 1) | self.is_small(block, rows), self.least - 1
+        for outcome in self.outcomes:
+            counts = np.bincount(index, outcome[rows])
+            small, large, whole = total(counts <= most), total(counts > most), total(counts)
+            cannot_be_most = whole - large * self.least < most
+            cannot_be_zero = (large == 0) & (whole > (small - 1) * most)
+            found |= (small > 0) & (cannot_be_most | cannot_be_zero)
+        return found
 
 
 @dataclass(frozen=True)
@@ -38,13 +69,17 @@ class Division:
     uncounted: Mask  # the small cells, and those whose counts would give them away
 
     @classmethod
+    def shown(cls, cell: Integers) -> Self:
+        return cls(cell, *np.zeros((2, cell.max() + 1), bool))
+
+    @classmethod
     def of(cls, cell: Integers, earlier: Sequence["Division"], fewest: int) -> Self:
         """What a table must withhold for having few rows, given the tables that are published before it."""
         sizes = np.bincount(cell)
         small = sizes < fewest
         uncounted = small.copy()
         for table in earlier if fewest else ():
-            block = _blocks(cell, table.cell)
+            block = blocks(cell, table.cell)
             own, others, others_small = (
                 np.bincount(block[cell], rows)
                 for rows in (uncounted[cell], table.uncounted[table.cell], table.small[table.cell])
@@ -54,36 +89,36 @@ class Division:
         return cls(cell, small, uncounted)
 
     def suppressed(self, threshold: Threshold, earlier: Sequence["Division"]) -> Self:
-        """With small counts withheld too. Any sum that subtraction gives is of several cells, and not small.
+        """With small counts withheld too, and as many more as it takes for no subtraction to tell of one.
 
         The grand total is taken to be known, since the estimates nearly give it.
         """
         if not threshold.least:
             return self
         small = self.small | threshold.is_small(self.cell)
-        uncounted, sizes = self.uncounted | small, threshold.rarer(self.cell)
+        own, cost = replace(self, small=small, uncounted=self.uncounted | small), threshold.cost(self.cell)
         has_trials = np.bincount(self.cell, threshold.counts.trials) > 0
-        whole = Division(0 * self.cell, np.zeros(1, bool), np.zeros(1, bool))
-        tables = [(table, _blocks(self.cell, table.cell)) for table in earlier or [whole]]
-        before = -1
-        while before < (before := uncounted.sum()):
+        tables = [
+            (table, blocks(self.cell, table.cell)) for table in earlier or [Division.shown(0 * self.cell)]
+        ]
+        withheld = -1
+        while withheld < own.uncounted.sum():
+            withheld = own.uncounted.sum()
             for table, block in tables:
-                own = Division(self.cell, small, uncounted)
-                has_own = np.bincount(block, uncounted & has_trials) > 0
-                exposed = np.where(
-                    has_own,
-                    own._tells(threshold, block[self.cell]),
-                    table._tells(threshold, block[self.cell]),
-                )
-                uncounted[_smallest(sizes, exposed[block] & ~uncounted & has_trials, block)] = True
-        return type(self)(self.cell, small, uncounted)
+                spare = own.exposed(threshold, table, block) & ~own.uncounted & has_trials
+                own.uncounted[_smallest(cost, spare, block)] = True
+        return own
 
-    def _tells(self, threshold: Threshold, block: Integers) -> Mask:
-        """By block of rows: whether the sum of its withheld cells is one cell's count, or is small."""
-        rows = self.uncounted[self.cell] & threshold.counts.used
-        first = np.unique(self.cell[rows], return_index=True)[1]
-        cells = np.bincount(block[rows][first], minlength=block.max() + 1)
-        return (cells == 1) | threshold.is_small(block, rows)
+    def exposed(self, threshold: Threshold, other: "Division", block: Integers) -> Mask:
+        """By cell: whether subtraction within its block tells what this table withholds, or the other."""
+        mine, theirs = (
+            threshold.tells(table.cell, table.uncounted[table.cell], block[self.cell])
+            for table in (self, other)
+        )
+        covers = (
+            np.bincount(block[self.cell], self.uncounted[self.cell] & threshold.counts.used, len(mine)) > 0
+        )
+        return np.where(covers, mine, theirs)[block]
 
 
 def _smallest(sizes: Floats, allowed: Mask, block: Integers) -> Integers:
@@ -93,7 +128,7 @@ def _smallest(sizes: Floats, allowed: Mask, block: Integers) -> Integers:
     return spare[np.unique(block[spare], return_index=True)[1]]
 
 
-def _blocks(cell: Integers, other: Integers) -> Integers:
+def blocks(cell: Integers, other: Integers) -> Integers:
     """Each cell's block. Sums over two tables are of the same rows just where their cells form one."""
     cells = cell.max() + 1
     size = cells + other.max() + 1

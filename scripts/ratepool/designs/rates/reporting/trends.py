@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri
 
-from ratepool.arrays import Floats, Integers, Mask
+from ratepool.arrays import Floats, Integers
 from ratepool.designs.rates.groups import is_nested
 from ratepool.designs.rates.periods import Periods
 from ratepool.designs.rates.reporting.comparison import Comparison
 from ratepool.designs.rates.reporting.fitted import Fitted
+from ratepool.designs.rates.reporting.hidden_paths import hidden_paths
 from ratepool.designs.rates.reporting.lines import RIDGE, Lines
 from ratepool.designs.rates.reporting.model import Model, ratio
 from ratepool.designs.rates.reporting.privacy import whole_counts
@@ -59,7 +60,7 @@ class Trends:
             tail, change = ndtr(-lines.root(own, slope) / np.sqrt(inflation)), (slopes - slope) * span
             clear = (tail < one.rule.alarm_tail) & (np.abs(change) > np.log(one.rule.margin))
             table[name] = np.where(clear, _direction(change), "none")
-        hidden = _hidden_paths(model, one.position, cell, periods)
+        hidden = hidden_paths(model, one.position, periods)
         table.loc[hidden | (span == 0) | (lines.total(counts.events) == 0), "change":"change_upper"] = np.nan
 
         named = one.units[["grouping", "unit", "label"]]
@@ -67,6 +68,12 @@ class Trends:
         return cls(
             periods, named.join(table), paths, str(_direction(shared)) if abs(agreement) > CLEAR else "none"
         )
+
+    @property
+    def names_any(self) -> bool:
+        """Whether any unit has a clear trend of its own, or departs from one that the rest share."""
+        columns = ["trend"] if self.shared == "none" else ["trend", "against_others"]
+        return bool((self.units[columns] != "none").any(axis=None))
 
     def moving(self, direction: str, column: str = "trend") -> pd.DataFrame:
         return self.units[self.units[column] == direction]
@@ -109,22 +116,6 @@ def _inflation(lines: Lines, eta: Floats, cell: Integers, periods: Periods, one:
     expectation = one.rule.expectation
     by_family = expectation.chance_variance() / np.maximum(expectation.plain_variance(), 1e-300)
     return np.maximum(1 + scatter * size, by_family)
-
-
-def _hidden_paths(model: Model, position: int, cell: Integers, periods: Periods) -> Mask:
-    """A path with a small cell is withheld whole. So are more, until no period's withheld part is small."""
-    privacy, width = model.privacy, len(periods.labels)
-    hidden, unit = privacy.units[position].uncounted.copy(), cell // width
-    hidden[np.flatnonzero(privacy.is_small(cell)) // width] = True
-    seen = _grid(cell, model.counts.trials, periods) > 0
-    sizes = np.bincount(unit, model.counts.trials)
-    while periods.column in model.data.predictors and hidden.any():  # the model then gives periods' totals
-        exposed = privacy.is_small(periods.index, hidden[unit])
-        exposed = np.pad(exposed, (0, width - len(exposed))) | (seen[hidden].sum(axis=0) == 1)
-        if not len(spare := np.flatnonzero(~hidden & seen[:, exposed].any(axis=1))):
-            break
-        hidden[spare[sizes[spare].argmin()]] = True
-    return hidden
 
 
 def _paths(lines: Lines, cell: Integers, periods: Periods, named: pd.DataFrame) -> pd.DataFrame:

@@ -27,7 +27,7 @@ class Words:
     trials: str  # plural
     per: int  # rates are given per this many trials
     event_is: str | None
-    nested: Mapping[str, str]  # the b of each grouping a:b that comes from a/b
+    nested: Mapping[str, str]  # from `inner_names`
     encoder: Encoder
     scale: Scale
     family: str
@@ -47,7 +47,7 @@ class Words:
             labels.trials or _trials(data, counted),
             settings.per or _per(data, settings),
             settings.event_is,
-            _nested([grouping.name for grouping in data.model_input.groupings]),
+            inner_names([grouping.name for grouping in data.model_input.groupings]),
             data.encoder,
             SCALES[family.link],
             FAMILY_NAMES[family.name],
@@ -220,11 +220,16 @@ class Words:
         return {key: self.per * row[key] for key in (*ends, *(f"mcse_{end}" for end in ends))}
 
     def _nouns(self, grouping: str) -> tuple[str, str]:
-        given = self.labels.units.get(grouping, self.labels.columns.get(grouping))
-        if isinstance(given, tuple):
-            return given
-        word = given or names.unit_noun(self.nested.get(grouping, grouping))
-        return word, names.plural(word)
+        return unit_nouns(self.labels, grouping, self.nested)
+
+
+def unit_nouns(labels: Labels, grouping: str, nested: Mapping[str, str]) -> tuple[str, str]:
+    """What a grouping's levels are called: singular and plural."""
+    given = labels.units.get(grouping, labels.columns.get(grouping))
+    if isinstance(given, tuple):
+        return given
+    word = given or names.unit_noun(nested.get(grouping, grouping))
+    return word, names.plural(word)
 
 
 def capital(text: str) -> str:
@@ -259,6 +264,7 @@ def _one(plural: str) -> str:
     return f"unit of {plural}" if names.singular(plural) == plural else names.singular(plural)
 
 
-def _nested(groupings: list[str]) -> dict[str, str]:
+def inner_names(groupings: list[str]) -> dict[str, str]:
+    """The b of each grouping a:b that comes from a/b."""
     parts = {name: name.rpartition(":") for name in groupings}
     return {name: inner for name, (outer, _, inner) in parts.items() if outer in parts and inner not in parts}

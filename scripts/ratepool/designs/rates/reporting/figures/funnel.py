@@ -21,6 +21,7 @@ TIERS: dict[str, dict[str, Any]] = {
 CROWDED: dict[str, Any] = {"ms": 2, "mew": 0.3, "alpha": 0.5, "rasterized": True}
 FEWEST_JOINED = 6
 ROUGH = 1.5  # how much further than straight a limit may wander, and still be drawn as one line
+FLAT = 0.02  # and how far it may wander if it is level, as it is at the margin
 MOST_LABELLED, FEW_LABELLED = 40, 10
 LONGEST_LABEL = 24  # columns
 LETTER, LINE = 0.0105, 0.034  # a label's size, as shares of the axes
@@ -85,7 +86,7 @@ def _span(expected: pd.Series) -> float:
 def _limits(axes: Axes, limits: pd.DataFrame) -> None:
     """Each unit has its own. Where they do not follow its expected count alone, they are short strokes."""
     x, upper = limits["expected"].to_numpy(), np.log(limits["alert_high"].dropna())
-    joined = len(upper) >= FEWEST_JOINED and np.abs(np.diff(upper)).sum() <= ROUGH * np.ptp(upper)
+    joined = len(upper) >= FEWEST_JOINED and np.abs(np.diff(upper)).sum() <= ROUGH * np.ptp(upper) + FLAT
     reach = _span(limits["expected"]) ** 0.012
     for tier, look in TIERS.items():
         for y in (limits[f"{tier}_high"], limits[f"{tier}_low"]):

@@ -24,22 +24,36 @@ def sentences(results: Results) -> list[str]:
     if "effects" in results.tables and not results.settings.prior_only:
         warnings = results.warnings(*(one.name for one in results.estimands.ratios))
         effects.append(" ".join([predictors.clearest(results), *warnings[:1]]))
-    units = [*_flags(results), *trends.summary(results)]
-    rest = [*verdicts.benchmark(results), *_rate(results, brief=bool(effects and units)), *effects]
-    stands_out = any(map(verdicts.has_alarm, results.comparisons)) or bool(
-        results.trends and (results.trends.units["trend"] != "none").any()
-    )
-    return units + rest if stands_out or results.words.event_is or not effects else rest + units
+    first = alarms(results)
+    units = [sentence for sentence in _on_units(results) if sentence not in first]
+    rate = _rate(results, brief=bool(effects and results.comparisons))
+    if first or results.words.event_is:
+        return first + units + rate + effects
+    return effects + rate + units if effects else units + rate
 
 
-def _flags(results: Results) -> list[str]:
-    """Every grouping's alarms, and then the leading one's alerts."""
+def alarms(results: Results) -> list[str]:
+    """The sentences that name a unit for an alarm, or for a clear trend."""
+    found = [verdicts.alarms(results, one) for one in results.comparisons if one.has_alarm()]
+    has_benchmark = results.model.data.has_benchmark and results.comparisons
+    if has_benchmark and results.comparisons[0].has_alarm("benchmark_flag"):
+        found += verdicts.benchmark(results)
+    if results.trends and results.trends.names_any:
+        found += trends.summary(results)
+    return found
+
+
+def _on_units(results: Results) -> list[str]:
+    """All that the answer says of the leading grouping."""
     if not results.comparisons:
-        is_suppressed = results.settings.suppress_below and not results.settings.prior_only
-        return [PROSE.all_suppressed(results.unit)] if results.unit and is_suppressed else []
-    main, *others = results.comparisons
-    found = [verdicts.alarms(results, one) for one in others if verdicts.has_alarm(one)]
-    return [verdicts.alarms(results, main), *found, verdicts.alerts(results, main)]
+        is_suppressed = results.unit and results.settings.suppress_below and not results.settings.prior_only
+        return [
+            *([PROSE.all_suppressed(results.unit)] if is_suppressed else []),
+            *verdicts.benchmark(results),
+        ]
+    main = results.comparisons[0]
+    flags = [verdicts.alarms(results, main), verdicts.alerts(results, main)]
+    return [*flags, *trends.summary(results), *verdicts.benchmark(results)]
 
 
 def _rate(results: Results, brief: bool) -> list[str]:
@@ -48,13 +62,15 @@ def _rate(results: Results, brief: bool) -> list[str]:
     row, is_fixed = results.estimate("typical_rate"), results.is_fixed("typical_rate")
     rate = words.fixed_rate(row["median"]) if is_fixed else words.rate_estimate(row, interval)
     typical = PROSE.typical(words, results.unit, where, rate, is_fixed)
-    new = PROSE.new(words, results.unit, results.choices.new_trials, len(results.estimands.medians) > 1)
-    count = whole_estimate(results.estimate("new_group_count"), interval)
+    others = [words.unit(name) for name in results.estimands.medians if name != results.grouping]
+    new = PROSE.new(words, results.unit, results.choices.new_trials, others)
+    predicted = results.estimate("new_group_count")
+    count = whole_estimate(predicted, interval).replace(" (", f" {words.counted(predicted['median'])} (", 1)
     if brief:
         return [" ".join([PROSE.typical_and_new(typical, new, count), *results.warnings("typical_rate")])]
     return [
         " ".join([f"{typical}.", *results.warnings("typical_rate")]),
-        PROSE.new_alone(words, capital(new), "" if results.choices.mixed else where, count),
+        PROSE.new_alone(capital(new), "" if results.choices.mixed else where, count),
     ]
 
 

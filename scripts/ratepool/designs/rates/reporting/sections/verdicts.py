@@ -34,11 +34,8 @@ def alerts(results: Results, one: Comparison) -> str:
         labels = one.flagged(f"alert_{side}")["label"].tolist()
         sides.append(Side(words.side(side == "high"), len(labels), names(words, one.grouping, labels)))
     named = one.alerts_by_luck < FEW_BY_LUCK and sum(side.units for side in sides) <= MOST_DETAILED
-    return PROSE.alerts(words, one.grouping, sides, named, one.alerts_by_luck, has_alarm(one))
-
-
-def has_alarm(one: Comparison) -> bool:
-    return bool(one.units["flag"].str.startswith("alarm").any())
+    is_one_of_several = len(results.comparisons) > 1 or results.model.data.has_benchmark
+    return PROSE.alerts(words, one, sides, named, is_one_of_several)
 
 
 def benchmark(results: Results) -> list[str]:
@@ -56,7 +53,7 @@ def benchmark(results: Results) -> list[str]:
     if results.comparisons and model.data.has_benchmark:
         one = results.comparisons[0]
         sides = [_side(results, one, f"alarm_{side}", "benchmark_flag") for side in order(words)]
-        sentences.append(PROSE.against_benchmark(words, words.unit(one.grouping), sides))
+        sentences.append(PROSE.against_benchmark(words, one.grouping, sides))
     return [" ".join(sentences)] if sentences else []
 
 
