@@ -91,6 +91,8 @@ def test_hospitals_lead_and_their_surgeons_do_not_excuse_them():
     assert first["expected"] == pytest.approx(97, rel=0.05)
     assert "15 hospitals" in found.answer[0] and "60 surgeons" in found.answer[1]
     assert not found.misfits
+    chance = 1 - np.exp(-found.tables["standing"]["alerts_by_luck"][0])
+    assert f"about {10 * chance:.0f} of 10 such reports" in found.answer[2]
     assert "60 surgeons" in audit("nested", unit="surgeon").answer[0]
 
 
@@ -177,6 +179,7 @@ def test_suppressed_counts_are_in_no_table_sentence_or_figure():
     others = "".join(table.to_csv() for name, table in found.tables.items() if name != "units")
     assert not small & set(re.findall(r"H\d{3}", f"{others} {found.answer} {found.conclusions}"))
     assert "calibration" not in found.tables and "zeros" not in set(found.tables["predictive_checks"]["name"])
+    assert "observed" not in found.tables["predictive_checks"]
     assert all(not page.sections for page in found.pages if page.name in small)
     assert "H001" in found.answer[0]
     assert load(configured("lone_outlier", suppress_below=8)).rows.attrs["private"]

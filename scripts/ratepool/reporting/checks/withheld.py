@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 import xarray as xr
 
 from ratepool.reporting.checks.part import Part
+from ratepool.reporting.report import Listing
 
 
 @dataclass(frozen=True)
@@ -18,12 +19,15 @@ class Withheld:
     exact_statistics: bool = False  # of the data, which could be solved for a count that is withheld
 
     def rounded(self, replicated: Part) -> Part:
-        """The predictive checks, with their statistics to the two digits that the page shows."""
+        """The predictive checks as results alone. Even two digits of a statistic rule out most counts."""
         if not self.exact_statistics:
             return replicated
-        checks = replicated.tables["predictive_checks"]
-        checks = checks.assign(observed=[float(f"{value:.2g}") for value in checks["observed"]])
-        return replace(replicated, tables=replicated.tables | {"predictive_checks": checks})
+        checks = replicated.tables["predictive_checks"][["name", "label", "replicates", "result"]]
+        blocks = [
+            replace(block, cells=block.cells[["Check", "Result"]]) if isinstance(block, Listing) else block
+            for block in replicated.blocks
+        ]
+        return replace(replicated, tables=replicated.tables | {"predictive_checks": checks}, blocks=blocks)
 
     def unnamed(self, tree: xr.DataTree) -> xr.DataTree:
         """The fit with a number in place of the name of each of these units' effects."""

@@ -112,7 +112,8 @@ def _inflation(lines: Lines, eta: Floats, cell: Integers, periods: Periods, one:
     cells = informative.sum(axis=1)
     free, size = np.maximum(cells - 2, 0), (variance * informative).sum(axis=1) / np.maximum(cells, 1)
     pearson = (residuals**2 / np.maximum(variance, 0.5) * informative).sum(axis=1)[free > 0].sum()
-    scatter = max(pearson - free.sum(), 0) / max(free @ size, 1)
+    # More digits could be solved for counts that are withheld.
+    scatter = float(f"{max(pearson - free.sum(), 0) / max(free @ size, 1):.2g}")
     expectation = one.rule.expectation
     by_family = expectation.chance_variance() / np.maximum(expectation.plain_variance(), 1e-300)
     return np.maximum(1 + scatter * size, by_family)

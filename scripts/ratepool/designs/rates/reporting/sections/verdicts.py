@@ -1,5 +1,6 @@
 """Sentences on which units have an alarm or an alert. The answer, the sections and the pages share them."""
 
+import math
 from typing import NamedTuple
 
 import pandas as pd
@@ -35,7 +36,8 @@ def alerts(results: Results, one: Comparison) -> str:
         sides.append(Side(words.side(side == "high"), len(labels), names(words, one.grouping, labels)))
     named = one.alerts_by_luck < FEW_BY_LUCK and sum(side.units for side in sides) <= MOST_DETAILED
     is_one_of_several = len(results.comparisons) > 1 or results.model.data.has_benchmark
-    return PROSE.alerts(words, one, sides, named, is_one_of_several)
+    any_by_luck = 1 - math.exp(-one.alerts_by_luck)
+    return PROSE.alerts(words, one, sides, named, any_by_luck, is_one_of_several)
 
 
 def benchmark(results: Results) -> list[str]:
