@@ -1,5 +1,6 @@
 """Sentences on which units have an alarm or an alert. The answer, the sections and the pages share them."""
 
+import math
 from typing import NamedTuple
 
 import pandas as pd
@@ -34,11 +35,9 @@ def alerts(results: Results, one: Comparison) -> str:
         labels = one.flagged(f"alert_{side}")["label"].tolist()
         sides.append(Side(words.side(side == "high"), len(labels), names(words, one.grouping, labels)))
     named = one.alerts_by_luck < FEW_BY_LUCK and sum(side.units for side in sides) <= MOST_DETAILED
-    return PROSE.alerts(words, one.grouping, sides, named, one.alerts_by_luck, has_alarm(one))
-
-
-def has_alarm(one: Comparison) -> bool:
-    return bool(one.units["flag"].str.startswith("alarm").any())
+    is_one_of_several = len(results.comparisons) > 1 or results.model.data.has_benchmark
+    any_by_luck = 1 - math.exp(-one.alerts_by_luck)
+    return PROSE.alerts(words, one, sides, named, any_by_luck, is_one_of_several)
 
 
 def benchmark(results: Results) -> list[str]:
@@ -56,7 +55,7 @@ def benchmark(results: Results) -> list[str]:
     if results.comparisons and model.data.has_benchmark:
         one = results.comparisons[0]
         sides = [_side(results, one, f"alarm_{side}", "benchmark_flag") for side in order(words)]
-        sentences.append(PROSE.against_benchmark(words, words.unit(one.grouping), sides))
+        sentences.append(PROSE.against_benchmark(words, one.grouping, sides))
     return [" ".join(sentences)] if sentences else []
 
 
