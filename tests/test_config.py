@@ -142,7 +142,7 @@ def test_a_name_may_not_clash_with_our_files(name):
         (one("priors: {sd: normal(0, 1)}"), "quote"),
         (one("interval: 95"), "interval: should be less than 1, not '95'"),
         (one("interval: nan"), "finite"),
-        (one("select: {year: {a: b}}"), "select.year: should be one piece of text"),
+        (one("select: {year: {a: b}}"), "'select.year.a' is not a setting"),
         (one("labels: {units: {g: [a]}}"), "labels.units.g"),
         (f"seed: -1\n{one()}", "seed: should be greater than or equal to 0"),
     ],

@@ -29,12 +29,16 @@ def overrides(typed: dict[str, Any]) -> Iterator[tuple[Location, dict[str, Any],
 
 def override_problems(typed: dict[str, Any], settings: type[Analysis]) -> Iterator[tuple[Location, str]]:
     """Of an entry that is otherwise valid."""
+    faulty: list[Location] = []
     for place, block, changed in overrides(typed):
+        if place[:2] in faulty:  # its variants would only repeat a part's mistakes
+            continue
         problems = list(_misplaced(place, block, as_list(typed.get("each") or [])))
         try:
             settings.model_validate(changed)
         except ValidationError as error:
             problems = problems or explain(error, settings, changed)
+        faulty += [place] if problems else []
         owner = ".".join(map(str, place))
         yield from (((*place, *at), f"in {owner}, {text}") for at, text in problems)
 

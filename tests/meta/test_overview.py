@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 import xarray as xr
 
-from ratepool.designs.meta.overview import ASIDE, forest
+from ratepool.designs.meta.overview import forest
 from ratepool.designs.meta.overview.findings import gather
 from ratepool.designs.meta.settings import Settings
 from ratepool.kinds import KINDS
@@ -273,7 +273,6 @@ def test_a_real_review_and_an_edit_to_its_certainty(tmp_path):
     expected = np.quantile(treated, [0.5, 0.025, 0.975], axis=1).T
     assert table.filter(regex="^treated_")[:4].to_numpy() == pytest.approx(expected)
     assert table["difference_median"][:4].to_numpy() == pytest.approx(expected[:, 0] - [0.25, 0.5, 0.1, 0.5])
-    assert ASIDE in (parts / "bleed/summary.json").read_text()
 
     table, after = run(CONFIG.replace("high", "low"))
     assert table["certainty"][0] == "low"

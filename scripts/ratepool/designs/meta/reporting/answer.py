@@ -12,6 +12,7 @@ from ratepool.reporting.report import Headline
 
 PROSE = prose("answer")
 FEW_PARTICIPANTS = 20
+METHODS_AGREE = "Do the classical methods agree with this model?"
 
 
 def answer(results: Results, warnings: Mapping[str, str]) -> list[str]:
@@ -89,9 +90,7 @@ def conclusions(results: Results) -> dict[str, str]:
     for question, p in tests.items():
         found[question] = "yes" if p < 1 - results.settings.interval else "not established"
     if "methods_compared" in tables:
-        found["Do the classical methods agree with this model?"] = (
-            "no" if comparison.disagreements(results) else "yes"
-        )
+        found[METHODS_AGREE] = "no" if comparison.disagreements(results) else "yes"
     return found
 
 
