@@ -104,7 +104,7 @@ def test_long_labels_stay_inside_their_figures_and_apart(visits, reported, copie
         ("falls | rate(n) ~ (1 | clinic)", "negbinomial", "shape was multiplied by its exposure", "units"),
         ("falls ~ offset(log(n))", "negbinomial", "That is for a single row of this size", "new_group"),
         ("falls | trials(n) ~ (1 | clinic)", "beta_binomial", "Its precision phi is", "units"),
-        ("falls ~ offset(log(expected)) + (1 | clinic)", "poisson", "Set against those counts", "units"),
+        ("falls ~ offset(log(expected)) + (1 | clinic)", "poisson", "Against those counts", "units"),
         ("falls ~ 0 + offset(log(expected)) + (1 | clinic)", "poisson", "set by the formula at 1", "units"),
         ("falls | rate(n) ~ sex + (sex | clinic)", None, "for 4 clinics (correlated)", "slopes"),
         ("falls | trials(n) ~ (1 | clinic) + (years || doctor)", None, "no fixed term for it", "slopes"),
