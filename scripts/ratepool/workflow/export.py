@@ -7,7 +7,7 @@ from ratepool.problems import InputError
 from ratepool.workflow.files import FOLDERS, PAGES, PARTS, RESULTS
 from ratepool.workflow.manifest import read_manifest
 
-FOR_READERS = {*PAGES, "report.html", *FOLDERS}
+FOR_READERS = {*PAGES, "report.html", "units", *FOLDERS}
 
 
 def export(target: Path) -> int:

@@ -116,6 +116,7 @@ def _summary(job: Job, settings: Analysis, made: Any, rows_file: str) -> dict[st
         "rows_file": rows_file,
         "verdict": asdict(made.verdict),
         "answer": made.answer,
+        "alarms": made.alarms,
         "misfits": made.misfits,
         "headlines": [
             asdict(headline) | {"value": _finite(headline.value), "mcse": _finite(headline.mcse)}

@@ -81,7 +81,7 @@ def review(
                 left_out = leave_out(
                     tree, model, headlines, settings.interval, nouns, row_labels, withheld, names_outliers
                 )
-                parts[FIT] = [withheld.rounded(replicated), left_out]
+                parts[FIT] = [withheld.results_alone(replicated), left_out]
             scaling = power_scaling(tree, headlines, settings.interval)
             parts["Do the priors matter?"] = [scaling, densities]
     return Review(

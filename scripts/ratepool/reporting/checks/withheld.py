@@ -18,7 +18,7 @@ class Withheld:
     parameters: Collection[str] = ()  # whose draws are not traced
     exact_statistics: bool = False  # of the data, which could be solved for a count that is withheld
 
-    def rounded(self, replicated: Part) -> Part:
+    def results_alone(self, replicated: Part) -> Part:
         """The predictive checks as results alone. Even two digits of a statistic rule out most counts."""
         if not self.exact_statistics:
             return replicated
