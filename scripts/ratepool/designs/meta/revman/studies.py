@@ -66,7 +66,8 @@ def from_review(review: Review, source: MetaSource, moderators: Sequence[str]) -
     if layout.outcome == "estimates":
         participants = np.where((sizes > 0).all(axis=1), sizes.sum(axis=1), np.nan)
         studies = replace(studies, trials=replace(studies.trials, participants=participants))
-    studies = one_row_each(studies, sizes, table.text(SUBGROUP), review.sizes, by_subgroup)
+    names, subgroups = table.text(outcome.export.study), table.text(SUBGROUP)
+    studies = one_row_each(studies, names, sizes, subgroups, review.sizes, by_subgroup)
     check_shared_arms(table, studies.trials, may_be_split=True)
     return replace(
         studies,
@@ -91,8 +92,10 @@ def _layout(outcome: Outcome, source: MetaSource) -> Layout:
         return stated
     measure = Measure(source.measure or ("odds_ratio" if source.pooling == "arms" else theirs.measure))
     if theirs.outcome == "estimates":
-        if measure.is_ratio != Measure(theirs.measure).is_ratio or measure.null is None:
-            raise InputError(f"{where} of a {Measure(theirs.measure).words}, not of a {measure.words}.")
+        own = Measure(theirs.measure)
+        is_unnamed = not {own.name, measure.name}.isdisjoint(["ratio", "difference"])
+        if measure != own and not (is_unnamed and measure.null == own.null):
+            raise InputError(f"{where} of the {own.words}, which give no {measure.words}.")
     elif measure.name not in (suited := MEASURES[theirs.outcome][: 1 if source.pooling == "arms" else None]):
         raise InputError(f"{where}, so measure is {' or '.join(suited)}.")
     return replace(theirs, measure=measure.name)
