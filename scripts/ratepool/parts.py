@@ -36,6 +36,11 @@ def spoken(name: str, values: Mapping[str, str]) -> str:
     return ", ".join(words) + name.removeprefix(", ".join(values.values()))
 
 
+def is_piece(name: str, whole: str) -> bool:
+    """As the subgroup 7.1.2 is of the outcome 7.1."""
+    return name.startswith(f"{whole}.")
+
+
 def merged(settings: Mapping[str, Any], *changes: Mapping[str, Any]) -> dict[str, Any]:
     """Blocks are merged key by key, other values are replaced, and a null takes its key away."""
     result = dict(settings)

@@ -3,19 +3,20 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from ratepool.parts import is_piece
 from ratepool.workflow.history import Summary
 from ratepool.workflow.job import Job
 
 MOST_PARTS_SHOWN = 12
 INDENT = " " * 9
-URGENCY = ("not finished", "fail", "misfit", "caution", "not analysed", "pass")
+URGENCY = ("not finished", "fail", "misfit", "caution", "not analysed", "pass", "not pooled")
 
 
 @dataclass(frozen=True)
 class Shown:
     name: str
     folder: str
-    state: str  # its verdict, "not analysed" or "not finished"
+    state: str  # its verdict, "not analysed", "not pooled" or "not finished"
     details: list[str]
     has_misfit: bool
 
@@ -32,7 +33,9 @@ def parts_to_show(job: Job, summaries: Mapping[str, Summary | None]) -> tuple[li
             level = summary["verdict"]["level"]
             every.append(Shown(slot.name, slot.folder, level, _details(summary), bool(summary["misfits"])))
         elif slot.reason:
-            every.append(Shown(slot.name, "", "not analysed", [slot.reason], False))
+            is_divided = not slot.values and any(is_piece(other.name, slot.name) for other in job.slots)
+            state = "not pooled" if is_divided else "not analysed"
+            every.append(Shown(slot.name, "", state, [slot.reason], False))
         else:
             every.append(Shown(slot.name, "", "not finished", [], False))
     if len(every) <= MOST_PARTS_SHOWN:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ratepool.parts import spoken
+from ratepool.parts import is_piece, spoken
 from ratepool.reporting.report import Section
 from ratepool.reporting.spreadsheet import FORMULA
 from ratepool.settings import Analysis
@@ -50,7 +50,7 @@ class Named:
 
     def contains(self, other: "Named") -> bool:
         """As the outcome 7.1 does its subgroup 7.1.2."""
-        return not self.values and not self.variant and other.name.startswith(f"{self.name}.")
+        return not self.values and not self.variant and is_piece(other.name, self.name)
 
     @property
     def heading(self) -> str:
