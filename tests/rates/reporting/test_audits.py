@@ -4,12 +4,14 @@ import re
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from ratepool.designs.rates.data import load
+from ratepool.designs.rates.overview import overview
 from ratepool.designs.rates.reporting import report
 from ratepool.designs.rates.settings import Settings
 from ratepool.engine import fit
@@ -89,6 +91,8 @@ def test_hospitals_lead_and_their_surgeons_do_not_excuse_them():
     assert first["expected"] == pytest.approx(97, rel=0.05)
     assert "15 hospitals" in found.answer[0] and "60 surgeons" in found.answer[1]
     assert not found.misfits
+    chance = 1 - np.exp(-found.tables["standing"]["alerts_by_luck"][0])
+    assert f"about {10 * chance:.0f} of 10 such reports" in found.answer[2]
     assert "60 surgeons" in audit("nested", unit="surgeon").answer[0]
 
 
@@ -106,7 +110,8 @@ def test_a_surgeons_expected_deaths_hold_none_of_their_own():
 
 def test_a_hospital_that_is_getting_worse_is_named():
     found, rows = audit("trend"), pd.read_csv(CASES / "trend.csv")
-    assert "From quarter 1 to 8, 1 hospital is clearly getting worse: H01." in found.answer
+    assert found.alarms == found.answer[:2]
+    assert found.answer[1] == "From quarter 1 to 8, 1 hospital is clearly getting worse: H01."
     assert found.conclusions["Which hospitals are clearly getting worse?"] == "H01."
     assert found.tables["paths"]["rate"].tolist() == pytest.approx(
         (rows["deaths"] / rows["operations"]).tolist()
@@ -128,7 +133,8 @@ def test_an_effect_that_varies_is_not_called_clear():
 
 def test_a_risk_score_stays_a_benchmark():
     found, rows = audit("risk_score"), pd.read_csv(CASES / "risk_score.csv")
-    assert "The risk score predicts 285 deaths, and there were 425" in " ".join(found.answer)
+    assert "The risk score predicts 285 deaths, and there were 425" in found.answer[0]
+    assert found.alarms == found.answer[:1] and "H07 (53 against 27.8)" in found.answer[0]
     scores = rows.groupby("hospital", sort=False)["risk"].sum()
     assert found.tables["units"]["benchmark_expected"].tolist() == pytest.approx(scores.tolist())
     assert "H07" in with_flag(found, "alarm_high", "benchmark_flag") and not with_flag(found, "alarm_high")
@@ -149,6 +155,18 @@ def test_a_units_page_names_no_other(tmp_path):
     assert "231 deaths among 3,239 operations" in text and "clearly getting worse" in text
 
 
+def test_the_overview_has_each_parts_own_flags(tmp_path):
+    found = audit("nested")
+    write_report(replace(found, sections=[]), "Deaths", [], tmp_path, 1)
+    settings = configured("nested")
+    part = SimpleNamespace(name="2020", values={"year": "2020"}, variant="", title="", settings=settings)
+    part.table = lambda name: pd.read_csv(tmp_path / "tables" / f"{name}.csv")
+    made = overview([part], settings)
+    assert made.tables["flags"]["flag"].tolist() == found.tables["units"]["flag"].tolist()
+    assert made.answer[0].startswith("Of 15 hospitals, 1 has an alarm: H01 (worse in")
+    assert made.answer[1].startswith("Of 60 surgeons")
+
+
 def test_suppressed_counts_are_in_no_table_sentence_or_figure():
     found, rows = (
         audit("lone_outlier", suppress_below=8, unit_pages=True),
@@ -161,6 +179,7 @@ def test_suppressed_counts_are_in_no_table_sentence_or_figure():
     others = "".join(table.to_csv() for name, table in found.tables.items() if name != "units")
     assert not small & set(re.findall(r"H\d{3}", f"{others} {found.answer} {found.conclusions}"))
     assert "calibration" not in found.tables and "zeros" not in set(found.tables["predictive_checks"]["name"])
+    assert "observed" not in found.tables["predictive_checks"]
     assert all(not page.sections for page in found.pages if page.name in small)
     assert "H001" in found.answer[0]
     assert load(configured("lone_outlier", suppress_below=8)).rows.attrs["private"]
