@@ -31,6 +31,7 @@ transformed parameters {
   vector[P] b; // coefficients
   vector[S] sd; // of the group effects
   vector[C] cor; // their correlations; with three effects or more, partial ones
+  matrix[K, T] L; // from sd and cor: the Cholesky factor of each grouping's covariance
   vector[A] shape; // shape or phi, if the family has one
   vector[W * G] r; // group effects
   {
@@ -47,7 +48,7 @@ model {
   b ~ prior(b_prior);
   if (G > 0) {
     sd ~ prior(sd_prior);
-    r ~ group_normal(cholesky_factors(sd, cor, sd_of, cor_of), in_grouping, groups, W);
+    r ~ group_normal(L, in_grouping, groups, W);
   }
   if (C > 0) {
     cor ~ lkj_partial(lkj_shape);

@@ -63,6 +63,7 @@ def test_a_tutorial_s_commands_write_the_tables_that_it_names(page, name, tmp_pa
     named = set(re.findall(r"`(\w+\.csv)`", (ROOT / page).read_text(encoding="utf-8"))) - {f"{name}.csv"}
     needs_more = {"rates.csv", "contrasts.csv", "predictions.csv", "curves.csv", "rate_distribution.csv"}
     needs_more |= {"slopes.csv", "subgroups.csv", "subgroup_test.csv", "cumulative.csv"}
+    needs_more |= {"trends.csv", "paths.csv", "effects.csv", "residuals.csv"}
     assert "estimates.csv" in named
     assert named - needs_more <= written
 

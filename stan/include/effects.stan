@@ -1,5 +1,5 @@
 // Small lower triangular matrices, a row for each grouping or group, with entry (i, j) in column at(i, j).
-// stanc would not vectorise an array of them.
+// stanc would not vectorise an array of them. Declaring or assigning a vector costs more than a short sum.
 int at(int i, int j) {
   return (i * (i - 1)) %/% 2 + j;
 }
@@ -9,7 +9,8 @@ matrix cholesky_factors(vector sd, vector cor, data array[,] int sd_of, data arr
   int W = size(sd_of);
   int K = size(sd_of[1]);
   matrix[K, at(W, W)] L;
-  for (i in 1 : W) {
+  L[ : , 1] = sd[sd_of[1]];
+  for (i in 2 : W) {
     vector[K] rest = sd[sd_of[i]];
     for (j in 1 : i - 1) {
       vector[K] partial = cor_of[at(i - 1, j)] * cor;
@@ -24,17 +25,18 @@ matrix cholesky_factors(vector sd, vector cor, data array[,] int sd_of, data arr
 // Each group's effects are multi_normal_cholesky(0, L), which for one effect is normal(0, sd).
 real group_normal_lpdf(vector r, matrix L, data matrix in_grouping, data vector groups, data int W) {
   int G = rows(in_grouping);
-  matrix[G, W - 1] earlier;
-  real lp = 0;
-  for (i in 1 : W) {
-    vector[G] own = segment(r, (i - 1) * G + 1, G);
-    for (j in 1 : i - 1) {
-      own -= (in_grouping * col(L, at(i, j))) .* col(earlier, j);
-    }
-    own = own .* (in_grouping * inv(col(L, at(i, i))));
-    lp -= 0.5 * dot_self(own) + dot_product(groups, log(col(L, at(i, i))));
-    if (i < W) {
-      earlier[ : , i] = own;
+  vector[G] own = head(r, G) .* (in_grouping * inv(col(L, 1)));
+  real lp = -0.5 * dot_self(own) - dot_product(groups, log(abs(col(L, 1))));
+  if (W > 1) {
+    matrix[G, W - 1] earlier;
+    for (i in 2 : W) {
+      earlier[ : , i - 1] = own;
+      own = segment(r, (i - 1) * G + 1, G) - (in_grouping * col(L, at(i, i - 1))) .* own;
+      for (j in 1 : i - 2) {
+        own -= (in_grouping * col(L, at(i, j))) .* col(earlier, j);
+      }
+      own = own .* (in_grouping * inv(col(L, at(i, i))));
+      lp -= 0.5 * dot_self(own) + dot_product(groups, log(abs(col(L, at(i, i)))));
     }
   }
   return lp;
@@ -45,30 +47,30 @@ real group_normal_lpdf(vector r, matrix L, data matrix in_grouping, data vector 
 matrix precision_factors(matrix L, data matrix R, data int W) {
   matrix[rows(L), cols(L)] RL;
   matrix[rows(L), cols(L)] F;
+  vector[rows(L)] own;
   for (back in 0 : W - 1) {
     int i = W - back;
     for (down in 0 : i - 1) {
       int j = i - down;
-      vector[rows(L)] own = col(R, at(i, j)) .* col(L, at(j, j));
+      own = col(R, at(i, j)) .* col(L, at(j, j));
       for (k in j + 1 : i) {
         own += col(R, at(i, k)) .* col(L, at(k, j));
       }
       if (i > 1) {
         RL[ : , at(i, j)] = own;
       }
-      vector[rows(L)] entry;
       if (j == i) {
-        entry = square(own);
+        own = square(own);
       } else {
-        entry = col(RL, at(i, i)) .* own;
+        own = col(RL, at(i, i)) .* own;
       }
       for (k in i + 1 : W) {
-        entry += col(RL, at(k, i)) .* col(RL, at(k, j)) - col(F, at(k, i)) .* col(F, at(k, j));
+        own += col(RL, at(k, i)) .* col(RL, at(k, j)) - col(F, at(k, i)) .* col(F, at(k, j));
       }
       if (j == i) {
-        F[ : , at(i, i)] = inv(sqrt(1 + entry));
+        F[ : , at(i, i)] = inv(sqrt(1 + own));
       } else {
-        F[ : , at(i, j)] = entry .* col(F, at(i, i));
+        F[ : , at(i, j)] = own .* col(F, at(i, i));
       }
     }
   }

@@ -19,16 +19,16 @@ if (G > 0) {
   } else {
     noise = z_r[sampled] .* is_sampled;
   }
-  matrix[K, T] by_grouping = cholesky_factors(signed_sd, signed_cor, sd_of, cor_of);
-  matrix[G, T] L = in_grouping * by_grouping;
+  L = cholesky_factors(signed_sd, signed_cor, sd_of, cor_of); // The signs cancel in the covariance.
+  matrix[G, T] own_L = in_grouping * L;
   matrix[G, T] F;
   vector[A * G] trust; // The more extra spread, the less the counts say of an effect.
   if (A > 0) {
     trust = inflation_at_pilot ./ (1 + crowding * inv(shape));
-    matrix[G, T] trusted = diag_pre_multiply(sqrt(trust), L);
+    matrix[G, T] trusted = diag_pre_multiply(sqrt(trust), own_L);
     F = precision_factors(trusted, root_weight, W);
   } else {
-    F = precision_factors(L, root_weight, W);
+    F = precision_factors(own_L, root_weight, W);
   }
   // A block depends only on those before it, so each pass settles one more.
   for (pass in 1 : blocks) {
@@ -42,7 +42,7 @@ if (G > 0) {
     if (A > 0) {
       left = left .* trust[group_of];
     }
-    r = effects_given(left, noise, L, F, W);
+    r = effects_given(left, noise, own_L, F, W);
     if (n_axes > 0) {
       r = csr_matrix_times_vector(W * G, W * G, axes_w, axes_v, axes_u, r);
     }
@@ -50,12 +50,8 @@ if (G > 0) {
       b -= b_by_r * r;
     }
   }
-  vector[G] narrowing = col(F, 1);
   for (i in 1 : W) {
-    jacobian += dot_product(groups, log(abs(col(by_grouping, at(i, i)))));
-    if (i > 1) {
-      narrowing = narrowing .* col(F, at(i, i));
-    }
+    jacobian += dot_product(groups, log(abs(col(L, at(i, i)))));
+    jacobian += sum(log(col(F, at(i, i))));
   }
-  jacobian += sum(log(narrowing));
 }

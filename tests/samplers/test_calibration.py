@@ -239,7 +239,7 @@ def test_ranks_are_uniform(case, data_sets, make_counts, make_trials):
 def test_a_dropped_jacobian_is_caught(make_counts, make_trials, tmp_path, monkeypatch):
     shutil.copytree(toolchain.STAN_DIR, tmp_path, dirs_exist_ok=True)
     program = tmp_path / "include" / "effects_coordinates.stan"
-    text, jacobian = program.read_text(), "jacobian += sum(log(narrowing));"
+    text, jacobian = program.read_text(), "jacobian += sum(log(col(F, at(i, i))));"
     assert jacobian in text
     program.write_text(text.replace(jacobian, ""))
     monkeypatch.setattr(sampling, "compiled", lambda name: toolchain.compiled(name, tmp_path))

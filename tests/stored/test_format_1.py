@@ -1,6 +1,7 @@
 """The history of the first release serves as the run before, and loses its copies of people's rows."""
 
 import gzip
+import re
 import shutil
 import subprocess
 import sys
@@ -50,8 +51,8 @@ def assert_compared(changes):
         one_person_changed = name in ("people", "by_ward")
         assert ("| Estimate | Before | Now |" in changes[name]) != one_person_changed
         assert ("moved is withheld" in changes[name]) == one_person_changed
-        assert changes[name].count("Setting changed") == (name == "trials")
-    assert "pooling" in changes["trials"].partition("Setting changed")[2].partition("\n")[0]
+        new_default = "pooling" if name == "trials" else "margin"
+        assert re.findall(r"Setting changed: (\S+)", changes[name]) == [new_default]
 
 
 def test_it_is_the_run_before(upgraded):

@@ -17,6 +17,7 @@ analyses:
     sampler: {draws: 800}
   - name: review
     model: meta
+    pooling: arms
     data: wards.csv
     study: ward
     control: {events: falls, total: stays}

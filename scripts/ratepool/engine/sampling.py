@@ -19,6 +19,8 @@ from ratepool.model.terms import INTERCEPT
 from ratepool.priors import POSITIVE_CLASSES
 from ratepool.settings import Sampler
 
+LITTLE_DATA = 100_000  # events or trials. With fewer, Stan can save time by printing fewer digits
+
 
 def sample(model: Model, sampler: Sampler, seed: int, threads: int) -> xr.DataTree:
     """Integrates the group effects out where that is quicker and proves accurate, and else samples them."""
@@ -26,6 +28,8 @@ def sample(model: Model, sampler: Sampler, seed: int, threads: int) -> xr.DataTr
     with effort.timed():
         rows, uncentre = sampler_rows(model)
         pilot = fit_pilot(rows)
+    if max(rows.trials.sum(), np.abs(rows.events).sum()) < LITTLE_DATA:
+        effort.digits = 7
     if integrated.can_integrate(rows, pilot) and (tree := _integrate(rows, uncentre, pilot, effort)):
         return tree
     with effort.timed():

@@ -46,6 +46,7 @@ class Effort:
     sampler: Sampler
     seed: int
     threads: int
+    digits: int = 10  # that Stan prints
     seconds: float = 0.0
     attempts: list[dict[str, Any]] = field(default_factory=list)
 
@@ -76,7 +77,7 @@ class Effort:
             attempt |= {"program": model.name, "metric": metric, "seed": seed}
             self.attempts.append(attempt)
             with self.timed():
-                tree = _sample(model, data, label, terms, attempt, self.threads)
+                tree = _sample(model, data, label, terms, attempt, self.threads, self.digits)
             tree.attrs["attempts"] = json.dumps(self.attempts)
 
             diagnosis = diagnose(tree, threads=self.threads)
@@ -110,6 +111,7 @@ def _sample(
     terms: int,
     attempt: Mapping[str, Any],
     threads: int,
+    digits: int,
 ) -> xr.DataTree:
     chains, draws = attempt["chains"], attempt["draws"]
     output = 2 * terms * chains * draws  # each is written in both coordinates
@@ -129,7 +131,7 @@ def _sample(
             metric=attempt["metric"],
             adapt_delta=attempt["adapt_delta"],
             max_treedepth=attempt["max_treedepth"],
-            sig_figs=10,
+            sig_figs=digits,
             output_dir=f"{folder}/{chain}",
             show_console=True,
             refresh=refresh,

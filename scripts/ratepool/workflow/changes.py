@@ -17,7 +17,11 @@ WITHHELD = (
     f"fewer than {FEWEST_CHANGED} rows may have changed, or a setting that says what to withhold."
 )
 PRIVACY_SETTINGS = ("individuals", "suppress_below")
-FIRST_RELEASE = {"pooling": "arms"}  # what it did, where it had no setting
+FIRST_RELEASE = {  # what it did, where it had no setting
+    "pooling": "arms",
+    "margin": 1.0,
+    "forest": {"columns": [], "risk_of_bias": [], "order": "file"},
+}
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from ratepool.designs.rates.reporting.words import inner_names, unit_nouns
 from ratepool.designs.rates.settings import Settings
 from ratepool.parts import spoken
 from ratepool.reporting import numbers
-from ratepool.reporting.overview import Addition, Cell, Finished, Part
+from ratepool.reporting.overview import Addition, Cell, Finished, Part, Unfinished
 from ratepool.reporting.prose import Prose
 from ratepool.reporting.report import Listing, Plot, Section
 
@@ -25,7 +25,7 @@ MOST_NAMED = 10
 
 
 def overview(parts: Sequence[Part], settings: Settings) -> Addition | None:
-    mains = [part for part in parts if isinstance(part, Finished) and part.values and not part.variant]
+    mains = [part for part in parts if not isinstance(part, Unfinished) and part.values and not part.variant]
     found = [table for part in mains if (table := _units(part)) is not None]
     if not found:
         return None
