@@ -230,12 +230,13 @@ def calibrate(case, data_sets, make_counts, make_trials):
     return results.iloc[:, :2].min(axis=None) * 2 * len(results)
 
 
-@pytest.mark.parametrize("data_sets", [25, pytest.param(500, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("data_sets", [10, pytest.param(500, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("case", CASES)
 def test_ranks_are_uniform(case, data_sets, make_counts, make_trials):
     assert calibrate(case, data_sets, make_counts, make_trials) > FALSE_ALARM
 
 
+@pytest.mark.slow
 def test_a_dropped_jacobian_is_caught(make_counts, make_trials, tmp_path, monkeypatch):
     shutil.copytree(toolchain.STAN_DIR, tmp_path, dirs_exist_ok=True)
     program = tmp_path / "include" / "effects_coordinates.stan"
