@@ -71,7 +71,7 @@ def test_links_lead_somewhere(visit, worked_results, name):
 
 
 def test_the_table_of_units_sorts_and_searches(visit, worked_results):
-    listing = visit(worked_results / "bicycles/report.html").locator(".searchable").first
+    listing = visit(worked_results / "bicycles/report.html").locator(".searchable", has_text="Raw rate")
     labels = column(listing, 0)
     position = next(
         i
