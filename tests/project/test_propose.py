@@ -355,3 +355,13 @@ def test_a_workbook_gives_its_sheet_of_counts(tmp_path):
     analysis = propose(tmp_path / "book.xlsx").keys
     assert analysis["sheet"] == "Wards"
     assert load_rates(RatesSettings(**analysis)).model_input.trials.tolist() == [47, 148, 119]
+
+
+@pytest.mark.parametrize(("name", "time"), [("quarter", "quarter"), ("year_of_birth", None), ("dose", None)])
+def test_periods_are_followed(proposed, name, time):
+    rows = [
+        f"{ward},{at},{at + len(ward)},{40 + 7 * at + len(ward)}"
+        for ward in ("a", "bb", "ccc")
+        for at in (1, 2, 3)
+    ]
+    assert proposed(" / ".join([f"ward,{name},falls,stays", *rows])).keys.get("time") == time

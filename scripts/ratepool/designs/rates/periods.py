@@ -40,11 +40,15 @@ def read_periods(named: str | None, terms: Terms, table: Table, factors: Factors
             table.problems.append(f"time: '{named}' has only one value, so it shows no change.")
         return found
     for name in dict.fromkeys([*terms.predictors, *terms.grouping_columns]):
-        if words_of(name) & CALENDAR and not words_of(name) & PERSONAL:
+        if says_time(name):
             found = _periods(name, table.snapshot(), factors)
             if found and len(found.labels) >= FEWEST_GUESSED:
                 return found
     return None
+
+
+def says_time(name: str) -> bool:
+    return bool(words_of(name) & CALENDAR and not words_of(name) & PERSONAL)
 
 
 def _periods(name: str, table: Table, factors: Factors) -> Periods | None:

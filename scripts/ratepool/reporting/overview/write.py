@@ -21,7 +21,7 @@ def write_page(report: Report, title: str, notes: Sequence[str], folder: Path) -
         files |= {f"figures/{name}.png": picture.png, f"figures/{name}.svg": picture.svg}
     page = templates.get_template("overview.html")
     context = {"report": report, "title": title, "notes": notes, "pictures": pictures, "grid": _grid}
-    files["report.html"] = page.render(context).encode()
+    files["report.html"] = page.render(context, has_files=True).encode()
     for name, content in files.items():
         (folder / name).parent.mkdir(exist_ok=True)
         (folder / name).write_bytes(content)

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
@@ -84,11 +85,8 @@ def combinations(rates: pd.DataFrame, words: Words, bases: dict[str, str]) -> Fi
 
 
 def curves(table: pd.DataFrame, words: Words) -> Figure:
-    predictors = list(table.groupby("predictor", sort=False))
-    columns = min(len(predictors), 2)
-    rows = math.ceil(len(predictors) / columns)
-    figure, grid = new_figure(0.8 + 2.4 * rows, rows, columns, squeeze=False)
-    for axes, (name, curve) in zip(grid.flat, predictors, strict=False):
+    figure, panels = _by_predictor(table, words)
+    for axes, curve in panels:
         keys = []
         for number, (label, line) in enumerate(curve.groupby("line", sort=False)):
             colour, text = PALETTE[number], wrap(capital(str(label)), 40)
@@ -100,27 +98,34 @@ def curves(table: pd.DataFrame, words: Words) -> Figure:
                 ls=DASHES[number],
                 label=text,
             )
-        axes.set(xlabel=wrap(capital(words.axis(str(name))), 70 // columns), ylabel=wrap(words.rate_axis, 28))
-        axes.xaxis.set_major_locator(MaxNLocator(8 // columns, steps=[1, 2, 5, 10]))
+        axes.set_ylabel(wrap(words.rate_axis, 28))
         rate_ticks(axes.yaxis, words)
-    for axes in np.ravel(grid)[len(predictors) :]:
-        axes.remove()
     if len(keys) > 1:
         figure.legend(handles=keys, loc="outside upper center", ncols=2)
     return figure
 
 
 def residuals(table: pd.DataFrame, words: Words) -> Figure:
-    predictors = list(table.groupby("predictor", sort=False))
-    columns = min(len(predictors), 2)
-    rows = math.ceil(len(predictors) / columns)
-    figure, grid = new_figure(0.4 + 2.3 * rows, rows, columns, squeeze=False)
-    for axes, (name, bins) in zip(grid.flat, predictors, strict=False):
+    figure, panels = _by_predictor(table, words)
+    for axes, bins in panels:
         axes.axhline(1, color=INK, lw=0.7, ls=":")
         axes.vlines(bins["value"], bins["lower"], bins["upper"], LIGHT, lw=5)
         axes.plot(bins["value"], bins["ratio"], "o", color=BLUE, ms=4)
-        axes.set(xlabel=wrap(capital(words.axis(str(name))), 70 // columns), ylabel="Observed ÷ fitted")
-        axes.xaxis.set_major_locator(MaxNLocator(8 // columns, steps=[1, 2, 5, 10]))
+        axes.set_ylabel("Observed ÷ fitted")
+    return figure
+
+
+def _by_predictor(table: pd.DataFrame, words: Words) -> tuple[Figure, list[tuple[Axes, pd.DataFrame]]]:
+    """A panel for each predictor, with its rows of the table."""
+    predictors = list(table.groupby("predictor", sort=False))
+    columns = min(len(predictors), 2)
+    rows = math.ceil(len(predictors) / columns)
+    figure, grid = new_figure(0.8 + 2.4 * rows, rows, columns, squeeze=False)
     for axes in np.ravel(grid)[len(predictors) :]:
         axes.remove()
-    return figure
+    panels = []
+    for axes, (name, own) in zip(grid.flat, predictors, strict=False):
+        axes.set_xlabel(wrap(capital(words.axis(str(name))), 70 // columns))
+        axes.xaxis.set_major_locator(MaxNLocator(8 // columns, steps=[1, 2, 5, 10]))
+        panels.append((axes, own))
+    return figure, panels
