@@ -121,4 +121,6 @@ def test_asymmetry_tests(published):
     peters = sm.WLS(trials.observed()[0], sm.add_constant(1 / total), events * (1 - events / total)).fit()
     assert found["egger"] == pytest.approx(0.159991, abs=1e-6)
     assert found["peters"] == pytest.approx(peters.pvalues.iloc[1])
+    of_differences = classical.asymmetry(trials_of(bcg, "risk_difference"), np.ones((len(bcg), 1)))
+    assert list(of_differences["p_value"]) == list(found)
     assert classical.asymmetry(trials_of(published["aspirin"]), np.ones((7, 1))).empty

@@ -1,5 +1,7 @@
 """The classical pooled estimates and tests of funnel asymmetry, as metafor gives them with drop00 = TRUE."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 from scipy.special import chdtrc, ndtri, stdtr, stdtrit
@@ -74,9 +76,13 @@ def asymmetry(trials: Trials, design: Floats) -> pd.DataFrame:
     """Regressions of the estimates on the studies' smallness. Below ten studies they have too little power.
 
     The errors of a standardised difference and of a ratio of counts grow with the estimate itself, so
-    Pustejovsky and Rodgers's test and Peters's take the smallness from the sample sizes.
+    Pustejovsky and Rodgers's test and Peters's take the smallness from the sample sizes. A risk difference
+    and its error both grow with the control risk, so it is the measure that is pooled which is tested.
     """
-    design, trials = design[trials.informative], trials.take(trials.informative)
+    design, trials = (
+        design[trials.informative],
+        replace(trials.take(trials.informative), measure=trials.fitted),
+    )
     (effects, variances), sizes = trials.observed(), trials.totals
     tests = {"egger": (np.sqrt(variances), variances)}
     if trials.outcome == "counts" and has_tables(trials) and trials.measure.is_ratio:
