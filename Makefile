@@ -4,9 +4,9 @@ PYTHON ?= python3
 VENV := .venv/bin/python
 INSTALL := $(VENV) -m pip install --quiet --disable-pip-version-check --constraint requirements.lock --editable
 
-# The tests start hundreds of processes. Those must not each compile their imports, and often only wait.
+# The tests start hundreds of processes. Each would otherwise compile all that it imports.
 unexport PYTHONDONTWRITEBYTECODE
-PYTEST := -m pytest --numprocesses 4 --dist loadfile
+PYTEST := -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 COMPILE := .venv/bin/uv pip compile pyproject.toml --no-header --no-annotate --quiet
 PROJECT_LOCK := scripts/ratepool/project/template/ratepool.lock
 
