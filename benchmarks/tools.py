@@ -12,7 +12,7 @@ from ratepool.fitting import cmdstan, conda
 
 WORKERS = Path(__file__).with_name("workers")
 BRMS = ["r-base=4.5", "r-brms", "r-cmdstanr", "r-jsonlite", f"cmdstan={cmdstan.VERSION}"]
-BAMBI = ["python=3.13", "pip", "gxx"]  # on Python 3.11, pip would take a much older bambi
+BAMBI = ["python=3.14", "pip", "gxx"]
 
 Launch = tuple[list[str | Path], dict[str, str]]  # a worker's command and its environment variables
 

@@ -12,9 +12,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        include:  # types are checked against the oldest Python's libraries
-          - {python: "3.11", command: .ci/run}
-          - {python: "3.13", command: make test}
+        command: [.ci/run, make test]
     steps:
       - uses: actions/checkout@v6
         with:
@@ -22,7 +20,7 @@ jobs:
 
       - uses: actions/setup-python@v6
         with:
-          python-version: ${{ matrix.python }}
+          python-version-file: .python-version
           cache: pip
           cache-dependency-path: requirements.lock
 

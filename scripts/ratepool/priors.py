@@ -42,11 +42,11 @@ class Prior:
         listed = ", ".join(f"{value:.12g}" for value in self.arguments)
         return f"{self.family}({listed})" if listed else self.family
 
-    def rounded(self) -> "Prior":
+    def rounded(self) -> Prior:
         """For people, where it was set from the data."""
         return Prior(self.family, tuple(float(f"{value:.3g}") + 0.0 for value in self.arguments))
 
-    def scaled(self, factor: float) -> "Prior":
+    def scaled(self, factor: float) -> Prior:
         """The prior of a coefficient or an SD, once that is multiplied by `factor`."""
         match self.family, self.arguments:
             case "exponential", (rate,):

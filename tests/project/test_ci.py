@@ -41,6 +41,7 @@ def test_every_dependency_has_a_lower_bound():
 
 def test_the_workflow_installs_the_tested_versions(job):
     [python] = [step["with"]["python-version"] for step in job if "setup-python" in step.get("uses", "")]
+    assert python == (ROOT / ".python-version").read_text().strip()
     assert any("pip install --quiet --constraint ratepool.lock" in step.get("run", "") for step in job)
     locked = pins("ratepool.lock", python)
     assert locked.items() <= pins(ROOT / "requirements.lock", python).items(), "run `make lock`"

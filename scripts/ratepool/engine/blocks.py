@@ -5,7 +5,7 @@ along its axes. The terms are the coefficients, then each grouping's effects.
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -17,7 +17,7 @@ DRAWS = 4
 ROUNDING = 4e-15
 FEW_LEVELS = 30  # so few effects set the coefficients' width through their SD, and so come before them
 MOST_ROTATED = 600  # levels; the axes of a larger block are its levels themselves
-Matrix: TypeAlias = Floats | sparse.csr_array
+type Matrix = Floats | sparse.csr_array
 
 
 class Place(NamedTuple):

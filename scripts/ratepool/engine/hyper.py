@@ -26,7 +26,7 @@ class Guess:
     scale: Floats  # a Cholesky factor
     start: Floats  # the first centre
 
-    def is_near(self, other: "Guess") -> bool:
+    def is_near(self, other: Guess) -> bool:
         change = np.column_stack([self.centre - other.centre, self.scale - other.scale])
         return bool(np.abs(np.linalg.solve(self.scale, change)).max() < 0.15)
 
@@ -83,7 +83,7 @@ class Covariance(Guess):
             g = small.solve_transposed(root, small.solve(root, small.apply(small.transposed(factor), pull)))
             misfit = (response - small.apply(reach, small.apply(factor, g))) ** 2 + g**2
             by_axis = misfit.sum(axis=0).mean(axis=0) / 2 + small.log_determinant(root)[0]
-            prior = sum(map(log_density, self.priors, np.hstack([sd, partial]).T))
+            prior = sum(map(log_density, self.priors, np.hstack([sd, partial]).T, strict=True))
             jacobian = np.log(np.cosh(x[:, :width])).sum(axis=1) + np.log1p(-(partial**2)).sum(axis=1)
             return np.where((sd >= 0).all(axis=1), prior + jacobian - step * by_axis.sum(axis=1), -np.inf)
 

@@ -65,7 +65,9 @@ def fit_pilot(model: Model) -> Pilot:
         last: list[Guess | None] = [*covariances, dispersion]
         covariances = [_refined(each, at, blocks, draws) for at, each in enumerate(covariances)]
         eta = eta + np.sign(step) * np.log1p(np.abs(step))  # short enough for the curvature to hold
-        variance = sum(map(_effect_variance, model.groupings, level_weights, factors), np.zeros_like(eta))
+        variance = sum(
+            map(_effect_variance, model.groupings, level_weights, factors, strict=True), np.zeros_like(eta)
+        )
         nodes = eta + np.sqrt(variance.clip(0, 9)) * NODES[:, None]
         dispersion = dispersion and dispersion.refined(model, nodes, SHARES)
         pilot = Pilot(terms, blocks, covariances, dispersion)

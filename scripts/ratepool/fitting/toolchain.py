@@ -34,7 +34,7 @@ SOLVER = r"\b(ode|dae|solve|integrate|reduce|map|laplace)_"
 COMPILER_BYTES = 2_500_000_000  # the memory that one compile may take
 
 
-def compiled(program: str, stan_dir: Path = STAN_DIR) -> "CmdStanModel":
+def compiled(program: str, stan_dir: Path = STAN_DIR) -> CmdStanModel:
     """The model of `stan_dir`/`program`.stan."""
     from cmdstanpy import CmdStanModel
 

@@ -20,7 +20,7 @@ class Varying:
     """One bracket's effects on one grouping, as in (1 + x | g)."""
 
     columns: tuple[str, ...]  # that make up the groups
-    effects: "Terms"
+    effects: Terms
     correlated: bool
 
 

@@ -43,14 +43,14 @@ class Node:
     text: str  # as R prints it
     kind: Literal["name", "number", "text", "logical", "call"]
     value: str = field(compare=False)  # the column, literal, function or operator; "(" for parentheses
-    arguments: tuple["Node", ...] = field(default=(), compare=False)
+    arguments: tuple[Node, ...] = field(default=(), compare=False)
     keywords: tuple[str, ...] = field(default=(), compare=False)  # one per argument, "" if it has none
     depth: int = field(default=1, compare=False)
 
     def calls(self, *functions: str) -> bool:
         return self.kind == "call" and self.value in functions
 
-    def walk(self) -> Iterator["Node"]:
+    def walk(self) -> Iterator[Node]:
         """This node and all below it, from left to right."""
         stack = [self]
         while stack:
@@ -60,7 +60,7 @@ class Node:
     def columns(self) -> list[str]:
         return list(dict.fromkeys(node.value for node in self.walk() if node.kind == "name"))
 
-    def unwrapped(self) -> "Node":
+    def unwrapped(self) -> Node:
         """Without the parentheses around it."""
         return self.arguments[0].unwrapped() if self.calls("(") else self
 

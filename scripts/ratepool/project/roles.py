@@ -41,7 +41,7 @@ class Profile:
         return len(self.column.codes)
 
     @cached_property
-    def glimpse(self) -> "Profile":
+    def glimpse(self) -> Profile:
         """Some of its rows, where it has too many distinct cells to parse them all."""
         if len(self.column.distinct) <= GLIMPSE:
             return self
@@ -67,7 +67,7 @@ class Profile:
         cells = self.glimpse.column
         return bool(2 * cells.where(lambda text: key in joined_figures(text)).sum() > (~cells.missing).sum())
 
-    def part(self, key: str) -> "Profile":
+    def part(self, key: str) -> Profile:
         return Profile(self.column.measured(key), self.is_first)
 
     @cached_property
@@ -182,25 +182,25 @@ class Profile:
             return self.is_whole and self.is_identifier
         return not self.says(f"{words.MEASUREMENT} {words.REMARK}") and not are_dates(self.column.distinct)
 
-    def fits_in(self, other: "Profile") -> bool:
+    def fits_in(self, other: Profile) -> bool:
         """Whether this could count the events among the other's trials."""
         above, below = np.sum(self.values > other.values), np.sum(self.values < other.values)
         return bool(below > above and above <= max(self.rows > 3, (1 - MOSTLY) * self.rows))
 
-    def doubts(self, total: "Profile") -> list[str]:
+    def doubts(self, total: Profile) -> list[str]:
         """What else the events may be, where it is unclear that this column counts them."""
         # Beside no_patients, the no of no_deaths is a number.
         if self.says_non_events and not words.tokens(self.name)[:1] == words.tokens(total.name)[:1] == ["no"]:
             return [f"{total.term} - {self.term}"]
         return [f"round({self.term} * {total.term} / 100)"] if self.may_be_share else []
 
-    def determines(self, other: "Profile") -> bool:
+    def determines(self, other: Profile) -> bool:
         """Whether each of its values goes with one of the other's."""
         return (
             len(pd.unique(self.column.codes * len(other.column.distinct) + other.column.codes)) == self.levels
         )
 
-    def sums(self, first: "Profile", second: "Profile") -> bool:
+    def sums(self, first: Profile, second: Profile) -> bool:
         agree = self.values == first.values + second.values
         return bool(agree.sum() >= 2 and (agree | np.isnan(self.values + first.values + second.values)).all())
 

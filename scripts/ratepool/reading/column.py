@@ -33,15 +33,15 @@ class Column:
     @classmethod
     def of(
         cls, name: str, distinct: np.ndarray, codes: Integers, stored_numbers: frozenset[str] = frozenset()
-    ) -> "Column":
+    ) -> Column:
         return cls(
             name, distinct, codes, cache(lambda: Readings.of(distinct, stored_numbers)), stored_numbers
         )
 
-    def take(self, rows: np.ndarray) -> "Column":
+    def take(self, rows: np.ndarray) -> Column:
         return replace(self, codes=self.codes[rows])
 
-    def only(self, rows: np.ndarray) -> "Column":
+    def only(self, rows: np.ndarray) -> Column:
         """These rows, with no trace of the others' cells."""
         used = np.bincount(self.codes[rows], minlength=len(self.distinct)) > 0
         codes = (np.cumsum(used) - 1)[self.codes[rows]]
@@ -90,7 +90,7 @@ class Column:
         """The rows that give a count with its total, as 12/150."""
         return self.words_where(lambda text: "total" in count_parts(text, self.name))
 
-    def counted(self, part: Part) -> "Column":
+    def counted(self, part: Part) -> Column:
         """With each cell such as 12/150 or 12 (8%) cut down to the number that is wanted of it."""
 
         def cut(text: str) -> str:
@@ -99,11 +99,11 @@ class Column:
 
         return self._with_words(cut)
 
-    def measured(self, key: str) -> "Column":
+    def measured(self, key: str) -> Column:
         """Likewise for a cell such as 5.1 (1.2) or 1.2 (0.9-1.5). `key` is mean, sd, estimate or a limit."""
         return self._with_words(lambda text: joined_figures(text).get(key, text))
 
-    def _with_words(self, change: Callable[[str], str]) -> "Column":
+    def _with_words(self, change: Callable[[str], str]) -> Column:
         distinct, words = self.distinct.copy(), self._words
         distinct[words] = [change(text) for text in distinct[words]]
         return Column.of(self.name, distinct, self.codes, self.stored_numbers) if words.any() else self

@@ -67,7 +67,7 @@ def _decode(content: bytes, source: Source) -> tuple[str, list[str]]:
         text = (
             content.decode(encoding).replace("\ufeff", "").rstrip("\x1a")
         )  # joined files have several marks
-    except (UnicodeError, LookupError):
+    except UnicodeError, LookupError:
         raise InputError(
             f"{source.data} is not a workbook, nor text in {source.encoding or 'one known encoding'}. "
             "Save it as .xlsx or 'CSV UTF-8', or name its encoding, as in encoding: cp1250"

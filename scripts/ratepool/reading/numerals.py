@@ -48,9 +48,7 @@ class Readings:
     missing: np.ndarray
 
     @classmethod
-    def of(
-        cls, texts: Sequence[str] | np.ndarray, stored_numbers: frozenset[str] = frozenset()
-    ) -> "Readings":
+    def of(cls, texts: Sequence[str] | np.ndarray, stored_numbers: frozenset[str] = frozenset()) -> Readings:
         pairs = ((float(text),) * 2 if text in stored_numbers else _parse_both_ways(text) for text in texts)
         point, comma = np.fromiter(pairs, dtype=(float, 2), count=len(texts)).T
         missing = np.isnan(point) & np.isnan(comma)

@@ -18,7 +18,7 @@ MISSING = "is missing, so select cannot compare it. Fill it in, or leave such ro
 NOT_A_NUMBER = "is not a number, so select cannot compare it."
 
 
-def select_rows(table: "Table", selection: Mapping[str, Selection]) -> None:
+def select_rows(table: Table, selection: Mapping[str, Selection]) -> None:
     chosen = np.ones(len(table), dtype=bool)
     for column, given in selection.items():
         chosen &= _by_value(table, column, given)
@@ -38,7 +38,7 @@ def worded(selection: Mapping[str, Selection]) -> str:
     return " and ".join(f"{column} is {_worded(given)}" for column, given in selection.items())
 
 
-def _by_value(table: "Table", column: str, given: Selection) -> np.ndarray:
+def _by_value(table: Table, column: str, given: Selection) -> np.ndarray:
     def holding(values: str | list[str]) -> np.ndarray:
         rows = np.zeros(len(table), dtype=bool)
         for value in as_list(values):
@@ -51,7 +51,7 @@ def _by_value(table: "Table", column: str, given: Selection) -> np.ndarray:
     return rows if given.exactly is None else rows & cells.where(given.exactly.__eq__)
 
 
-def _by_number(table: "Table", chosen: np.ndarray, column: str, rule: Rule) -> np.ndarray:
+def _by_number(table: Table, chosen: np.ndarray, column: str, rule: Rule) -> np.ndarray:
     """For each of the rows chosen so far."""
     rest, markers = table.snapshot(), set(map(fold, table.source.suppressed))
     rest.set_aside(~chosen)

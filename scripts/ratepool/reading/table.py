@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from copy import copy
 from functools import lru_cache
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -36,7 +36,6 @@ LOST_DIGITS = (
 )
 
 
-T = TypeVar("T")
 _parsed: ContextVar[dict[tuple, Any] | None] = ContextVar("parsed", default=None)
 
 
@@ -50,7 +49,7 @@ def reading_once() -> Iterator[None]:
         _parsed.reset(token)
 
 
-def once(key: tuple, make: Callable[[], T]) -> T:
+def once[T](key: tuple, make: Callable[[], T]) -> T:
     """What `make` gives. Inside `reading_once`, it is called once for each key."""
     if (parsed := _parsed.get()) is None:
         return make()
@@ -64,7 +63,7 @@ def file_key(source: Source) -> tuple:
     return source.data, source.sheet, source.encoding, source.header_row
 
 
-def read_table(source: Source, wanted: Sequence[str]) -> "Table":
+def read_table(source: Source, wanted: Sequence[str]) -> Table:
     """The selected rows of a file. The `wanted` column names help to find its header."""
     names = [*wanted, *source.select]
     whole = once((file_key(source), frozenset(names)), lambda: Table(read_cells(source, names), source))

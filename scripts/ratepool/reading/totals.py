@@ -100,7 +100,7 @@ class _Counts:
     rounding: float  # 5 or 10 where every count is published to the nearest such, and otherwise 0
 
     @classmethod
-    def of(cls, counts: Floats, worded: np.ndarray, named: np.ndarray) -> "_Counts":
+    def of(cls, counts: Floats, worded: np.ndarray, named: np.ndarray) -> _Counts:
         values = np.clip(np.nan_to_num(counts), 0, 1e15)
         steps = np.gcd.reduce(values.astype(np.int64)).clip(1)
         step = np.gcd.reduce(steps)

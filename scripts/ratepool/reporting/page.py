@@ -32,7 +32,7 @@ def page(
     report: Report,
     title: str,
     notes: Sequence[str],
-    pictures: Mapping[str, "Picture"],
+    pictures: Mapping[str, Picture],
     unit_files: Sequence[str] = (),
 ) -> str:
     notes = [note for note in notes if note not in report.answer]
@@ -41,7 +41,7 @@ def page(
     )
 
 
-def unit_page(one: Page, source: str, verdict: Verdict, pictures: Mapping[str, "Picture"]) -> str:
+def unit_page(one: Page, source: str, verdict: Verdict, pictures: Mapping[str, Picture]) -> str:
     """`source` is the title of the report that it comes from."""
     return templates.get_template("unit.html").render(
         page=one, title=f"{source}: {one.title}", verdict=verdict, pictures=pictures, has_files=False

@@ -1,7 +1,5 @@
 """What a kind of analysis hands over to be written: tables, and a page as plain text and blocks."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal

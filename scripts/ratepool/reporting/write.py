@@ -6,14 +6,13 @@ import unicodedata
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from ratepool.reporting.page import page, unit_page
 from ratepool.reporting.render import render
 from ratepool.reporting.report import Listing, Page, Plot, Report, Section, Verdict
 from ratepool.reporting.spreadsheet import csv_text
 
-T = TypeVar("T")
 LONGEST_STEM = 60
 DEVICES = re.compile(r"con|prn|aux|nul|com\d|lpt\d", re.IGNORECASE)  # no file on Windows has these names
 
@@ -59,7 +58,7 @@ def file_stems(names: Sequence[str]) -> list[str]:
     return list(stems.values())
 
 
-def _blocks(sections: Sequence[Section], kind: type[T]) -> list[T]:
+def _blocks[T](sections: Sequence[Section], kind: type[T]) -> list[T]:
     return [block for section in sections for block in section.blocks if isinstance(block, kind)]
 
 
@@ -74,7 +73,7 @@ def _write(path: Path, content: bytes | str) -> Path:
     return path
 
 
-def _run_all(jobs: Sequence[Callable[[], T]], threads: int) -> list[T]:
+def _run_all[T](jobs: Sequence[Callable[[], T]], threads: int) -> list[T]:
     workers = min(threads, len(jobs))
     if workers < 2:
         return [job() for job in jobs]

@@ -13,7 +13,7 @@ def data_key(data: Any) -> str | None:
     """None if the data hold something whose contents cannot be told, such as a function."""
     try:
         return digest(_contents(data))
-    except (TypeError, RecursionError):
+    except TypeError, RecursionError:
         return None
 
 

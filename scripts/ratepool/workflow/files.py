@@ -45,7 +45,7 @@ def read_record(path: Path) -> dict[str, Any] | None:
     """A record from `write_record`; None for a file that is absent, damaged, foreign or of a later format."""
     try:
         record = json.loads(path.read_bytes())
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
     ours = isinstance(record, dict) and record.pop("format_version", None) in range(1, FORMAT_VERSION + 1)
     return record if ours else None

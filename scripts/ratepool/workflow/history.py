@@ -59,7 +59,7 @@ class Runs:
     def summaries(self) -> list[Summary]:
         return [*self.current.values(), *self.previous.values()]
 
-    def then(self, summaries: dict[str, Summary]) -> "Runs":
+    def then(self, summaries: dict[str, Summary]) -> Runs:
         """These runs and one more. Writing the same results again, as after a kill, makes no new run."""
         return Runs(summaries, self.previous if summaries == self.current else self.current)
 

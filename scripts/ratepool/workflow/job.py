@@ -34,7 +34,7 @@ class Job:
     inputs: Inputs
     slots: list[Slot] = field(default_factory=list)  # all that its overview lists, if it has one
     notes: list[str] = field(default_factory=list)  # for that overview
-    parts: list["Job"] = field(default_factory=list)  # of the slots that can be analysed
+    parts: list[Job] = field(default_factory=list)  # of the slots that can be analysed
 
     @property
     def folder(self) -> Path:
@@ -92,7 +92,7 @@ def load_orders() -> Orders:
         saved = json.loads(ORDERS.read_text())
         saved["jobs"] = {name: _job(job) for name, job in saved["jobs"].items()}
         return Orders(**saved)
-    except (AttributeError, KeyError, OSError, TypeError, ValueError):
+    except AttributeError, KeyError, OSError, TypeError, ValueError:
         raise InputError(f"{ORDERS} was deleted or damaged during this run. Run again.") from None
 
 

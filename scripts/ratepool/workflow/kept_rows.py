@@ -29,7 +29,7 @@ class Rows:
     is_private: bool
 
 
-def save_rows(rows: "pd.DataFrame", analysis: str) -> str:
+def save_rows(rows: pd.DataFrame, analysis: str) -> str:
     """Keep the rows under a name made from their content, and return it."""
     text = rows.to_csv(float_format="%.15g", lineterminator="\r\n", index_label="").encode()
     # With the analysis in the name, two jobs never write one file.
@@ -47,7 +47,7 @@ def read_rows(results: Path, summary: Summary) -> Rows | None:
             public if public.exists() else PRIVATE / name, "rt", encoding="utf-8", newline=""
         ) as file:
             (_, *columns), *lines = csv.reader(file)
-    except (OSError, EOFError, ValueError, zlib.error, csv.Error):
+    except OSError, EOFError, ValueError, zlib.error, csv.Error:
         return None
     if any(len(line) != len(columns) + 1 for line in lines):
         return None

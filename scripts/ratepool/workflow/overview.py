@@ -25,7 +25,7 @@ def list_of_fits(job: Job) -> xr.DataTree:
     return xr.DataTree.from_dict({"parts": xr.Dataset(columns, {"part": [slot.name for slot in slots]})})
 
 
-def write_overview(job: Job, folder: Path) -> tuple["Report", dict[str, Any]]:
+def write_overview(job: Job, folder: Path) -> tuple[Report, dict[str, Any]]:
     """Write its files, and return it with what the entry's summary keeps of the parts."""
     # Imported here, since the fit has no use for them.
     from ratepool.reporting.overview import Finished, Unfinished

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from ratepool.config import CONFIG, Config, Entry, read_config
 from ratepool.problems import InputError, raise_if_any
@@ -16,8 +16,6 @@ from ratepool.workflow.job import Job, Orders
 from ratepool.workflow.manifest import is_current
 from ratepool.workflow.ordering import entry_provenance, job_from_data, job_from_summary
 from ratepool.workflow.seal import sealed_key
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -66,7 +64,7 @@ def load_project(path: Path = CONFIG) -> list[tuple[Analysis, Any]]:
     return [(loaded.settings, loaded.data) for loaded in every if loaded.settings and not loaded.problems]
 
 
-def for_each_entry(config: Config, work: Callable[[Entry], T]) -> list[T]:
+def for_each_entry[T](config: Config, work: Callable[[Entry], T]) -> list[T]:
     """Work on every entry before raising. Each problem comes once, though entries may share a file."""
     results, problems = [], defaultdict[str, list[str]](list)
     for entry in config.entries:

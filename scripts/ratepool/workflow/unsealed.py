@@ -37,7 +37,7 @@ def has_first_layout(path: Path) -> bool:
     try:
         with h5py.File(path, locking=False) as file:
             return "fit_key" in file.attrs and _is_known(file, "")
-    except (OSError, KeyError, RuntimeError, ValueError):  # h5py's errors for a damaged file
+    except OSError, KeyError, RuntimeError, ValueError:  # h5py's errors for a damaged file
         return False
 
 

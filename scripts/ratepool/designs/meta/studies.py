@@ -34,7 +34,7 @@ class Studies:
     year_column: str | None = None  # where the layout has one of its own
     bias_columns: dict[str, str] = field(default_factory=dict)  # likewise, by their domains
 
-    def without(self, rows: Mask, reason: str) -> "Studies":
+    def without(self, rows: Mask, reason: str) -> Studies:
         leave_out(self.table, rows, reason)
         return replace(self, trials=self.trials.take(~rows))
 

@@ -90,7 +90,7 @@ def _answer(data: Data, shown: list[Result], tuned: Result, interval: float) -> 
 
 def _introduction(data: Data, every: list[Result]) -> Section:
     (x, y), line = data.rows.columns, data.line
-    slope, intercept, error = map(wording.to_sd, line.estimates, line.standard_errors)
+    slope, intercept, error = map(wording.to_sd, line.estimates, line.standard_errors, strict=True)
     cells = pd.DataFrame(
         {
             "Run": item.run.name,

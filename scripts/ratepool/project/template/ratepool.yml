@@ -26,7 +26,7 @@ jobs:
 
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.13"
+          python-version: "3.14"
 
       - name: Install ratepool  # with the versions in ratepool.lock, so that a new release refits nothing
         id: install

@@ -48,7 +48,7 @@ class Named:
     variant: str  # empty for a main analysis
     values: dict[str, str]  # of the columns of `each`
 
-    def contains(self, other: "Named") -> bool:
+    def contains(self, other: Named) -> bool:
         """As the outcome 7.1 does its subgroup 7.1.2."""
         return not self.values and not self.variant and is_piece(other.name, self.name)
 

@@ -80,7 +80,7 @@ def _ranked(main: Finished, rivals: list[Finished]) -> tuple[pd.DataFrame | None
             return None, "", [*problems, *(PROSE.of_part(main.name, text) for text in error.problems)]
         units = units_left_out(trees[main.name])
     table.insert(1, "main", main.name)
-    table["standing"] = ["best", *map(standing, table["elpd_diff"][1:], table["se_diff"][1:])]
+    table["standing"] = ["best", *map(standing, table["elpd_diff"][1:], table["se_diff"][1:], strict=True)]
     return table, units, problems
 
 

@@ -105,8 +105,8 @@ def parameter_section(results: Results) -> Section:
             f"Median ({results.words.level} interval)": [
                 numbers.estimate(row) for _, row in table.iterrows()
             ],
-            "Mean": map(numbers.number, table["mean"], table["mcse_mean"]),
-            "SD": map(partial(numbers.number, digits=2), table["sd"], table["mcse_mean"]),
+            "Mean": map(numbers.number, table["mean"], table["mcse_mean"], strict=True),
+            "SD": map(partial(numbers.number, digits=2), table["sd"], table["mcse_mean"], strict=True),
             "Name": table["name"],
         }
     )

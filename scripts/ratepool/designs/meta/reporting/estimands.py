@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, NamedTuple, TypeVar
+from typing import Literal, NamedTuple
 
 import numpy as np
 import xarray as xr
@@ -21,8 +21,6 @@ from ratepool.designs.meta.reporting.words import Words, capitalised
 from ratepool.designs.meta.settings import Settings
 from ratepool.reporting import numbers
 from ratepool.reporting.estimand import Estimand
-
-T = TypeVar("T")
 
 
 class OfRisks(NamedTuple):
@@ -48,7 +46,7 @@ OF_RISKS = {
 }
 
 
-def shared(function: Callable[[xr.Dataset], T]) -> Callable[[xr.Dataset], T]:
+def shared[T](function: Callable[[xr.Dataset], T]) -> Callable[[xr.Dataset], T]:
     """Keeps the result for the latest posterior, so that several estimands can share a costly step."""
     latest: list[tuple[xr.Dataset, T]] = []
 

@@ -28,7 +28,7 @@ class Outcome:
     def __str__(self) -> str:
         return f"{self.number} '{self.name}'" if self.name else self.number
 
-    def among(self, rows: Mask) -> "Outcome":
+    def among(self, rows: Mask) -> Outcome:
         return self if rows.all() else replace(self, selected=rows)
 
     @property

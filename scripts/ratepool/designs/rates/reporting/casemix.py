@@ -48,7 +48,7 @@ class Rows:
             return np.zeros(len(self.weights), bool)
         return self.model.privacy.withholds(self.model.data.encoder.matrix(self.predictors))
 
-    def mix(self, left_out: np.ndarray) -> "Mix | None":
+    def mix(self, left_out: np.ndarray) -> Mix | None:
         kept = ~left_out & (self.weights > 0)
         if not kept.any():
             return None

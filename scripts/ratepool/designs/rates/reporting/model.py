@@ -60,7 +60,7 @@ class Effects:
     def draws(self) -> int:
         return self.b.shape[1]
 
-    def affordable(self, rows: int) -> "Effects":
+    def affordable(self, rows: int) -> Effects:
         """As many evenly spaced draws as work on this many rows can afford."""
         step = -(-self.draws // max(WORK // rows, FEWEST_DRAWS))
         factors, r = ([np.ascontiguousarray(x[..., ::step]) for x in each] for each in (self.factors, self.r))

@@ -73,7 +73,7 @@ class Division:
         return cls(cell, *np.zeros((2, cell.max() + 1), bool))
 
     @classmethod
-    def of(cls, cell: Integers, earlier: Sequence["Division"], fewest: int) -> Self:
+    def of(cls, cell: Integers, earlier: Sequence[Division], fewest: int) -> Self:
         """What a table must withhold for having few rows, given the tables that are published before it."""
         sizes = np.bincount(cell)
         small = sizes < fewest
@@ -88,7 +88,7 @@ class Division:
             uncounted[_smallest(sizes, exposed[block] & ~uncounted, block)] = True
         return cls(cell, small, uncounted)
 
-    def suppressed(self, threshold: Threshold, earlier: Sequence["Division"]) -> Self:
+    def suppressed(self, threshold: Threshold, earlier: Sequence[Division]) -> Self:
         """With small counts withheld too, and as many more as it takes for no subtraction to tell of one.
 
         The grand total is taken to be known, since the estimates nearly give it.
@@ -109,7 +109,7 @@ class Division:
                 own.uncounted[_smallest(cost, spare, block)] = True
         return own
 
-    def exposed(self, threshold: Threshold, other: "Division", block: Integers) -> Mask:
+    def exposed(self, threshold: Threshold, other: Division, block: Integers) -> Mask:
         """By cell: whether subtraction within its block tells what this table withholds, or the other."""
         mine, theirs = (
             threshold.tells(table.cell, table.uncounted[table.cell], block[self.cell])

@@ -29,7 +29,7 @@ class Side:
         above = law.above(counts)
         return np.where(law.mean > 0, above if self.sign > 0 else 1 - above, 0.5)
 
-    def take(self, units: Integers) -> "Side":
+    def take(self, units: Integers) -> Side:
         return Side(self.sign, self.expected.take(units), self.margin.take(units))
 
 
