@@ -148,7 +148,7 @@ def _sample(
         by_chain = list(pool.map(run, range(1, chains + 1)))
     values = {name: np.stack([chain.pop(name) for chain in by_chain]) for name in names}
     tree = label({name: values[name] for name in WANTED})
-    stats = {
+    stats: dict[str, Any] = {
         name: (SAMPLE, values[column][..., 0].astype(kind)) for name, (column, kind) in SAMPLE_STATS.items()
     }
     tree["sample_stats"] = xr.Dataset(stats, tree["log_prior"].dataset.coords)

@@ -26,7 +26,7 @@ def at_problems(at: Mapping[str, str], encoder: Encoder, predictors: pd.DataFram
 def value_problem(name: str, value: str, encoder: Encoder) -> str | None:
     """Why a predictor cannot have this value."""
     levels = encoder.column_levels.get(name)
-    if levels is None and not np.isfinite(encoder.value_of(name, value)):
+    if levels is None and not np.isfinite(float(encoder.value_of(name, value))):
         if name in encoder.first_years:
             return f"'{name}' holds dates, and '{value}' is not one such as 2024-01-31."
         return f"'{name}' is numeric, and '{value}' is not a number."

@@ -10,7 +10,7 @@ from ratepool.arrays import Floats
 from ratepool.formula.syntax import Node
 from ratepool.problems import InputError
 
-COMPARISONS = {
+COMPARISONS: dict[str, Callable[..., Any]] = {
     "==": np.equal,
     "!=": np.not_equal,
     "<": np.less,
@@ -18,7 +18,7 @@ COMPARISONS = {
     ">": np.greater,
     ">=": np.greater_equal,
 }
-LOGIC = {"&": np.logical_and, "|": np.logical_or, "!": np.logical_not}
+LOGIC: dict[str, Callable[..., Any]] = {"&": np.logical_and, "|": np.logical_or, "!": np.logical_not}
 OPERATORS: dict[str, Callable[..., Any]] = {
     "(": lambda x: x,
     "+": lambda x, y=0.0: x + y,

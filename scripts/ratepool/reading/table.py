@@ -196,7 +196,7 @@ class Table:
         listed = rows[:MOST_LISTED]
         for row, where, value in zip(listed, self.describe_rows(listed), found.text[listed], strict=True):
             shown = f"'{value}'" if value else "the value"
-            said = message if isinstance(message, str) else message[row]
+            said = message if isinstance(message, str) else message[int(row)]
             self.problems.append(BadCell(f"{self.place}, {where}, column '{found.name}': {shown} {said}"))
         if more := len(rows) - len(listed):
             self.problems.append(

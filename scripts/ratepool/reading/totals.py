@@ -103,7 +103,7 @@ class _Counts:
     def of(cls, counts: Floats, worded: np.ndarray, named: np.ndarray) -> _Counts:
         values = np.clip(np.nan_to_num(counts), 0, 1e15)
         steps = np.gcd.reduce(values.astype(np.int64)).clip(1)
-        step = np.gcd.reduce(steps)
+        step = int(np.gcd.reduce(steps))
         return cls(values, np.isnan(counts), worded, named, steps, step if step in (5, 10) else 0)
 
     def totals(self, groupings: list[Integers]) -> Iterator[Integers]:
@@ -212,7 +212,7 @@ class _Counts:
                         self._chance(own[None], size) * len(sizes) < FALSE_ALARM
                         or (parts >= 2 * size > 2 and self._is_close(own, parts + size))
                     )
-                    found[level] |= bool(exact) or self._is_near(own, other, size, parts, worded[level])
+                    found[level] |= bool(exact) or self._is_near(own, other, size, parts, bool(worded[level]))
         return np.flatnonzero(found[codes])
 
     def _second_breakdown(self, codes: Integers, sums: Floats, groupings: list[Integers]) -> Integers:

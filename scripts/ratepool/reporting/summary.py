@@ -59,7 +59,8 @@ def histogram(draws: Floats, bins: int = 40, limits: tuple[float, float] | None 
     """
     values = np.ravel(draws)
     if limits is None:
-        limits = tuple(np.quantile(values[np.isfinite(values)], [0.001, 0.999]))
+        lowest, highest = np.quantile(values[np.isfinite(values)], [0.001, 0.999])
+        limits = lowest, highest
     counts, edges = np.histogram(values, bins, limits)
     density = counts / (values.size * np.diff(edges))
     return pd.DataFrame({"left": edges[:-1], "right": edges[1:], "density": density})

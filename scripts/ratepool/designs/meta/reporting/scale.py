@@ -67,7 +67,7 @@ class Fixed:
     def to_show(cls, measure: Measure, draws: Floats, study_error: float = math.inf) -> Self:
         """Two decimals for a ratio, as journals print it, or as many as the intervals need."""
         lower, median, upper = np.quantile(draws, [0.025, 0.5, 0.975])
-        margin = (upper - lower) / 2
+        margin = float(upper - lower) / 2
         if measure.is_ratio:
             return cls(measure, min(max(2, -math.floor(math.log10(min(margin, median / 2)))), MOST_DECIMALS))
         if measure.has_unit:

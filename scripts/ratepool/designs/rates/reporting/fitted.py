@@ -29,7 +29,7 @@ class Fitted:
             np.einsum("re,er->r", term.design, r.mean(axis=2, dtype=float)[:, term.index])
             for term, r in zip(counts.groupings, effects.r, strict=True)
         ]
-        own = {} if model.k is None else {str(counts.family.parameter): np.median(model.k)}
+        own = {} if model.k is None else {str(counts.family.parameter): np.asarray(np.median(model.k))}
         return cls(counts, effects, flat(model.posterior["b"]).mean(axis=0), parts, counts.dispersion(own))
 
     def eta(self, groupings: list[int] | None = None) -> Floats:

@@ -103,7 +103,7 @@ class Division:
         ]
         withheld = -1
         while withheld < own.uncounted.sum():
-            withheld = own.uncounted.sum()
+            withheld = int(own.uncounted.sum())
             for table, block in tables:
                 spare = own.exposed(threshold, table, block) & ~own.uncounted & has_trials
                 own.uncounted[_smallest(cost, spare, block)] = True

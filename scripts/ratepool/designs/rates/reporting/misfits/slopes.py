@@ -69,7 +69,7 @@ def _varies(column: Floats, group: Integers, fitted: Fitted) -> float | None:
         return None
     # Rows that scatter about their own group's line are no sign of a slope.
     scores /= np.sqrt(
-        fitted.overdispersion((scores[varied] ** 2 / second[varied]).sum(), len(totals) + varied.sum())
+        fitted.overdispersion((scores[varied] ** 2 / second[varied]).sum(), len(totals) + int(varied.sum()))
     )
     weight = 1 / (second + PLAUSIBLE**-2)
     scores -= second * (weight @ scores) / (weight @ second)  # less the effect that they share
