@@ -49,7 +49,7 @@ def _draw_panel(figure: Figure, panel: Panel, top: float) -> None:
     heights = np.array([height_of(line) for line in panel.lines])
     bottom, placed = (
         top - heights.sum(),
-        list(zip(top - heights.cumsum() + heights / 2, panel.lines, strict=True)),
+        list(zip((top - heights.cumsum() + heights / 2).tolist(), panel.lines, strict=True)),
     )
     header = Line("header", {"label": panel.title, "studies": "Studies", "effect": "Estimate (interval)"})
     for y, line in [(top + LINE, header), *placed]:

@@ -1,6 +1,6 @@
 """The lines of a forest plot, and what is drawn for them between its columns of text."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
@@ -53,7 +53,8 @@ class Axis:
         cls, lines: Sequence[Line], measure: Measure, sides: tuple[str, str] | None, pooled: float | None
     ) -> Self:
         """With room for no effect, every point and the last diamond. The widest intervals end in arrows."""
-        straight, back = (np.log, np.exp) if measure.is_ratio else (np.asarray, np.asarray)
+        straight: Callable[..., np.ndarray] = np.log if measure.is_ratio else np.asarray
+        back: Callable[..., np.ndarray] = np.exp if measure.is_ratio else np.asarray
         drawn = straight([each for line in lines for each in (line.observed, line.modelled) if each])
         diamond = straight([line.modelled for line in lines if line.kind == "pooled" and line.modelled][-1:])
         whole = [*drawn[:, 0], *diamond.ravel(), *([] if measure.null is None else [0])]
