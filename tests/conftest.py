@@ -13,8 +13,16 @@ from ratepool.designs.meta.arms import arm_model
 from ratepool.designs.meta.trials import Trials
 from ratepool.model.glmm import Model
 from ratepool.model.terms import Grouping, GroupTerm
+from ratepool.reporting.style import house_style
 
 ROOT = Path(__file__).parents[1]
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _figures_in_style():
+    """For the tests that call a plot's `draw` themselves."""
+    with house_style():
+        yield
 
 
 @pytest.fixture(scope="session")

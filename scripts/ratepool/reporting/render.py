@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from ratepool.reporting.fonts import families_for
-from ratepool.reporting.style import DPI
+from ratepool.reporting.style import DPI, house_style
 
 MISSING_GLYPH = r"Glyph (\d+) .*missing from"
 NOT_XML = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]|\xef\xbf[\xbe\xbf]")  # a config's label may hold these
@@ -26,17 +26,22 @@ class Picture:
 
 
 def render(draw: Callable[[], Figure], with_svg: bool = True) -> Picture:
+    return in_style(lambda: _picture(draw(), with_svg))
+
+
+def in_style[T](draw: Callable[[], T]) -> T:
     """Draw a figure, and again with further fonts if it holds letters that the usual font lacks."""
-    with warnings.catch_warnings(record=True) as caught:
+    with house_style(), warnings.catch_warnings(record=True) as caught:
         warnings.filterwarnings("always", MISSING_GLYPH)
-        picture = _picture(draw(), with_svg)
+        drawn = draw()
     missing = {int(match[1]) for item in caught if (match := re.match(MISSING_GLYPH, str(item.message)))}
     if missing:
-        with mpl.rc_context({"font.family": [*mpl.rcParams["font.family"], *families_for(missing)]}):
-            return _picture(draw(), with_svg)
+        with house_style():
+            mpl.rcParams["font.family"] = [*mpl.rcParams["font.family"], *families_for(missing)]
+            return draw()
     for item in caught:
         warnings.warn_explicit(item.message, item.category, item.filename, item.lineno)
-    return picture
+    return drawn
 
 
 def _picture(figure: Figure, with_svg: bool) -> Picture:

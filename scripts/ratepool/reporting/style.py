@@ -1,10 +1,12 @@
-"""The look of every figure. Importing this sets matplotlib's defaults."""
+"""The look of every figure."""
 
+import io
 import re
 import unicodedata
+from contextlib import AbstractContextManager
 from typing import Any, Literal
 
-import matplotlib as mpl
+import matplotlib.style
 from matplotlib.axis import Axis
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
@@ -21,38 +23,49 @@ MARKERS = ("o", "s", "^", "D", "v", "P", "X")  # a second cue beside colour, for
 WIDTH = 7.0  # inches: a journal's full page width
 DPI = 200
 
-mpl.rcdefaults()  # a user's matplotlibrc must not change the results
-mpl.rcParams.update(
-    {
-        "text.parse_math": False,  # "$" in a label is a dollar sign
-        "font.family": ["DejaVu Sans"],
-        "font.size": 9,
-        "text.color": INK,
-        "axes.prop_cycle": cycler(color=PALETTE),
-        "axes.edgecolor": GREY,
-        "axes.labelcolor": INK,
-        "axes.linewidth": 0.7,
-        "axes.spines.top": False,
-        "axes.spines.right": False,
-        "axes.titlesize": 9.5,
-        "axes.titlelocation": "left",
-        "axes.titley": 1.0,  # a fixed place saves measuring the axes on every draw
-        "axes.axisbelow": True,
-        "axes.formatter.useoffset": False,
-        "grid.color": LIGHT,
-        "grid.linewidth": 0.5,
-        "xtick.color": GREY,
-        "ytick.color": GREY,
-        "xtick.labelcolor": INK,
-        "ytick.labelcolor": INK,
-        "xtick.labelsize": 8,
-        "ytick.labelsize": 8,
-        "lines.linewidth": 1.3,
-        "legend.frameon": False,
-        "legend.fontsize": 8,
-        "svg.hashsalt": "ratepool",  # the same ids on every run
-    }
-)
+PARAMS: dict[Any, Any] = {
+    "text.parse_math": False,  # "$" in a label is a dollar sign
+    "font.family": ["DejaVu Sans"],
+    "font.size": 9,
+    "text.color": INK,
+    "axes.prop_cycle": cycler(color=PALETTE),
+    "axes.edgecolor": GREY,
+    "axes.labelcolor": INK,
+    "axes.linewidth": 0.7,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.titlesize": 9.5,
+    "axes.titlelocation": "left",
+    "axes.titley": 1.0,  # a fixed place saves measuring the axes on every draw
+    "axes.axisbelow": True,
+    "axes.formatter.useoffset": False,
+    "grid.color": LIGHT,
+    "grid.linewidth": 0.5,
+    "xtick.color": GREY,
+    "ytick.color": GREY,
+    "xtick.labelcolor": INK,
+    "ytick.labelcolor": INK,
+    "xtick.labelsize": 8,
+    "ytick.labelsize": 8,
+    "lines.linewidth": 1.3,
+    "legend.frameon": False,
+    "legend.fontsize": 8,
+    "svg.hashsalt": "ratepool",  # the same ids on every run
+}
+
+
+def house_style() -> AbstractContextManager[None]:
+    """Draw inside this. A user's own style must not change the results, nor ours their plots."""
+    return matplotlib.style.context(["default", PARAMS])
+
+
+class ShownFigure(Figure):
+    """A notebook shows a plain figure only once pyplot has been used."""
+
+    def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
+        png = io.BytesIO()
+        self.savefig(png, format="png", dpi=DPI)
+        return png.getvalue(), {"width": round(self.get_figwidth() * DPI / 2)}
 
 
 def new_figure(
@@ -73,7 +86,7 @@ def blank_figure(
     height: float, *, width: float = WIDTH, layout: Literal["constrained", "compressed"] | None = None
 ) -> Figure:
     """A figure with no axes yet. Placing them by hand draws about twice as fast as a layout engine."""
-    figure = Figure(figsize=(width, height), dpi=DPI, layout=layout)
+    figure = ShownFigure(figsize=(width, height), dpi=DPI, layout=layout)
     FigureCanvasAgg(figure)
     return figure
 
