@@ -98,6 +98,7 @@ def _report_one(job: Job, settings: Analysis, data: Any, threads: int) -> None:
         "fit_key": job.fit_key,
         "fit_seconds": float(tree.attrs["fit_seconds"]),
         "attempts": attempts(tree),
+        "notes": data.notes,
     }
     summary = _summary(job, settings, made, save_rows(data.rows, job.name))
     with publishing(job.folder, job.key) as folder:
@@ -114,6 +115,13 @@ def _summary(job: Job, settings: Analysis, made: Any, rows_file: str) -> dict[st
         "fit_key": job.fit_key,
         "rows": job.rows,
         "rows_file": rows_file,
+        **findings(made),
+    }
+
+
+def findings(made: Any) -> dict[str, Any]:
+    """What a summary keeps of a report."""
+    return {
         "verdict": asdict(made.verdict),
         "answer": made.answer,
         "alarms": made.alarms,
