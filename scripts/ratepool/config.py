@@ -15,7 +15,7 @@ from ratepool.kinds import KINDS
 from ratepool.overrides import override_problems, overrides
 from ratepool.parts import SPLITTING_KEYS
 from ratepool.problems import InputError, raise_if_any, suggestion
-from ratepool.settings import Analysis, Source, Strict
+from ratepool.settings import Analysis, Frame, Source, Strict
 from ratepool.yaml_text import Document, Location, read_yaml
 
 CONFIG = Path("config.yaml")
@@ -23,12 +23,13 @@ RESERVED_NAMES = {"index.html", "changes.md", "manifest.json", "readme.md", "his
 UNSAFE_IN_NAMES = '/\\:*?"<>|{}'
 OPEN = "CHOOSE"  # as CHOOSE(a or b), a choice that `init` leaves to the user
 LONGEST_NAME = 150  # bytes
+DEFAULT_SEED = 1
 
 
 class TopLevel(Strict):
     """A ratepool project."""
 
-    seed: int = Field(1, ge=0)
+    seed: int = Field(DEFAULT_SEED, ge=0)
     """The seed of each analysis that has none of its own."""
     compare_with: Path | None = None
     """A results folder for changes.md to compare with, in place of the run before."""
@@ -105,6 +106,13 @@ def read_config(paths: Sequence[Path], given: Mapping[str, Any] | None = None) -
             entries.append(Entry(usable, str(document.path.parent), top.seed))
     compare_with = top.compare_with and _resolve(top.compare_with, origin["compare_with"].path.parent)
     return Config(entries, compare_with, problems)
+
+
+def read_entry(typed: dict[str, Any]) -> Config:
+    """An analysis that is in no file. Its paths are relative to the working folder."""
+    usable, found = _check_analysis(typed, set())
+    entries = [Entry(usable, ".", DEFAULT_SEED)] if usable else []
+    return Config(entries, None, [text for _, text in found])
 
 
 def json_schema() -> dict[str, Any]:
@@ -196,7 +204,7 @@ def _salvage(
 
 def _resolve(value: Any, folder: Path) -> Any:
     """Settings with each path made relative to the config's folder."""
-    if isinstance(value, Path):
+    if isinstance(value, Path) and not isinstance(value, Frame):
         return folder / value.expanduser() if value.parts[:1] == ("~",) else folder / value
     if isinstance(value, BaseModel):
         given = {key: _resolve(getattr(value, key), folder) for key in value.model_fields_set}

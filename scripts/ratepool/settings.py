@@ -2,11 +2,14 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_serializer, model_validator
 
 from ratepool.priors import parse_prior
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 PriorText = Annotated[str, AfterValidator(lambda text: str(parse_prior(text)))]
 Probability = Annotated[float, Field(gt=0, lt=1)]
@@ -52,6 +55,22 @@ Selection = str | list[str] | Rule
 
 def as_list(given: str | list[str]) -> list[str]:
     return [given] if isinstance(given, str) else given
+
+
+class Frame(Path):
+    """A DataFrame in the place of a file, for any setting that takes a path. Messages call it by its name."""
+
+    def __init__(self, name: str, table: pd.DataFrame) -> None:
+        super().__init__(name)
+        self.table = table
+
+    __eq__, __hash__ = object.__eq__, object.__hash__  # two tables may share a name
+
+    def __reduce__(self) -> tuple[type[Self], tuple[str, pd.DataFrame]]:
+        return type(self), (str(self), self.table)
+
+    def with_segments(self, *segments: Any) -> Any:
+        return Path(*segments)
 
 
 class Source(Strict):

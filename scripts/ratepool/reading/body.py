@@ -78,14 +78,15 @@ def _columns(names: list[str], rows: list[Row], stored_numbers: frozenset[str]) 
     width = len(names)
     padding = ("",) * width
     grid = np.array([row if len(row) == width else (row + padding)[:width] for row in rows], dtype=object)
-    columns = []
-    for name, cells in zip(names, grid.reshape(len(rows), width).T, strict=True):
-        codes, distinct = pd.factorize(cells)
-        if (tidied := tidy_all(distinct.tolist())) != distinct.tolist():
-            merged, distinct = pd.factorize(np.array(tidied, dtype=object))
-            codes = merged[codes]
-        columns.append(Column.of(name, distinct, codes, stored_numbers))
-    return columns
+    pairs = zip(names, grid.reshape(len(rows), width).T, strict=True)
+    return [tidy_column(name, *pd.factorize(cells), stored_numbers) for name, cells in pairs]
+
+
+def tidy_column(name: str, codes: Integers, distinct: np.ndarray, stored_numbers: frozenset[str]) -> Column:
+    if (tidied := tidy_all(distinct.tolist())) != distinct.tolist():
+        merged, distinct = pd.factorize(np.array(tidied, dtype=object))
+        codes = merged[codes]
+    return Column.of(name, distinct, codes, stored_numbers)
 
 
 def _above(cells: Cells, header_is_stated: bool) -> tuple[list[Skipped], list[str]]:

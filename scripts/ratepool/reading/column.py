@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 
 from ratepool.arrays import Floats, Integers
-from ratepool.reading.numerals import Readings
+from ratepool.reading.numerals import Readings, number_text, widened
 from ratepool.reading.spelling import MARKER, YES_NO, count_parts, joined_figures
 
 Part = Literal["events", "total"]
@@ -25,18 +25,29 @@ class Column:
     """Each distinct cell is held and parsed once, however many rows there are."""
 
     name: str
-    distinct: np.ndarray
+    spell: Callable[[], np.ndarray]  # gives `distinct`
     codes: Integers  # each row's place in `distinct`
     readings: Callable[[], Readings]  # of `distinct`, so of the rows that were left out too
-    stored_numbers: frozenset[str]
+    stored_numbers: frozenset[str] = frozenset()
+    values: np.ndarray | None = None  # of `distinct`, in a column that a DataFrame holds as numbers
+    categories: tuple[str, ...] = ()  # in order, in one that it holds as categories
 
     @classmethod
     def of(
         cls, name: str, distinct: np.ndarray, codes: Integers, stored_numbers: frozenset[str] = frozenset()
     ) -> Column:
-        return cls(
-            name, distinct, codes, cache(lambda: Readings.of(distinct, stored_numbers)), stored_numbers
-        )
+        readings = cache(lambda: Readings.of(distinct, stored_numbers))
+        return cls(name, lambda: distinct, codes, readings, stored_numbers)
+
+    @classmethod
+    def of_numbers(cls, name: str, values: np.ndarray, codes: Integers) -> Column:
+        """They are never parsed, and are put into text only if that is asked for."""
+        spell = cache(lambda: np.array([number_text(value) for value in widened(values).tolist()], object))
+        return cls(name, spell, codes, cache(lambda: Readings.of_numbers(widened(values))), values=values)
+
+    @property
+    def distinct(self) -> np.ndarray:
+        return self.spell()
 
     def take(self, rows: np.ndarray) -> Column:
         return replace(self, codes=self.codes[rows])
@@ -45,7 +56,10 @@ class Column:
         """These rows, with no trace of the others' cells."""
         used = np.bincount(self.codes[rows], minlength=len(self.distinct)) > 0
         codes = (np.cumsum(used) - 1)[self.codes[rows]]
-        return Column.of(self.name, self.distinct[used], codes, self.stored_numbers)
+        if self.values is not None:
+            return Column.of_numbers(self.name, self.values[used], codes)
+        part = Column.of(self.name, self.distinct[used], codes, self.stored_numbers)
+        return replace(part, categories=self.categories)
 
     def where(self, test: Callable[[str], object]) -> np.ndarray:
         """The rows whose text passes a test."""
@@ -68,7 +82,7 @@ class Column:
 
     @property
     def blank(self) -> np.ndarray:
-        return (self.distinct == "")[self.codes]
+        return (self.distinct == "" if self.values is None else self.values != self.values)[self.codes]
 
     @property
     def missing(self) -> np.ndarray:
@@ -104,6 +118,8 @@ class Column:
         return self._with_words(lambda text: joined_figures(text).get(key, text))
 
     def _with_words(self, change: Callable[[str], str]) -> Column:
+        if self.values is not None:
+            return self
         distinct, words = self.distinct.copy(), self._words
         distinct[words] = [change(text) for text in distinct[words]]
         return Column.of(self.name, distinct, self.codes, self.stored_numbers) if words.any() else self

@@ -33,6 +33,9 @@ class Header:
         return in_place >= max(min(2, len(self.valued)), len(self.valued) / 2) and 2 * len(cells) >= width
 
 
+NO_HEADER = Header(range(0), [], frozenset(), 0, ())  # a DataFrame's names are in no row
+
+
 def find_header(rows: Sequence[Row], wanted: Sequence[str], stated: int | None = None) -> Header:
     """The row with most of the wanted names and, failing that, with most words standing over values.
 

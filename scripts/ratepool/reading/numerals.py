@@ -40,6 +40,16 @@ def _parse_both_ways(text: str) -> tuple[float, float]:
     return _parse(text, "."), _parse(text, ",")
 
 
+def number_text(value: float) -> str:
+    """The shortest text that gives the value back. A whole number has no decimals, and NaN is blank."""
+    return "" if value != value else repr(value or 0).removesuffix(".0")
+
+
+def widened(values: np.ndarray) -> np.ndarray:
+    """Floats of single precision as the decimals that they print as, so that 0.7 is still 0.7."""
+    return values.astype(str).astype(float) if values.dtype in (np.float16, np.float32) else values
+
+
 @dataclass(frozen=True)
 class Readings:
     """The distinct cells of a column, read under each decimal mark."""
@@ -54,6 +64,11 @@ class Readings:
         missing = np.isnan(point) & np.isnan(comma)
         missing[missing] = [texts[place].casefold() in MISSING for place in np.flatnonzero(missing).tolist()]
         return cls({".": point, ",": comma}, missing)
+
+    @classmethod
+    def of_numbers(cls, values: np.ndarray) -> Readings:
+        values = values.astype(float)
+        return cls(dict.fromkeys(OTHER_MARK, np.where(np.isinf(values), np.nan, values)), np.isnan(values))
 
     @property
     def either(self) -> Floats:

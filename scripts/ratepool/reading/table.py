@@ -12,15 +12,17 @@ from numpy.typing import ArrayLike
 
 from ratepool.arrays import Floats
 from ratepool.problems import BadCell, Mistake, raise_if_any, suggestion
-from ratepool.reading.body import MOST_LISTED, read_body
+from ratepool.reading.body import MOST_LISTED, Body, read_body
 from ratepool.reading.cells import Cells
 from ratepool.reading.column import Column, Part
 from ratepool.reading.files import read_cells
+from ratepool.reading.frames import read_frame
+from ratepool.reading.header import NO_HEADER
 from ratepool.reading.numerals import decimal_mark
 from ratepool.reading.selection import select_rows
 from ratepool.reading.skipped import Skipped, rows_text
 from ratepool.reading.spelling import fold
-from ratepool.settings import Selection, Source
+from ratepool.settings import Frame, Selection, Source
 
 MAX_COUNT = 1e15  # whole numbers are exact as floats up to here
 MOST_LABELLED = 500  # beyond this, rows are listed by number alone
@@ -66,10 +68,16 @@ def file_key(source: Source) -> tuple:
 def read_table(source: Source, wanted: Sequence[str]) -> Table:
     """The selected rows of a file. The `wanted` column names help to find its header."""
     names = [*wanted, *source.select]
-    whole = once((file_key(source), frozenset(names)), lambda: Table(read_cells(source, names), source))
+    whole = once((file_key(source), frozenset(names)), lambda: _whole_table(source, names))
     table = whole.copy_for(source)
     table.select(source.select)
     return table
+
+
+def _whole_table(source: Source, wanted: Sequence[str]) -> Table:
+    if isinstance(source.data, Frame):
+        return Table(Cells(str(source.data), [], NO_HEADER), source, read_frame(source.data))
+    return Table(read_cells(source, wanted), source)
 
 
 @lru_cache(maxsize=4096)
@@ -85,10 +93,10 @@ class Table:
     is recorded in `problems`. Column names are matched without regard to case and stray spaces.
     """
 
-    def __init__(self, cells: Cells, source: Source) -> None:
-        body = read_body(cells, header_is_stated=source.header_row is not None)
+    def __init__(self, cells: Cells, source: Source, body: Body | None = None) -> None:
+        body = body or read_body(cells, header_is_stated=source.header_row is not None)
         self.place, self.source = cells.place, source
-        self.row_numbers = body.row_numbers  # as an editor or a spreadsheet shows them
+        self.row_numbers = body.row_numbers  # as an editor or a spreadsheet shows them, or as iloc counts
         self.skipped, self.problems = body.skipped, body.problems
         self.notes = cells.notes + [skipped.reason for skipped in body.skipped]
         self.label_column: str | None = None  # names rows in messages
@@ -120,7 +128,7 @@ class Table:
 
     def find(self, name: str) -> Column | None:
         positions = self._positions(name)
-        where = f"{self.place}, row {self._header_row}"
+        where = f"{self.place}, row {self._header_row}" if self._header_row else self.place
         if not positions:
             hint = suggestion(name, self.columns)
             self.problems.append(Mistake(f"{where}: there is no column '{name}'. {hint}"))
@@ -139,6 +147,13 @@ class Table:
         """The text of a column that tells groups apart."""
         self.complain(self[column].lost_digits(), column, LOST_DIGITS)
         return self.text(column)
+
+    def categories(self, column: str) -> list[str] | None:
+        """Those of a DataFrame's categorical column that these rows have, in its order."""
+        if column not in self or not self[column].categories:
+            return None
+        present = set(self[column].distinct[np.unique(self[column].codes)])
+        return [name for name in self[column].categories if name in present]
 
     def is_numeric(self, column: str) -> bool:
         """Whether the column is meant as numbers: true despite a stray word, but not for 0, 1, 2, 3+."""

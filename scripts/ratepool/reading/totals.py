@@ -39,7 +39,7 @@ def total_rows(labels: Sequence[Column], counts: Floats) -> np.ndarray:
     """A mask of the total rows, given the `counts` (rows x columns, with NaN) and the other columns."""
     found, worded, named = np.zeros((3, len(counts)), dtype=bool)
     has_sums = np.any(counts > 1)
-    for column in labels:
+    for column in (column for column in labels if column.values is None):
         ends_in_total = bool(PLAINLY_TOTAL.fullmatch(column.distinct[column.codes[-1]]))
         if not (has_sums or ends_in_total) or not (said := column.where(PERHAPS_TOTAL.match)).any():
             continue
