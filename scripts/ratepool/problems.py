@@ -11,6 +11,9 @@ class InputError(Exception):
         super().__init__("\n".join(problems))
         self.problems = problems
 
+    def __reduce__(self) -> tuple[type[InputError], tuple[str, ...]]:
+        return type(self), self.problems
+
 
 class Caution(str):
     """A note on the data that qualifies the answer, and so stands beside it."""

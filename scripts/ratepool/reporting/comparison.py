@@ -1,7 +1,6 @@
 """Models of the same counts, ranked by how well each predicts the units that were left out."""
 
 from collections.abc import Iterator, Mapping
-from inspect import signature
 from typing import Any
 
 import arviz_stats
@@ -15,6 +14,8 @@ from ratepool.reporting import numbers
 from ratepool.reporting.checks.influence import unit_table
 
 UNRELIABLE = ("not_refitted", "refit_failed")
+SMALL_DIFFERENCE = 4  # in elpd. Below it the models predict alike, and the standard error is unreliable
+CLEAR = 2  # standard errors
 
 
 def compare(trees: Mapping[str, xr.DataTree]) -> pd.DataFrame:
@@ -46,13 +47,23 @@ def compare(trees: Mapping[str, xr.DataTree]) -> pd.DataFrame:
         "skipped": len(every) - len(elpds),
         "unreliable": pd.Series(unreliable),
     }
-    return pd.DataFrame(columns).loc[ranked.index].rename_axis("name")
+    table = pd.DataFrame(columns).loc[ranked.index].rename_axis("name")
+    rest = table.iloc[1:]
+    return table.assign(standing=["best", *map(standing, rest["elpd_diff"], rest["se_diff"], strict=True)])
+
+
+def standing(difference: float, error: float) -> str:
+    """How a model compares with the best, from the size of their difference in elpd."""
+    if abs(difference) < SMALL_DIFFERENCE:
+        return "alike"
+    return "worse" if abs(difference) > CLEAR * error else "unclear"
 
 
 def obstacles(trees: Mapping[str, xr.DataTree]) -> list[str]:
     """Why these fits cannot be compared, if they cannot."""
     unchecked = [
-        f"'{name}' has no cross-validation to compare, since it failed or used prior_only."
+        f"'{name}' has no cross-validation to compare, "
+        "as when a fit fails, uses prior_only, has one row or is the lesson's."
         for name, tree in trees.items()
         if "leave_one_out" not in tree.children
     ]
@@ -97,14 +108,12 @@ def units_left_out(tree: xr.DataTree) -> str:
 
 
 def _ranked(elpds: pd.DataFrame) -> pd.DataFrame:
-    """ArviZ's table, unrounded, on either side of its version 1.
+    """ArviZ's table, unrounded.
 
     Its stacking takes exp(elpd), which is zero for a large unit. Measuring each unit's elpds from their
     highest changes no difference and no weight.
     """
     relative = elpds.sub(elpds.max(axis=1), axis=0)
-    kind: dict[str, Any] = {"kind": "loo"} if "kind" in signature(ELPDData).parameters else {}
-    unrounded = {"round_to": "none"} if "round_to" in signature(arviz_stats.compare).parameters else {}
     unused: dict[str, Any] = {"se": np.nan, "p": np.nan, "n_samples": 0, "warning": False, "good_k": None}
     scores = {
         name: ELPDData(
@@ -112,9 +121,8 @@ def _ranked(elpds: pd.DataFrame) -> pd.DataFrame:
             elpd_i=xr.DataArray(values.to_numpy(), dims="unit"),
             n_data_points=len(values),
             scale="log",
-            **kind,
             **unused,
         )
         for name, values in relative.items()
     }
-    return arviz_stats.compare(scores, method="stacking", **unrounded)
+    return arviz_stats.compare(scores, method="stacking", round_to="none")

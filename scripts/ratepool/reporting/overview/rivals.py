@@ -1,23 +1,29 @@
 """Variants that are other models of the same counts, ranked by how well they predict what was left out."""
 
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack, nullcontext
+from dataclasses import dataclass
 
 import pandas as pd
 import xarray as xr
 
 from ratepool.parts import RIVAL_KEYS
 from ratepool.problems import InputError
-from ratepool.reporting.comparison import compare, obstacles, units_left_out
+from ratepool.reporting.comparison import CLEAR, SMALL_DIFFERENCE, compare, obstacles, units_left_out
 from ratepool.reporting.numbers import MINUS, MISSING
 from ratepool.reporting.overview import Addition, Cell, Finished
 from ratepool.reporting.prose import Prose
 from ratepool.reporting.report import Listing, Plot, Section
 
 PROSE = Prose(__file__, "rivals")
-SMALL_DIFFERENCE = 4  # in elpd. Below it the models predict alike, and the standard error is unreliable
-CLEAR = 2  # standard errors
 FEW_UNITS = 100  # below which the standard error tends to be too small
+
+
+@dataclass(frozen=True)
+class Held(Finished):
+    """A part whose draws are in memory, and in no folder."""
+
+    tree: xr.DataTree
 
 
 def compare_rivals(families: Sequence[Sequence[Finished]]) -> Addition:
@@ -47,13 +53,6 @@ def compare_rivals(families: Sequence[Sequence[Finished]]) -> Addition:
     return Addition([answer], [Section("Rival models", [*blocks, *apart])], {"comparison": every})
 
 
-def standing(difference: float, error: float) -> str:
-    """How a model compares with the best, from the size of their difference in elpd."""
-    if abs(difference) < SMALL_DIFFERENCE:
-        return "alike"
-    return "worse" if abs(difference) > CLEAR * error else "unclear"
-
-
 def _model(part: Finished) -> list[str]:
     return [str(value) for key in RIVAL_KEYS if (value := getattr(part.settings, key, None))]
 
@@ -61,10 +60,7 @@ def _model(part: Finished) -> list[str]:
 def _ranked(main: Finished, rivals: list[Finished]) -> tuple[pd.DataFrame | None, str, list[str]]:
     """The table, the units that were left out, and why any rival is not in it."""
     with ExitStack() as files:
-        trees = {
-            part.name: files.enter_context(xr.open_datatree(part.folder / "posterior.nc", engine="h5netcdf"))
-            for part in (main, *rivals)
-        }
+        trees = {part.name: files.enter_context(_opened(part)) for part in (main, *rivals)}
         problems = []
         for rival in rivals:
             failed = [PROSE.failed(part.name) for part in (main, rival) if part.verdict == "fail"]
@@ -80,8 +76,13 @@ def _ranked(main: Finished, rivals: list[Finished]) -> tuple[pd.DataFrame | None
             return None, "", [*problems, *(PROSE.of_part(main.name, text) for text in error.problems)]
         units = units_left_out(trees[main.name])
     table.insert(1, "main", main.name)
-    table["standing"] = ["best", *map(standing, table["elpd_diff"][1:], table["se_diff"][1:], strict=True)]
     return table, units, problems
+
+
+def _opened(part: Finished) -> AbstractContextManager[xr.DataTree]:
+    if isinstance(part, Held):
+        return nullcontext(part.tree)
+    return xr.open_datatree(part.folder / "posterior.nc", engine="h5netcdf")
 
 
 def _beaten(table: pd.DataFrame) -> list[str]:
