@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,7 @@ from ratepool.designs.rates.new_rows import NewRows, read_new_rows
 from ratepool.designs.rates.periods import Periods, read_periods
 from ratepool.designs.rates.response import read_response
 from ratepool.designs.rates.settings import Settings
+from ratepool.designs.rates.strata import Strata, read_strata
 from ratepool.designs.rates.variation import check_variation
 from ratepool.formula import identify
 from ratepool.formula.chosen import at_problems, value_problem
@@ -45,6 +47,7 @@ class Data:
     events_name: str
     trials_name: str | None  # or the exposure's; None if the formula has neither
     new_rows: NewRows | None
+    strata: Strata | None
     against_expected: bool  # the exposure is an expected count
     has_risk_score: bool  # the offset is each row's log odds by an outside model
     periods: Periods | None
@@ -107,7 +110,7 @@ def load(settings: Settings) -> Data:
         units=read_units(settings.leave_out, table, groupings),
         scales_shape=formula.is_rate and family.parameter is not None,
     )
-    new_rows = None
+    new_rows = strata = None
     with _gathering(table):
         model = _with_priors(model, settings)
     if encoder.coefficients and not settings.prior_only:
@@ -121,9 +124,14 @@ def load(settings: Settings) -> Data:
         shared = settings.model_dump(include={"missing", "decimal", "encoding", "dates", "suppressed"})
         source = Source(data=settings.predict, **shared)
         with _gathering(table):
-            new_rows = read_new_rows(source, formula, family, encoder, groupings, settings.row_label)
+            new_rows = read_new_rows(
+                source, formula, family, encoder, groupings, settings, settings.predict_columns
+            )
     elif settings.row_label:
         table.find(settings.row_label)
+    if cells := settings.poststratify:
+        with _gathering(table):
+            strata = read_strata(cells, cells.size, cells.breakdowns, encoder, groupings, settings.select)
     table.raise_problems()
 
     periods = read_periods(settings.time, terms, table, settings.factors) if groupings else None
@@ -157,10 +165,14 @@ def load(settings: Settings) -> Data:
     if empty := np.count_nonzero(trials == 0):
         what = "trials" if family.link.bounded else "exposure"
         notes.append(f"Rows with zero {what} ({empty:,}) are kept. They add nothing to the likelihood.")
+    if new_rows and settings.predict:
+        notes += _of_file(settings.predict, new_rows.notes)
+    if strata and settings.poststratify:
+        notes += _of_file(settings.poststratify.data, strata.notes)
     return Data(
         model,
         rows,
-        list(dict.fromkeys(notes + (new_rows.notes if new_rows else []))),
+        list(dict.fromkeys(notes)),
         predictors,
         encoder,
         rows.index.tolist(),
@@ -168,6 +180,7 @@ def load(settings: Settings) -> Data:
         events_name,
         trials_name,
         new_rows,
+        strata,
         _against_expected(settings, formula, family),
         family.link.bounded and is_risk_score(terms.offsets),
         periods,
@@ -182,6 +195,11 @@ def _gathering(table: Table) -> Iterator[None]:
         yield
     except InputError as error:
         table.problems += error.problems
+
+
+def _of_file(path: Path, notes: list[str]) -> list[str]:
+    """Each note with its file's name. A caution stays one."""
+    return [type(note)(f"{path.name}: {note}") for note in notes]
 
 
 def _check_reserved_name(formula: Formula, table: Table) -> None:
@@ -217,6 +235,8 @@ def _unsuited(settings: Settings, formula: Formula, family: Family) -> Iterator[
             "exposure_is_expected: the model has no exposure. Set family: poisson, and add "
             "offset(log(expected)) to the formula."
         )
+    if settings.predict_columns and not settings.predict:
+        yield "predict_columns: there is no file to predict. Name one, as in predict: new.csv"
     if settings.new_trials and settings.new_trials % 1 and not has_exposure:
         yield f"new_trials: {settings.new_trials:g} is not a whole number, and the model has no exposure."
 
@@ -281,10 +301,12 @@ def _unidentified(
 def _misnamed(settings: Settings, encoder: Encoder, units: list[str]) -> Iterator[str]:
     """Panels and labels that name what the model lacks."""
     labels, predictors = settings.labels, encoder.terms.predictors
+    dividing = settings.poststratify.breakdowns if settings.poststratify else []
+    labelled = [*predictors, *units, *(name for each in dividing for name in each)]
     named = {
         "panels": (settings.panels or [], predictors, "predictor"),
-        "labels.columns": (labels.columns, [*predictors, *units], "predictor or grouping"),
-        "labels.levels": (labels.levels, [*predictors, *units], "predictor or grouping"),
+        "labels.columns": (labels.columns, labelled, "predictor or grouping"),
+        "labels.levels": (labels.levels, labelled, "predictor or grouping"),
         "labels.units": (labels.units, units, "grouping"),
     }
     for key, (names, known, kind) in named.items():

@@ -1,11 +1,12 @@
 """The config keys of a rates analysis."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
 from pydantic import Field
 
-from ratepool.settings import Probability, StanAnalysis, Strict
+from ratepool.settings import Probability, Source, StanAnalysis, Strict, as_list
 
 
 class Labels(Strict):
@@ -23,6 +24,25 @@ class Labels(Strict):
     """Names for the values of a predictor or grouping, by column: {sex: {F: women, M: men}}."""
 
 
+def as_breakdowns(by: str | Sequence[str | list[str]]) -> list[list[str]]:
+    """The columns of each, without repeats."""
+    asked = (tuple(dict.fromkeys(as_list(each))) for each in ([by] if isinstance(by, str) else by))
+    return [list(columns) for columns in dict.fromkeys(asked) if columns]
+
+
+class Poststratify(Source):
+    """A file with a row for each cell of a population: its predictors, its groups and its size."""
+
+    size: str
+    """The column with each cell's people or, for a rate over an exposure, its exposure."""
+    by: str | list[str | list[str]] = []
+    """Columns whose levels each get a rate. A list within the list crosses them: [state, [state, sex]]."""
+
+    @property
+    def breakdowns(self) -> list[list[str]]:
+        return as_breakdowns(self.by)
+
+
 class Settings(StanAnalysis):
     model: Literal["rates"]
     formula: str
@@ -35,8 +55,12 @@ class Settings(StanAnalysis):
     if this is the same. Defaults to the grouping with most levels."""
     predict: Path | None = None
     """A second file with the same predictors, whose rows get predictions. Its groups may be known or new."""
+    predict_columns: list[str] = []
+    """Further columns of the file to predict, such as an identifier, to copy into predictions.csv."""
+    poststratify: Poststratify | None = None
+    """Rates for a population and its parts: {data: FILE, size: COLUMN, by: [COLUMN, ...]}."""
     row_label: str | None = None
-    """A column that names each row in the results, here or in the file to predict. No other is shown."""
+    """A column that names each row in the results, here or in the file to predict."""
     individuals: bool | None = None
     """Whether each row is one person, whose values and outcome must stay out of the report.
     Defaults to true where each row is one trial or, with no trials, where no count is above one."""
@@ -72,4 +96,4 @@ class Settings(StanAnalysis):
     """Withhold every count below this, and all that would give it away."""
 
     def other_files(self) -> list[Path]:
-        return [self.predict] if self.predict else []
+        return [path for path in (self.predict, self.poststratify and self.poststratify.data) if path]

@@ -21,6 +21,7 @@ from ratepool.designs.rates.reporting.sections import (
     methods,
     misfits,
     pages,
+    poststratified,
     predictors,
     typical,
     varying,
@@ -76,6 +77,7 @@ def report(data: Data, tree: xr.DataTree, settings: Settings) -> Report:
     }
     results = Results.of(model, settings, choices, words, estimands, tables, checked.prior_warnings)
     sections = [
+        *poststratified.sections(results),
         *groups.main_sections(results),
         *predictors.sections(results),
         *varying.sections(results),

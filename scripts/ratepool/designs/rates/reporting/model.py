@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ratepool.arrays import Floats
+from ratepool.arrays import Floats, Integers
 from ratepool.designs.rates.data import Data
 from ratepool.designs.rates.groups import is_nested
 from ratepool.designs.rates.reporting.privacy import Privacy
@@ -37,14 +37,22 @@ def chunks(rows: int, width: int) -> Iterator[slice]:
     return (slice(start, start + size) for start in range(0, rows, size))
 
 
+def spaced_draws(posterior: xr.Dataset, most: int) -> Integers:
+    """Chains x draws: the places, among all chains' draws in turn, of about `most` evenly spaced ones."""
+    places = np.arange(posterior.sizes["chain"] * posterior.sizes["draw"]).reshape(
+        posterior.sizes["chain"], -1
+    )
+    return places[:, :: -(-places.size // max(most, FEWEST_DRAWS))]
+
+
 def ratio(log_ratio: Floats) -> Floats:
     """exp(), kept finite under the heavy tails of a prior."""
     return np.exp(np.clip(log_ratio, -300, 300))
 
 
 def variance(z: Floats, factor: Floats) -> Floats:
-    """z'Σz, by draw: the variance between groups at one row of their design, given Σ's Cholesky factor."""
-    return (np.tensordot(z, factor, 1) ** 2).sum(axis=0)
+    """z'Σz, by draw: the variance between groups at rows of their design, given Σ's Cholesky factor."""
+    return (np.tensordot(z, factor, 1) ** 2).sum(axis=z.ndim - 1)
 
 
 @dataclass(frozen=True)
@@ -56,15 +64,28 @@ class Effects:
     r: list[Floats]  # by grouping: effects x levels x draws
     k: Floats | None  # the family's own parameter
 
+    @classmethod
+    def of(cls, counts: glmm.Model, posterior: xr.Dataset) -> Self:
+        """`r` is empty if the posterior lacks the group effects."""
+        draws = {name: flat(posterior[name]) for name in (*VARIABLES, "r") if name in posterior}
+        parts = counts.by_grouping("r", draws["r"]) if "r" in draws else []
+        r = [
+            np.ascontiguousarray(part.T).reshape(term.width, len(term.levels), -1)
+            for term, part in zip(counts.groupings, parts, strict=False)
+        ]
+        return cls(draws["b"].T, counts.factors(draws), r, draws.get(counts.family.parameter or ""))
+
     @property
     def draws(self) -> int:
         return self.b.shape[1]
 
     def affordable(self, rows: int) -> Effects:
         """As many evenly spaced draws as work on this many rows can afford."""
-        step = -(-self.draws // max(WORK // rows, FEWEST_DRAWS))
-        factors, r = ([np.ascontiguousarray(x[..., ::step]) for x in each] for each in (self.factors, self.r))
-        return Effects(self.b[:, ::step], factors, r, None if self.k is None else self.k[::step])
+        return self.take(slice(None, None, -(-self.draws // max(WORK // rows, FEWEST_DRAWS))))
+
+    def take(self, draws: Integers | slice) -> Effects:
+        factors, r = ([np.ascontiguousarray(x[..., draws]) for x in each] for each in (self.factors, self.r))
+        return Effects(self.b[:, draws], factors, r, None if self.k is None else self.k[draws])
 
 
 @dataclass(frozen=True)
@@ -188,9 +209,9 @@ class Model:
         """Whether k grows with a count's size: under rate(), or where the size is a number of rows."""
         return self.counts.scales_shape or self.data.trials_name is None
 
-    def dispersion(self, k: Floats, trials: float) -> Floats:
+    def dispersion(self, k: Floats, trials: Floats | float) -> Floats:
         """The family's parameter for a count of this size."""
-        return k * trials if self.dispersion_adds and trials > 0 else k
+        return k * np.where(trials > 0, trials, 1) if self.dispersion_adds else k
 
     def point(self, case: Case) -> Point:
         encoder, frame = self.data.encoder, _frame(self.data, [case])
@@ -209,17 +230,13 @@ class Model:
         return self.scale.link.inverse(design @ flat(self.posterior["b"][:, ::step]).T + offset[:, None])
 
     @cached_property
-    def effects(self) -> Effects:
+    def with_effects(self) -> xr.Dataset:
         """Every draw at which the group effects are stored."""
-        counts = self.counts
-        stored = with_effects(self.tree) if counts.groupings else self.posterior
-        draws = {name: flat(stored[name]) for name in (*VARIABLES, "r") if name in stored}
-        by_grouping = counts.by_grouping("r", draws.get("r", draws["b"]))
-        r = [
-            np.ascontiguousarray(part.T).reshape(term.width, len(term.levels), -1)
-            for term, part in zip(counts.groupings, by_grouping, strict=True)
-        ]
-        return Effects(draws["b"].T, counts.factors(draws), r, draws.get(counts.family.parameter or ""))
+        return with_effects(self.tree) if self.counts.groupings else self.posterior
+
+    @cached_property
+    def effects(self) -> Effects:
+        return Effects.of(self.counts, self.with_effects)
 
 
 def _frame(data: Data, cases: Sequence[Case]) -> pd.DataFrame:

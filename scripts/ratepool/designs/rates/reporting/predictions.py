@@ -1,11 +1,15 @@
 """Predictions for the second file. Known groups keep their effects, and new ones are integrated over."""
 
+from itertools import compress
+
 import numpy as np
 import pandas as pd
 
 from ratepool.arrays import Floats
 from ratepool.designs.rates.new_rows import NewRows
-from ratepool.designs.rates.reporting.model import Model, variance
+from ratepool.designs.rates.own_columns import renamed_apart
+from ratepool.designs.rates.reporting.linear import Linear
+from ratepool.designs.rates.reporting.model import Model, chunks
 from ratepool.designs.rates.reporting.new_group import (
     ENDS,
     count_per_rate,
@@ -19,46 +23,38 @@ from ratepool.designs.rates.reporting.words import Words
 
 WORK_PER_ROW = 20  # a prediction's cost per draw, against that of a fitted rate
 POINTS_PER_DRAW = 4  # that stand for an overdispersed row
+COUNT_COLUMNS = ["trials", "count_mean", *(f"count_{kind}{end}" for kind in ("", "mcse_") for end in ENDS)]
 
 
 def predictions(model: Model, rows: NewRows, words: Words, interval: float) -> pd.DataFrame:
     """Each row's rate and, if the file gives trials or exposure, its count."""
-    encoder, groupings = model.data.encoder, model.counts.groupings
-    design, offset = encoder.matrix(rows.predictors), encoder.offset(rows.predictors)
-    index = np.array([rows.index[grouping.name] for grouping in groupings], int).reshape(-1, len(design)).T
+    linear = Linear.of(model, rows)
     if model.data.suppress_below:  # a withheld group's own rate would give its count away
-        for column, division in zip(index.T, model.privacy.units, strict=True):
-            column[division.uncounted[column]] = -1
+        linear = linear.forgetting([units.uncounted for units in model.privacy.units])
     unsized = 1.0 if words.counts_rows else np.nan
-    trials = np.full(len(design), unsized) if rows.trials is None else rows.trials
-    z = [encoder.matrix(rows.predictors, effects) for effects in encoder.effects]
-    keys = np.column_stack([design, offset, *z, index, np.nan_to_num(trials)])
-    _, distinct, repeats = np.unique(keys, axis=0, return_index=True, return_inverse=True)
+    trials = np.full(len(rows.labels), unsized) if rows.trials is None else rows.trials
+    distinct, repeats = linear.distinct(np.nan_to_num(trials))
     effects = model.effects.affordable(WORK_PER_ROW * len(distinct))
 
     predicted = []
-    for row in distinct:
-        eta, spread = design[row] @ effects.b + offset[row], np.zeros(effects.draws)
-        for position, level in enumerate(index[row]):
-            if level >= 0:
-                eta += z[position][row] @ effects.r[position][:, level]
-            else:
-                spread += variance(z[position][row], effects.factors[position])
-        predicted.append(_prediction(model, eta, np.sqrt(spread), effects.k, trials[row], interval))
+    for some in chunks(len(distinct), effects.draws):
+        part = linear.take(distinct[some])
+        for eta, sd, size in zip(part.centre(effects), part.sd(effects), trials[distinct[some]], strict=True):
+            predicted.append(_prediction(model, eta, sd, effects.k, size, interval))
 
-    names = [words.unit(grouping.name) for grouping in groupings]
-    cases = rows.predictors.to_dict("records") or [{}] * len(design)
+    names = [words.unit(grouping.name) for grouping in model.counts.groupings]
+    cases = rows.predictors.to_dict("records") or [{}] * len(trials)
+    is_new = np.reshape([one.unknown for one in linear.groups], (len(names), len(trials))).T
     described = {
         "label": rows.labels,
         "predictors": [words.case(case) for case in cases],
-        "new": [
-            ", ".join(name for name, level in zip(names, row, strict=True) if level < 0) for row in index
-        ],
+        "new": [", ".join(compress(names, row)) for row in is_new],
     }
-    table = whole_counts(pd.DataFrame(predicted)).iloc[repeats].reset_index(drop=True)
-    if model.data.suppress_below:
-        table = table[~model.privacy.withholds(design)]
-    return pd.DataFrame(described).join(table, how="inner")
+    table = pd.DataFrame(described).join(
+        whole_counts(pd.DataFrame(predicted)).iloc[repeats].reset_index(drop=True)
+    )
+    table = table.join(renamed_apart(rows.own, [*table.columns, *COUNT_COLUMNS]))
+    return table[~model.privacy.withholds(linear.design)] if model.data.suppress_below else table
 
 
 def _prediction(

@@ -16,6 +16,7 @@ from ratepool.designs.rates.reporting.fitted import Fitted
 from ratepool.designs.rates.reporting.misfits import Assumptions
 from ratepool.designs.rates.reporting.model import Model
 from ratepool.designs.rates.reporting.new_group import new_group
+from ratepool.designs.rates.reporting.poststratified import poststratified
 from ratepool.designs.rates.reporting.predictions import predictions
 from ratepool.designs.rates.reporting.privacy import whole_counts
 from ratepool.designs.rates.reporting.slopes import Slope, slope_table
@@ -61,6 +62,11 @@ class Results:
         tables = (
             tables | unit_tables(model, comparisons, estimands.slopes, choices, words) | assumptions.tables()
         )
+        if model.data.strata:
+            assert settings.seed is not None
+            tables["poststratified"] = poststratified(
+                model, model.data.strata, words, settings.interval, settings.seed
+            )
         if trends:
             tables |= {"trends": trends.units, "paths": trends.paths}
         tables = {name: table for name, table in tables.items() if len(table)}

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from ratepool.designs.rates.reporting.figures.parts import label_rows, rate_ticks, stack
+from ratepool.designs.rates.reporting.figures.parts import divide_rows, label_rows, rate_ticks, stack
 from ratepool.designs.rates.reporting.words import Words, capital
 from ratepool.reporting.numbers import level
 from ratepool.reporting.style import (
@@ -24,6 +24,9 @@ from ratepool.reporting.style import (
 )
 
 DASHES = ("-", "--", ":", "-.", (0, (6, 2)), (0, (3, 1, 1, 1, 1, 1)))  # a second cue beside colour
+MOST_IN_OWN_ORDER = 12  # levels of a population. More go from highest to lowest
+MOST_LEVELS = 60  # beyond this, only the extremes are drawn
+EXTREMES = 20
 
 
 def typical(density: pd.DataFrame, row: pd.Series, centre: str, words: Words, interval: float) -> Figure:
@@ -81,6 +84,37 @@ def combinations(rates: pd.DataFrame, words: Words, bases: dict[str, str]) -> Fi
     axes.set_xlabel(wrap(words.rate_axis, 45))
     rate_ticks(axes.xaxis, words)
     figure.legend(loc="outside upper center", ncols=3)
+    return figure
+
+
+def poststratified(whole: pd.DataFrame, levels: pd.DataFrame, words: Words) -> Figure:
+    """The whole population's row, unless it is withheld, above those of one breakdown."""
+    if len(levels) > MOST_IN_OWN_ORDER:
+        levels = levels.sort_values("median", ascending=False, kind="stable")
+    is_cut = len(levels) > MOST_LEVELS
+    rows = pd.concat([whole, *([levels.head(EXTREMES), levels.tail(EXTREMES)] if is_cut else [levels])])
+    labels, places, height = stack(map(capital, rows["label"]), 44)
+    figure, axes = new_figure(height + 1.1)
+    is_whole = np.arange(len(rows)) < len(whole)
+    is_new = ~is_whole & np.isclose(rows["share_new"], 1)
+    kinds = (
+        (is_whole, INK, "D", "Whole population"),
+        (~is_whole & ~is_new, BLUE, "o", "A part of it"),
+        (is_new, VERMILION, "s", "A part that lies wholly in new groups"),
+    )
+    for inside, colour, marker, label in kinds:
+        if inside.any():
+            axes.hlines(places[inside], rows["lower"][inside], rows["upper"][inside], colour)
+            axes.plot(rows["median"][inside], places[inside], marker, color=colour, ms=4, label=label)
+    for median in whole["median"]:
+        axes.axvline(median, color=INK, lw=0.7, ls=":")
+    label_rows(axes, labels, places, height)
+    if is_cut:
+        divide_rows(axes, labels, places, len(whole) + EXTREMES - 1)
+    axes.set_xlabel(wrap(words.rate_axis, 45))
+    rate_ticks(axes.xaxis, words)
+    if is_new.any():
+        figure.legend(loc="outside upper center", ncols=3)
     return figure
 
 

@@ -6,7 +6,7 @@ from itertools import product
 import pandas as pd
 
 from ratepool.designs.rates.reporting.results import Results
-from ratepool.designs.rates.reporting.sections import predictors, trends, verdicts
+from ratepool.designs.rates.reporting.sections import poststratified, predictors, trends, verdicts
 from ratepool.designs.rates.reporting.sections.cells import whole_estimate
 from ratepool.designs.rates.reporting.words import Words, capital
 from ratepool.reporting.estimand import Estimand
@@ -19,7 +19,7 @@ MOST_FOLLOWED = 500  # names in one conclusion
 
 
 def sentences(results: Results) -> list[str]:
-    """Alarms come before all else. With none, the units lead unless the formula is about its predictors."""
+    """A population's rate and any alarms come first. Then units lead, unless the formula has predictors."""
     effects = []
     if "effects" in results.tables and not results.settings.prior_only:
         warnings = results.warnings(*(one.name for one in results.estimands.ratios))
@@ -27,9 +27,10 @@ def sentences(results: Results) -> list[str]:
     first = alarms(results)
     units = [sentence for sentence in _on_units(results) if sentence not in first]
     rate = _rate(results, brief=bool(effects and results.comparisons))
+    population = poststratified.summary(results)
     if first or results.words.event_is:
-        return first + units + rate + effects
-    return effects + rate + units if effects else units + rate
+        return population + first + units + rate + effects
+    return population + (effects + rate + units if effects else units + rate)
 
 
 def alarms(results: Results) -> list[str]:
@@ -82,7 +83,7 @@ def headlines(results: Results, tracked: Sequence[Estimand]) -> list[Headline]:
         text = results.words.rate_estimate(row) if name in rates else estimate(row)
         if row["sd"] > 0:
             followed.append(Headline(name, row["label"], row["median"], row["mcse_median"], text))
-    return followed
+    return poststratified.headlines(results) + followed
 
 
 def conclusions(results: Results, tracked: Sequence[Estimand]) -> dict[str, str]:

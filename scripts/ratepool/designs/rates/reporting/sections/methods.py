@@ -17,6 +17,10 @@ MEDIAN_ODDS_RATIO = (
     "integrating random and fixed effects in multilevel logistic regression. American Journal of "
     "Epidemiology 161:81–88."
 )
+POSTSTRATIFICATION = (
+    "Gelman A, Little TC (1997). Poststratification into many categories using hierarchical logistic "
+    "regression. Survey Methodology 23:127–135."
+)
 FUNNEL_PLOTS = (
     "Spiegelhalter DJ (2005). Funnel plots for comparing institutional performance. Statistics in Medicine "
     "24:1185–1202."
@@ -79,6 +83,7 @@ def model(results: Results) -> str:
 
 def references(results: Results) -> list[str]:
     cited = [] if results.grouping is None else [MEDIAN_ODDS_RATIO]
+    cited += [POSTSTRATIFICATION] if results.model.data.strata else []
     return [*cited, FUNNEL_PLOTS] if results.comparisons else cited
 
 

@@ -5,6 +5,7 @@ from functools import partial
 import pandas as pd
 
 from ratepool.designs.rates.reporting.figures import rates
+from ratepool.designs.rates.reporting.new_group import ENDS
 from ratepool.designs.rates.reporting.results import Results
 from ratepool.designs.rates.reporting.sections.cells import MOST_UNSORTED, whole, whole_estimate
 from ratepool.designs.rates.reporting.words import capital
@@ -123,17 +124,17 @@ def _new_group(results: Results) -> Section:
     return Section(title, [text, plot])
 
 
+def _part(row: dict, name: str) -> dict[str, float]:
+    return {key: row[f"{name}_{key}"] for end in ENDS for key in (end, f"mcse_{end}")}
+
+
 def _predictions(results: Results) -> Section:
     words, table = results.words.for_table, results.tables["predictions"]
     rows = []
     for row in table.head(ROWS_HELD + 1).to_dict("records"):
-        rate = {key.removeprefix("rate_"): value for key, value in row.items() if key.startswith("rate_")}
-        cells = [row["label"], row["predictors"], row["new"], words.rate_estimate(rate)]
+        cells = [row["label"], row["predictors"], row["new"], words.rate_estimate(_part(row, "rate"))]
         if "trials" in row:
-            count = {
-                key.removeprefix("count_"): value for key, value in row.items() if key.startswith("count_")
-            }
-            cells += [words.size(row["trials"]), whole_estimate(count)]
+            cells += [words.size(row["trials"]), whole_estimate(_part(row, "count"))]
         rows.append(cells)
     headings = [
         "Row",
