@@ -10,7 +10,7 @@ import pandas as pd
 
 from ratepool.api.analysing import analyse
 from ratepool.api.fits import Fit
-from ratepool.api.keywords import Data, as_file
+from ratepool.api.keywords import Data, as_file, require_whole
 from ratepool.api.session import session
 from ratepool.api.stored import open_results
 from ratepool.problems import InputError, raise_if_any
@@ -34,8 +34,7 @@ def fit(
         InputError: With every problem in the settings and the data.
     """
     with session(progress):
-        if threads is not None and not (isinstance(threads, int) and threads > 0):
-            raise InputError(f"threads: should be a whole number above zero, not {threads!r}.")
+        require_whole("threads", threads, least=1)
         source = {} if data is None else {"data": as_file(data, "data")}
         return Fit(analyse(source | settings, threads or os.process_cpu_count() or 1))
 

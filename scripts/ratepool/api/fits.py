@@ -1,6 +1,7 @@
 """The object that `fit` and `open` return."""
 
 import os
+import warnings
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from functools import cached_property
@@ -12,11 +13,14 @@ import xarray as xr
 
 from ratepool.api import display
 from ratepool.api.catalogue import Catalogue
+from ratepool.api.keywords import Data, as_typed, require_whole
 from ratepool.api.pages import standing_alone
+from ratepool.api.predicting import SHARED, by_index, predictor, source_of
 from ratepool.api.results import Results
 from ratepool.api.session import session
 from ratepool.api.tables import read_csv
-from ratepool.problems import InputError, suggestion
+from ratepool.problems import Caution, InputError, suggestion
+from ratepool.settings import Analysis
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -88,6 +92,51 @@ class Fit:
                 raise InputError(self._obstacle)
             return self._results.tree().copy(deep=True)
 
+    def predict(
+        self,
+        rows: Data,
+        *,
+        groups: Literal["known", "new", "typical"] = "known",
+        scale: Literal["rate", "count"] = "rate",
+        seed: int | None = None,
+        **reading: Any,
+    ) -> xr.DataArray:
+        """Draws for new rows, with the dimensions chain, draw and row.
+
+        Args:
+            rows: The predictors and groups, and for counts the trials or exposure.
+            groups: "known" gives a group in the data its own effect, and draws one for any other. "new"
+                draws one for every group. "typical" sets them all to zero.
+            scale: "rate", per one trial or unit of exposure, or "count".
+            seed: For new groups' effects and for counts. By default, the fit's.
+            **reading: The config's keys for reading a file, such as `sheet`, `select` and `missing`.
+        """
+        with session(progress=True):
+            require_whole("seed", seed, least=0)
+            module, settings, data = self._predicting()
+            source = source_of(rows, "predict", settings.model_dump(include=SHARED) | reading)
+            tree = self._results.tree()
+            draws = module.predict(data, tree, settings, source, groups=groups, scale=scale, seed=seed)
+        return _cautioned(by_index(draws, rows))
+
+    def poststratify(
+        self, cells: Data, size: str, by: str | Sequence[str | list[str]] | None = None, **reading: Any
+    ) -> pd.DataFrame:
+        """The rate in a whole population and in its parts, as the config's `poststratify` gives it.
+
+        Args:
+            cells: A row for each cell of the population, with its predictors, groups and size.
+            size: The column of sizes.
+            by: A column to divide the population by, or several. A list among them crosses its columns.
+            **reading: As for `predict`.
+        """
+        with session(progress=True):
+            module, settings, data = self._predicting()
+            source = source_of(cells, "poststratify", reading)
+            columns = as_typed({"size": size, "by": () if by is None else by})
+            table = module.poststratify(data, self._results.tree(), settings, source, **columns)
+        return _cautioned(table)
+
     def report(self, path: str | os.PathLike[str]) -> Path:
         """Write the report as one HTML file that needs no other, and return its path."""
         file = Path(path).expanduser()
@@ -134,6 +183,13 @@ class Fit:
         advice = f" Try the setting {verdict['advice']}" if verdict["advice"] else ""
         return f"The fit failed its checks, so its estimates are withheld. {verdict['cause']}{advice}"
 
+    def _predicting(self) -> tuple[Any, Analysis, Any]:
+        """The kind's module, the settings and the data."""
+        module = predictor(self._results.summary["settings"]["model"])
+        if self._obstacle:
+            raise InputError(self._obstacle)
+        return module, *self._results.inputs()
+
     def _table(self, name: str) -> pd.DataFrame:
         with session():
             return read_csv(self._results.csv(name))
@@ -153,3 +209,11 @@ class Fit:
             suggestion(str(name), self._results.parts) if self._results.parts else "This analysis has none."
         )
         return f"There is no part {name!r}. {hint}"
+
+
+def _cautioned[T: (xr.DataArray, pd.DataFrame)](result: T) -> T:
+    """Warns where a report would put a note beside its answer, as for rows that were left out."""
+    for note in result.attrs["notes"]:
+        if isinstance(note, Caution):
+            warnings.warn(str(note), stacklevel=3)
+    return result

@@ -24,6 +24,11 @@ def as_file(data: Data, key: str) -> Path:
     return Path(data).expanduser()
 
 
+def require_whole(key: str, value: object, least: int) -> None:
+    if value is not None and not (isinstance(value, int | np.integer) and value >= least):
+        raise InputError(f"{key}: should be a whole number from {least} up, not {value!r}.")
+
+
 def as_typed(settings: Mapping[Any, Any], inside: str = "") -> dict[str, Any]:
     return {cell_text(key): _typed(value, f"{inside}{key}") for key, value in settings.items()}
 

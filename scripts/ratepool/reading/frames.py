@@ -21,19 +21,13 @@ def read_frame(frame: Frame) -> Body:
     """A named level of the index is one more column. Rows go by position, as an index may identify people."""
     table = frame.table
     check_size(str(frame), *table.shape)
+    if not len(table):
+        raise InputError(f"{frame} has no rows of data.")
     named = [(_heading(name), cells) for name, cells in table.items()]
     taken = {"", *(name for name, _ in named)}
     levels = [(at, name) for at, name in enumerate(map(_heading, table.index.names)) if name not in taken]
     named += [(name, pd.Series(table.index.get_level_values(at))) for at, name in levels]
-    columns = [_column(name, cells) for name, cells in named]
-    filled = np.zeros(len(table), dtype=bool)
-    for column in columns:
-        filled |= ~column.blank
-    if not filled.any():
-        raise InputError(f"{frame} has no rows of data.")
-    if not filled.all():  # as the blank rows of a file are
-        columns = [column.only(filled) for column in columns]
-    return Body(columns, np.flatnonzero(filled), [], [])
+    return Body([_column(name, cells) for name, cells in named], np.arange(len(table)), [], [])
 
 
 def cell_text(value: object) -> str:
