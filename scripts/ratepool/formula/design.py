@@ -56,7 +56,7 @@ def encode(terms: Terms | str, table: Table, factors: Factors) -> tuple[pd.DataF
     level_values: dict[str, Mapping[str, float]] = {}
     first_years: dict[str, int] = {}
     for name in terms.predictors:
-        listed = listed_levels(factors, name)
+        listed = listed_levels(factors, name) or table.categories(name)
         if listed is None and name in bare | in_arithmetic and _holds_dates(table, name, computed):
             days = read_dates(table, name)
             first_years[name] = first_year(days)

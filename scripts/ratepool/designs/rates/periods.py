@@ -53,7 +53,7 @@ def says_time(name: str) -> bool:
 
 def _periods(name: str, table: Table, factors: Factors) -> Periods | None:
     texts = pd.unique(table.text(name))
-    if (listed := listed_levels(factors, name)) is not None:
+    if (listed := listed_levels(factors, name) or table.categories(name)) is not None:
         factor = read_factor(table, name, listed)
         return _merged(name, factor.codes, list(factor.categories))
     if are_compact_dates(texts) if table.is_numeric(name) else are_dates(texts):
