@@ -38,4 +38,6 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     if nearest := get_close_matches(word.casefold(), by_folded, n=1):
         return f"Did you mean '{by_folded[nearest[0]]}'?"
     listed = [f"'{name}'" for name in by_folded.values()]
+    if not listed:
+        return "There is none to choose from."
     return f"The choices are {', '.join(listed[:12])}{', ...' if len(listed) > 12 else '.'}"

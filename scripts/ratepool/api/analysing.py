@@ -20,7 +20,8 @@ NAME = "Analysis"  # and so the title, unless either is given
 def analyse(keywords: Mapping[str, Any], threads: int) -> Results:
     require_unix()
     announce("Reading the data")
-    settings, found = _checked({"name": NAME} | as_typed(keywords))
+    given = {key: value for key, value in keywords.items() if value is not None}
+    settings, found = _checked({"name": NAME} | as_typed(given))
     if isinstance(found, Split):
         return _in_parts(settings, found, threads)
     return _fitted(found, threads)

@@ -31,6 +31,7 @@ class Column:
     stored_numbers: frozenset[str] = frozenset()
     values: np.ndarray | None = None  # of `distinct`, in a column that a DataFrame holds as numbers
     categories: tuple[str, ...] = ()  # in order, in one that it holds as categories
+    note: str = ""  # for the report, if its numbers are used
 
     @classmethod
     def of(
@@ -57,7 +58,7 @@ class Column:
         used = np.bincount(self.codes[rows], minlength=len(self.distinct)) > 0
         codes = (np.cumsum(used) - 1)[self.codes[rows]]
         if self.values is not None:
-            return Column.of_numbers(self.name, self.values[used], codes)
+            return replace(Column.of_numbers(self.name, self.values[used], codes), note=self.note)
         part = Column.of(self.name, self.distinct[used], codes, self.stored_numbers)
         return replace(part, categories=self.categories)
 

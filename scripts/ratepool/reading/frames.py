@@ -50,6 +50,9 @@ def _heading(name: object) -> str:
 
 
 def _column(name: str, cells: pd.Series) -> Column:
+    if cells.dtype.kind == "m":
+        days = _column(name, cells / pd.Timedelta(days=1))
+        return replace(days, note=f"In '{name}', durations were read as days.")
     if cells.dtype == object and pd.api.types.infer_dtype(cells) != "string":  # of any types, or of lists
         return _mixed(name, cells.to_numpy())
     codes, distinct = pd.factorize(cells)

@@ -300,6 +300,8 @@ class Table:
             thousands = "1,234" if mark == "." else "1.234"
             if (note := f"In '{name}', a value such as {thousands} was read as 1234.") not in self.notes:
                 self.notes.append(note)
+        if column.note and column.note not in self.notes:
+            self.notes.append(column.note)
         unread = np.isnan(values)
         whose = "the config gives" if self.source.decimal else "the other rows use"
         mismatch = f"is not a number under the decimal mark that {whose}, '{mark}'."
