@@ -194,7 +194,7 @@ def test_a_part_that_cannot_be_fitted_or_goes_wrong_stops_no_other(monkeypatch):
             ask()
 
 
-def test_progress_is_one_line_that_is_cleared(monkeypatch):
+def test_progress_is_one_line_that_is_rewritten(monkeypatch):
     shown, stream = threading.Event(), io.StringIO()
     stream.flush = lambda: "40%" in stream.getvalue() and shown.set()
     monkeypatch.setattr(sys, "stderr", stream)
@@ -203,8 +203,8 @@ def test_progress_is_one_line_that_is_cleared(monkeypatch):
         progress.announce("Fitting")
         logging.getLogger("ratepool").info("Sampling: %d%%", 40)
         assert shown.wait(60)
-    assert re.search(r"\rFitting \(\d+ s\)\. Sampling: 40%.*\r +\r$", stream.getvalue())
-    assert not stream.getvalue().count("\n")
+    assert re.search(r"\rFitting \(\d+ s\)\. Sampling: 40%.*\rTook \d+ s\. +\n$", stream.getvalue())
+    assert stream.getvalue().count("\n") == 1
 
 
 UNTOUCHED = """

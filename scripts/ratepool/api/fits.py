@@ -59,12 +59,12 @@ class Fit:
     @property
     def parameters(self) -> pd.DataFrame:
         """The model's parameters, as in parameters.csv."""
-        return self.tables["parameters"]
+        return self._estimated("parameters")
 
     @property
     def estimates(self) -> pd.DataFrame:
         """The quantities derived from them, as in estimates.csv."""
-        return self.tables["estimates"]
+        return self._estimated("estimates")
 
     @property
     def tables(self) -> Mapping[str, pd.DataFrame]:
@@ -189,6 +189,11 @@ class Fit:
         if self._obstacle:
             raise InputError(self._obstacle)
         return module, *self._results.inputs()
+
+    def _estimated(self, name: str) -> pd.DataFrame:
+        if self._obstacle:
+            raise InputError(self._obstacle)
+        return self.tables[name]
 
     def _table(self, name: str) -> pd.DataFrame:
         with session():

@@ -1,14 +1,15 @@
-"""One line on standard error, rewritten while long work goes on and cleared at its end."""
+"""One line, on standard error or in a notebook's output, that is rewritten while long work goes on."""
 
 import logging
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 QUIET_SECONDS = 3.0  # before the line first shows
 TICK_SECONDS = 1.0
+WIDTH = 79
 CURRENT_SECONDS = 7  # for which a detail is shown. The sampler renews its own sooner
 
 log = logging.getLogger("ratepool")
@@ -51,12 +52,28 @@ class _Line(logging.Handler):
             self.detail, self.detailed = record.getMessage(), time.monotonic()
 
     def keep_current(self) -> None:
-        width = 0
-        while not self.finished.wait(TICK_SECONDS if width else QUIET_SECONDS):
-            now = time.monotonic()
-            detail = self.detail if now - self.detailed < CURRENT_SECONDS else ""
-            text = f"{self.stage} ({now - self.started:.0f} s). {detail}"
-            width = max(width, len(text))
-            print(f"\r{text:{width}}", end="", file=sys.stderr, flush=True)
-        if width:
-            print(f"\r{'':{width}}\r", end="", file=sys.stderr, flush=True)
+        if self.finished.wait(QUIET_SECONDS):
+            return
+        show = _in_notebook() if "ipykernel" in sys.modules else _on_stderr
+        while not self.finished.is_set():
+            detail = self.detail if time.monotonic() - self.detailed < CURRENT_SECONDS else ""
+            show(f"{self.stage} ({self._elapsed}). {detail}", "")
+            self.finished.wait(TICK_SECONDS)
+        show(f"Took {self._elapsed}.", "\n")
+
+    @property
+    def _elapsed(self) -> str:
+        return f"{time.monotonic() - self.started:,.0f} s"
+
+
+def _on_stderr(text: str, end: str) -> None:
+    print(f"\r{text[:WIDTH]:{WIDTH}}", end=end, file=sys.stderr, flush=True)
+
+
+def _in_notebook() -> Callable[[str, str], None]:
+    """There, standard error is shown in red, and a saved notebook keeps every line of it."""
+    from IPython.display import DisplayHandle
+
+    handle = DisplayHandle()
+    handle.display({"text/plain": ""}, raw=True)
+    return lambda text, _: handle.update({"text/plain": text}, raw=True)

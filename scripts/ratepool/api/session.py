@@ -30,6 +30,8 @@ def session(progress: bool = False) -> Iterator[None]:
         try:
             yield
         except InputError as error:
-            raise error.with_traceback(None) from None  # the mistake is in the caller's line
+            if public_call := error.__traceback__ and error.__traceback__.tb_next:
+                public_call.tb_next = None  # the mistake is in the caller's line, and in none below it
+            raise
     for warning in caught:  # as a job's go to its log
         log.debug("%s: %s", warning.category.__name__, warning.message)
