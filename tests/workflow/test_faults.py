@@ -73,15 +73,18 @@ def test_a_second_run_is_refused_and_a_killed_one_recovers(project):
     assert "Row edited: Lima" in project.result("changes.md")
 
 
-@pytest.mark.parametrize("how", ["ctrl-c", "kill snakemake alone", "terminate the job"])
+@pytest.mark.parametrize("how", ["ctrl-c", "kill snakemake alone", "terminate the job", "kill its script"])
 def test_no_sampler_outlives_its_run(project, how):
     with in_mid_fit(project) as (run, sampler):
         if how == "ctrl-c":
             os.killpg(run.pid, signal.SIGINT)
         elif how == "kill snakemake alone":
             run.kill()
-        else:
+        elif how == "terminate the job":
             sampler.parent().terminate()
+        else:
+            [script] = [one for one in in_session(run.pid) if "fit.py" in " ".join(one.cmdline())]
+            script.kill()
         wait_until(lambda: has_ended(sampler))
         assert "Traceback" not in run.communicate()[0]
         assert run.returncode != 0

@@ -4,6 +4,7 @@ import hashlib
 import json
 import platform
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -25,9 +26,23 @@ STANC_FLAGS = "--O1"
 # Given for the program alone: make's own STAN_NO_RANGE_CHECKS would rebuild CmdStan's main object too.
 CXX_FLAGS = "-O2 -DSTAN_NO_RANGE_CHECKS -DEIGEN_NO_DEBUG"  # -O3 compiles slower and runs no faster
 CXX_FLAGS += " -msse4.2" * (platform.machine() == "x86_64")  # a faster exp; AVX would break Eigen's ABI
+CXX_FLAGS += " -fno-math-errno"
+if sys.platform == "linux":
+    # Or GCC spends its allowance for inlining on 16 copies of the log density, and none is left for autodiff.
+    CXX_FLAGS += " -fno-inline-functions-called-once"
+    CXX_FLAGS += " --param large-function-insns=1000 --param large-function-growth=0"
+# These two rely on the headers of the CmdStan that we install.
 # Stan's distributions and solvers take a quarter of a compile to parse. Their include guards skip them.
 SKIP_HEADERS = " ".join(
     f"-DSTAN_MATH_{mode}_{part}_HPP" for mode in ("PRIM", "REV") for part in ("PROB", "FUNCTOR")
+)
+# Each assignment builds two messages in case its sizes differ, which is a tenth of a small model's time.
+SKIP_SIZE_CHECKS = shlex.join(
+    [
+        "-DSTAN_MATH_PRIM_ERR_CHECK_SIZE_MATCH_HPP",
+        "-Dcheck_size_match(...)=eval(0)",
+        "-includestan/math/prim/fun/eval.hpp",
+    ]
 )
 DISTRIBUTION = r"~\s*(\w+)\(|(\w+)_(?:lu?p[dm]f|l?c?cdf|rng)\("
 SOLVER = r"\b(ode|dae|solve|integrate|reduce|map|laplace)_"
@@ -89,9 +104,16 @@ def needs_headers(text: str) -> bool:
     return bool(used - set(re.findall(r"\breal (\w+)_lpdf\(", code)) or re.search(SOLVER, code))
 
 
+def _cxx_flags(texts: dict[str, str]) -> str:
+    if cmdstan.version() != cmdstan.VERSION or needs_headers("".join(texts.values())):
+        return CXX_FLAGS
+    return f"{CXX_FLAGS} {SKIP_HEADERS} {SKIP_SIZE_CHECKS}"
+
+
 def _cached_path(program: str, stan_dir: Path) -> Path:
     # CmdStan's folder counts because the executable finds its shared libraries there.
-    recipe = [sources(program, stan_dir), STANC_FLAGS, CXX_FLAGS, cmdstan.version(), str(cmdstan.home())]
+    texts = sources(program, stan_dir)
+    recipe = [texts, STANC_FLAGS, _cxx_flags(texts), cmdstan.version(), str(cmdstan.home())]
     key = hashlib.sha256(json.dumps(recipe).encode()).hexdigest()[:16]
     return cmdstan.cache() / "programs" / key / program
 
@@ -107,8 +129,7 @@ def _compile(program: str, stan_dir: Path, target: Path) -> None:
             Path(scratch, name).parent.mkdir(exist_ok=True)
             Path(scratch, name).write_text(text, encoding="utf-8")
         stanc = f"STANCFLAGS={STANC_FLAGS} --include-paths={scratch} --filename-in-msg={program}.stan"
-        plain = cmdstan.version() == cmdstan.VERSION and not needs_headers("".join(texts.values()))
-        compiler = f"CXXFLAGS_PROGRAM={CXX_FLAGS} {SKIP_HEADERS * plain}"
+        compiler = f"CXXFLAGS_PROGRAM={_cxx_flags(texts)}"
         result = subprocess.run(
             [*make, "--silent", "PRECOMPILED_HEADERS=false", compiler, stanc, built],
             cwd=cmdstan.home(),

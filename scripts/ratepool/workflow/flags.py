@@ -110,10 +110,13 @@ def is_on_a_node(flags: Namespace) -> bool:
     return bool(flags.target_jobs)
 
 
+def is_local(flags: Namespace) -> bool:
+    return flags.executor in (None, "local", "dryrun")
+
+
 def local_cores(flags: Namespace) -> int:
     """The cores that the jobs share. On a cluster they share none."""
-    is_local = flags.executor in (None, "local", "dryrun")
-    return (flags.cores or flags.jobs or 1) if is_local else 1
+    return (flags.cores or flags.jobs or 1) if is_local(flags) else 1
 
 
 def only_reports(flags: Namespace) -> bool:

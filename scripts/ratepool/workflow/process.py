@@ -21,8 +21,7 @@ log = logging.getLogger("ratepool")
 @contextmanager
 def job_process(name: str, log_path: str) -> Iterator[None]:
     """Enter this before NumPy is imported. Progress goes to the console, and everything to the log."""
-    os.environ.update(dict.fromkeys(BLAS_THREADS, "1"))  # or the order of a sum would follow the core count
-    gc.set_threshold(100_000)  # imports and figures make millions of objects, and little garbage
+    prepare_for_imports()
     _start_log(name, log_path)
     with tempfile.TemporaryDirectory(prefix="ratepool-") as scratch:
         tempfile.tempdir = scratch
@@ -33,6 +32,11 @@ def job_process(name: str, log_path: str) -> Iterator[None]:
             log_failure(error, log_path)
             sys.exit(1)
     gc.freeze()  # spares the exit a last collection
+
+
+def prepare_for_imports() -> None:
+    os.environ.update(dict.fromkeys(BLAS_THREADS, "1"))  # or the order of a sum would follow the core count
+    gc.set_threshold(100_000)  # imports and figures make millions of objects, and little garbage
 
 
 def log_failure(error: Exception, log_path: str) -> None:

@@ -5,7 +5,7 @@ import gc
 import os
 import sys
 from argparse import Namespace
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import chdir, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -27,6 +27,7 @@ from ratepool.workflow.flags import (
     has_target_in,
     is_dry,
     is_forced,
+    is_local,
     is_on_a_node,
     local_cores,
     only_reports,
@@ -35,6 +36,7 @@ from ratepool.workflow.flags import (
     runs_jobs,
 )
 from ratepool.workflow.history import read_summary
+from ratepool.workflow.host import start_host
 from ratepool.workflow.inputs import nameable
 from ratepool.workflow.job import MOST_WORKERS, Job, Orders, load_orders, save_orders
 from ratepool.workflow.manifest import MANIFEST, read_manifest
@@ -121,6 +123,9 @@ class Run:
         set_trigger()
         if runs_jobs(flags):
             save_orders(self._orders)
+            if self._orders.due_reports and is_local(flags):
+                fits = [*self._orders.stale_fits, *self._orders.forced_fits]
+                start_host(self._kinds(fits), self._kinds(self._orders.due_reports))
             atexit.register(self._at_exit, Path.cwd())
             for name in self._orders.jobs.keys() - self._orders.due_reports:
                 shelter_in_case(RESULTS / name)
@@ -135,6 +140,9 @@ class Run:
                 except SystemExit:
                     sys.stdout.flush()
                     os._exit(FAILED)  # by now nothing else can set the status
+
+    def _kinds(self, names: Collection[str]) -> set[str]:
+        return {job.entry.typed["model"] for name, job in self._orders.jobs.items() if name in names}
 
     def _share(self, names: list[str]) -> int:
         """The cores for each of the entries among these, if they all ran at once."""

@@ -1,0 +1,82 @@
+"""The process that `host.start_host` starts. It has one thread, so that it is safe to fork."""
+
+import gc
+import json
+import logging
+import os
+import runpy
+import select
+import shutil
+import signal
+import socket
+import sys
+import tempfile
+import threading
+import traceback
+from contextlib import suppress
+from pathlib import Path
+from typing import BinaryIO, NoReturn
+
+from ratepool.workflow.host import STREAMS
+from ratepool.workflow.process import prepare_for_imports
+from ratepool.workflow.steps import import_ahead
+
+
+def serve(listener: socket.socket, to_fit: list[str], to_report: list[str]) -> None:
+    """The first fit starts before the reports' libraries are imported."""
+    run, folder = os.getppid(), Path(listener.getsockname()).parent
+    tempfile.tempdir = str(folder)  # cmdstanpy makes a folder when it is imported
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # so that finished jobs need not be waited for
+    prepare_for_imports()
+    import_ahead(to_fit, [] if to_fit else to_report)
+    while os.getppid() == run:
+        if select.select([listener], [], [], 0.2)[0]:
+            gc.freeze()  # so that no job's collections copy the shared memory
+            with listener.accept()[0] as connection:
+                if not os.fork():
+                    listener.close()
+                    _do_job(connection)
+            import_ahead([], to_report)
+    shutil.rmtree(folder, ignore_errors=True)  # the run was killed before it could
+
+
+def _do_job(connection: socket.socket) -> NoReturn:
+    status = 1
+    try:
+        _become_the_script(connection)
+        runpy.run_path(sys.argv[0], run_name="__main__")
+        status = 0
+    except SystemExit:  # the job has said why
+        pass
+    except Exception:
+        traceback.print_exc()
+    finally:
+        with suppress(OSError):
+            logging.shutdown()
+            sys.stdout.flush()
+            connection.sendall(str(status).encode())
+        os._exit(status)
+
+
+def _become_the_script(connection: socket.socket) -> None:
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    for received, stream in zip(socket.recv_fds(connection, 1, len(STREAMS))[1], STREAMS, strict=True):
+        os.dup2(received, stream)
+        os.close(received)
+    script = connection.makefile("rb")
+    request = json.loads(script.readline())
+    sys.argv, tempfile.tempdir = request["argv"], None
+    os.chdir(request["folder"])
+    os.environ.clear()
+    os.environ.update(request["environment"])
+    threading.Thread(target=_stop_with, args=[script], daemon=True).start()
+
+
+def _stop_with(script: BinaryIO) -> None:
+    with suppress(OSError):
+        script.read()
+    os.kill(os.getpid(), signal.SIGTERM)
+
+
+if __name__ == "__main__":
+    serve(socket.socket(fileno=int(sys.argv[1])), *json.loads(sys.argv[2]))
