@@ -107,7 +107,7 @@ def test_a_formula_lists_each_column_once():
         ("y ~ x:offset(z)", "cannot be part of an interaction"),
         ("y ~ x - offset(z)", "cannot be removed"),
         ("y ~ s(x)", "'s(x)' is not supported"),
-        ("y ~ I(poly(x, 2))", "'poly(x, 2)' is not supported"),
+        ("y ~ I(poly(x, 2))", "'poly(x, 2)' must be a term of its own"),
         ("y ~ factor(x, levels = c(2, 1))", "under `factors`"),
         ("y ~ log(factor(x))", "must be a term of its own"),
         ("y ~ log()", "The form is log(x, base)"),

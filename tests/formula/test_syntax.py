@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ratepool.formula.functions import Evaluator
+from ratepool.formula.evaluator import Evaluator
 from ratepool.formula.parse import parse_formula
 from ratepool.formula.syntax import parse_expression
 from ratepool.problems import InputError

@@ -44,6 +44,10 @@ def _undefined(at: Mapping[str, str], encoder: Encoder, predictors: pd.DataFrame
         is_affected = node.kind == "call" and at.keys() & node.columns()
         if is_affected and not np.isfinite(encoder.evaluate(node, row)).all():
             yield f"these values make {node.text} infinite or undefined."
+    for variable in encoder.bands:
+        if at.keys() & variable.columns() and encoder.outside_bands(variable, row).any():
+            first, last = encoder.levels[variable][0], encoder.levels[variable][-1]
+            yield f"these values are in no band of {variable.text}. Those run from {first} to {last}."
     try:
         encoder.matrix(row)
     except InputError as error:

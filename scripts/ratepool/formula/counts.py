@@ -7,7 +7,8 @@ import pandas as pd
 
 from ratepool.arrays import Floats
 from ratepool.formula.design import check_comparisons, finite_values
-from ratepool.formula.functions import Evaluator, numeric_columns, refusals
+from ratepool.formula.evaluator import Evaluator
+from ratepool.formula.functions import numeric_columns, refusals
 from ratepool.formula.syntax import Node, column_node, parse_expression
 from ratepool.problems import InputError
 from ratepool.reading.column import Part

@@ -11,7 +11,8 @@ import pandas as pd
 
 from ratepool.arrays import Floats
 from ratepool.formula.encoder import Encoder, subject
-from ratepool.formula.functions import FACTORS, SUMMARIES, Evaluator, numeric_columns, text_comparison
+from ratepool.formula.evaluator import Evaluator
+from ratepool.formula.functions import CURVES, FACTORS, SUMMARIES, numeric_columns, text_comparison
 from ratepool.formula.levels import LOGICAL, as_numbers, match_levels, read_factor
 from ratepool.formula.parse import Terms, parse_terms
 from ratepool.formula.syntax import Node
@@ -24,6 +25,7 @@ from ratepool.reading.table import Table
 Factors = Mapping[str, Sequence[str]]
 
 LARGEST = 1e100  # squares and sums of larger predictors overflow
+EARLIEST_COMPACT = 10_000_000  # of dates such as 20240131
 
 
 def listed_levels(factors: Factors, column: str) -> Sequence[str] | None:
@@ -40,15 +42,24 @@ def with_level_na(factors: Factors, columns: Sequence[str]) -> list[str]:
     return [name for name in columns if "NA" in (listed_levels(factors, name) or ())]
 
 
-def encode(terms: Terms | str, table: Table, factors: Factors) -> tuple[pd.DataFrame, Encoder]:
-    """The predictors, with numbers as floats and factors as ordered categories, and their encoder."""
+def encode(
+    terms: Terms | str, table: Table, factors: Factors, fewest: int = 0
+) -> tuple[pd.DataFrame, Encoder]:
+    """The predictors, with numbers as floats and factors as ordered categories, and their encoder.
+
+    No level is named after an extreme value that fewer than `fewest` rows share.
+    """
     terms = parse_terms(terms) if isinstance(terms, str) else terms
     table.problems += [
         f"factors: {table.place} has no column '{name}'. {suggestion(name, table.columns)}"
         for name in factors
         if name not in table
     ]
-    computed = [node for node in (*terms.variables, *terms.offsets) if subject(node).kind != "name"]
+    computed = [
+        node
+        for node in (*terms.variables, *terms.offsets)
+        if node.calls(*CURVES) or subject(node).kind != "name"
+    ]
     in_arithmetic = {name for node in computed for name in numeric_columns(node)}
     bare = {node.value for node in terms.variables if node.kind == "name"}
 
@@ -73,7 +84,7 @@ def encode(terms: Terms | str, table: Table, factors: Factors) -> tuple[pd.DataF
                 LOGICAL if _is_logical(table, name) else dict(zip(factor, table.numbers(name), strict=True))
             )
     try:
-        evaluate = _evaluator(terms, table, level_values, first_years)
+        evaluate = _evaluator(terms, table, level_values, first_years, fewest)
         encoder = Encoder(terms, predictors, evaluate, first_years)
     except InputError as error:
         raise InputError(*table.problems, *error.problems) from None
@@ -83,6 +94,7 @@ def encode(terms: Terms | str, table: Table, factors: Factors) -> tuple[pd.DataF
         if is_computed and len(encoder.levels.get(node, ())) == 1 and _complete(node, predictors).all():
             table.problems.append(f"{table.place}: '{node.text}' is constant. Remove it from the model.")
     _check_values(encoder, predictors, table)
+    _check_empty_bands(encoder, predictors, table)
     return predictors, encoder
 
 
@@ -101,6 +113,13 @@ def read_like(encoder: Encoder, table: Table) -> pd.DataFrame:
             unknown = (encoder.codes(variable, predictors)[0] < 0) & _complete(variable, predictors)
             table.complain(
                 unknown, variable.columns()[0], f"gives {variable.text} a level that the data lack."
+            )
+    for variable, basis in encoder.bases.items():
+        values = encoder.evaluate(subject(variable), predictors)
+        if beyond := np.count_nonzero((values < basis.ends[0]) | (values > basis.ends[1])):
+            table.notes.append(
+                f"In {beyond:,} of {len(table):,} rows, {variable.text} is carried beyond the range on which "
+                "it was fitted."
             )
     return predictors
 
@@ -133,13 +152,15 @@ def _evaluator(
     table: Table,
     level_values: Mapping[str, Mapping[str, float]],
     first_years: Mapping[str, int],
+    fewest: int,
 ) -> Evaluator:
-    """As in R, scale() and mean() are of every row that has their column, dropped rows included."""
-    evaluate = Evaluator(level_values)
+    """As in R, scale(), mean() and knots are of every row that has their column, dropped rows included."""
+    evaluate = Evaluator(level_values, fewest)
     if (whole := table.before_dropping) is None:
         return evaluate
-    for node in map(subject, (*terms.variables, *terms.offsets)):
-        if any(part.calls("scale", *SUMMARIES) for part in node.walk()):
+    for variable in (*terms.variables, *terms.offsets):
+        node = variable if variable.calls(*CURVES) else subject(variable)
+        if any(part.calls("scale", *SUMMARIES, *CURVES) for part in node.walk()):
             frame = pd.DataFrame(index=range(len(whole)))
             for name in node.columns():
                 if name in numeric_columns(node) and name not in level_values:
@@ -149,7 +170,7 @@ def _evaluator(
                     frame[name] = (
                         frame[name].str.upper() if level_values.get(name) is LOGICAL else frame[name]
                     )
-            evaluate(node, frame)
+            (evaluate.curve if node.calls(*CURVES) else evaluate)(node, frame)
     return evaluate
 
 
@@ -166,8 +187,11 @@ def _holds_dates(table: Table, name: str, computed: Sequence[Node]) -> bool:
     texts = pd.unique(table.text(name))
     if not table.is_numeric(name):
         return are_dates(texts)
-    parts = (part for node in computed if name in node.columns() for part in node.walk())
-    return are_compact_dates(texts) and not any(part.kind == "number" for part in parts)
+    own = [node for node in computed if name in node.columns()]
+    in_arithmetic = any(part.kind == "number" for node in own for part in subject(node).walk())
+    numbers = (float(part.value) for node in own for part in node.walk() if part.kind == "number")
+    has_such_knots = any(EARLIEST_COMPACT <= number < np.inf for number in numbers)
+    return are_compact_dates(texts) and not in_arithmetic and not has_such_knots
 
 
 def _complete(node: Node, frame: pd.DataFrame) -> np.ndarray:
@@ -190,3 +214,28 @@ def _check_values(encoder: Encoder, predictors: pd.DataFrame, table: Table) -> N
     for node in map(subject, (*encoder.terms.variables, *encoder.terms.offsets)):
         if node.kind != "name" or node.value not in encoder.column_levels:
             finite_values(node, encoder.evaluate, predictors, table)
+    for variable, bands in encoder.bands.items():
+        values, column = encoder.evaluate(subject(variable), predictors), subject(variable).columns()[0]
+        outside = encoder.outside_bands(variable, predictors)
+        where = f"is outside {bands.span}, the range of {variable.text}."
+        table.complain(
+            outside & (bands(values) >= 0), column, f"is in a band of {variable.text} that the data lack."
+        )
+        table.complain(
+            outside & np.isin(values, bands.breaks),
+            column,
+            f"{where} To take it in, add include.lowest = TRUE",
+        )
+        table.complain(outside, column, f"{where} Widen the breaks, which may start at -Inf and end at Inf.")
+
+
+def _check_empty_bands(encoder: Encoder, predictors: pd.DataFrame, table: Table) -> None:
+    for variable, bands in encoder.bands.items():
+        levels, codes = encoder.levels[variable], encoder.codes(variable, predictors)[0]
+        gaps = [level for at, level in enumerate(levels) if at not in codes]
+        if gaps and codes.min() >= 0:
+            table.problems.append(
+                f"{table.place}: no row is in the band {gaps[0]} of {variable.text}. Remove a break."
+            )
+        if absent := [label for label in bands.labels if label not in levels]:
+            table.notes.append(f"Left out the bands of {variable.text} that no row has: {', '.join(absent)}.")

@@ -9,22 +9,25 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ratepool.arrays import Floats, Integers
+from ratepool.arrays import Floats, Integers, Mask
 from ratepool.formula import time
-from ratepool.formula.functions import FACTORS, Evaluator, is_logical
+from ratepool.formula.curves import Bands, Spline
+from ratepool.formula.evaluator import Evaluator
+from ratepool.formula.functions import CLAMPS, CURVES, FACTORS, first_argument, is_logical
 from ratepool.formula.parse import MAX_COEFFICIENTS, MAX_EFFECTS, RESERVED_INTERCEPT, Terms
-from ratepool.formula.syntax import Node, number_text
+from ratepool.formula.syntax import Node, column_node, number_text
 from ratepool.problems import InputError, raise_if_any, suggestion
 
 MAX_CELLS = 50_000_000  # rows x coefficients
 
 
 class Part(NamedTuple):
-    """One multiplicand of a design column: a number, or the indicator of a level."""
+    """One multiplicand of a design column: a number, a level's indicator, or one function of a basis."""
 
     variable: Node
     level: str | None = None
     reference: str | None = None  # None where every level has its own column
+    basis: int | None = None  # its place in ns() or poly()
 
 
 class Effects(NamedTuple):
@@ -36,8 +39,13 @@ class Effects(NamedTuple):
 
 
 def subject(variable: Node) -> Node:
-    """The x of factor(x), or else the variable itself."""
-    return variable.arguments[0].unwrapped() if variable.calls(*FACTORS) else variable
+    """The x of factor(x) or of a curve, or else the variable itself."""
+    return first_argument(variable) if variable.calls(*FACTORS, *CURVES) else variable
+
+
+def in_curve(parts: tuple[Part, ...]) -> bool:
+    """Whether a design column is a piece of a spline or polynomial, and so means little alone."""
+    return any(part.basis is not None for part in parts)
 
 
 def plain_name(variable: Node) -> str:
@@ -48,7 +56,7 @@ def plain_name(variable: Node) -> str:
 
 
 class Encoder:
-    """Learns levels, centres and scales from the data, and then encodes any rows in the same way."""
+    """Learns levels, centres, scales and knots from the data, and then encodes any rows in the same way."""
 
     def __init__(
         self, terms: Terms, predictors: pd.DataFrame, evaluate: Evaluator, first_years: Mapping[str, int]
@@ -62,6 +70,9 @@ class Encoder:
             for name, column in predictors.items()
             if column.dtype == "category"
         }
+        curves = {node: evaluate.curve(node, predictors) for node in terms.variables if node.calls(*CURVES)}
+        self.bands = {node: curve for node, curve in curves.items() if isinstance(curve, Bands)}
+        self.bases = {node: curve for node, curve in curves.items() if not isinstance(curve, Bands)}
         self.levels = {
             variable: levels
             for variable in terms.variables
@@ -89,6 +100,9 @@ class Encoder:
             shown = [level for level in (part.level, part.reference) if level is not None]
             compared = " vs ".join(levels.get(name, {}).get(level, level) for level in shown)
             called = self.with_unit(name, columns.get(name, name))
+            if part.basis is not None:
+                kind = "spline" if isinstance(self.bases[part.variable], Spline) else "polynomial"
+                return f"{called}: {kind} term {part.basis + 1}"
             return f"{called}: {compared}" if shown else called
 
         labels = [" × ".join(map(word, parts)) or "Intercept" for parts in (of or self).parts]
@@ -116,7 +130,7 @@ class Encoder:
     def matrix(self, predictors: pd.DataFrame, of: Effects | None = None) -> Floats:
         """Rows x coefficients or effects, not centred.
 
-        A missing value gives NaN, and an unknown level an InputError.
+        A value that is missing or in no band gives NaN, and an unknown level an InputError.
         """
         columns = (of or self).parts
         if columns == [()]:
@@ -130,7 +144,7 @@ class Encoder:
             ]
         raise_if_any(problems)
         numbers = {
-            variable: self.evaluate(variable, predictors)
+            variable: self.values(variable, predictors)
             for variable in self.terms.variables
             if variable not in codes
         }
@@ -138,9 +152,9 @@ class Encoder:
         for index, parts in enumerate(columns):
             column = np.ones(len(predictors))
             with np.errstate(all="ignore"):  # callers report what is not finite, with its row
-                for variable, level, _ in parts:
+                for variable, level, _, basis in parts:
                     if level is None:
-                        column *= numbers[variable]
+                        column *= numbers[variable][:, basis or 0]
                     else:
                         column *= codes[variable] == self.levels[variable].index(level)
                         column[codes[variable] < 0] = np.nan
@@ -152,9 +166,51 @@ class Encoder:
             (self.evaluate(node, predictors) for node in self.terms.offsets), np.zeros(len(predictors))
         )
 
+    def variables_of(self, column: str) -> list[Node]:
+        """Those in the fixed terms that depend on this column."""
+        fixed = dict.fromkeys(variable for term in self.terms.fixed for variable in term)
+        return [variable for variable in fixed if column in variable.columns()]
+
+    def is_curved(self, column: str) -> bool:
+        parts = (part for variable in self.variables_of(column) for part in variable.walk())
+        return any(part.calls(*CURVES, *CLAMPS) for part in parts)
+
+    def sole_bands(self, column: str) -> Bands | None:
+        """Its bands, if the model knows a column of numbers by those alone."""
+        for variable, bands in self.bands.items():
+            if subject(variable) == column_node(column) and column not in self.first_years:
+                uses = [
+                    node for node in (*self.terms.variables, *self.terms.offsets) if column in node.columns()
+                ]
+                return bands if uses == [variable] else None
+        return None
+
+    def outside_bands(self, variable: Node, predictors: pd.DataFrame) -> Mask:
+        """The rows whose value is in none of the levels of a cut()."""
+        return (self.codes(variable, predictors)[0] < 0) & np.isfinite(
+            self.evaluate(subject(variable), predictors)
+        )
+
+    def values(self, variable: Node, predictors: pd.DataFrame) -> Floats:
+        """Rows x the functions of its basis; or one column, of numbers or of the places of levels."""
+        if variable in self.levels:
+            return 1.0 * self.codes(variable, predictors)[0][:, None]
+        values = self.evaluate(subject(variable), predictors)
+        with np.errstate(all="ignore"):
+            return self.bases[variable](values) if variable in self.bases else values[:, None]
+
+    def _band(self, variable: Node, predictors: pd.DataFrame) -> Integers:
+        values = self.evaluate(subject(variable), predictors)
+        return np.where(np.isfinite(values), self.bands[variable](values), -1)
+
     def _learn(self, variable: Node, predictors: pd.DataFrame) -> list[str] | None:
         """A categorical variable's levels, or None for a number."""
         node = subject(variable)
+        if variable in self.bases:
+            return None
+        if variable in self.bands:  # less any empty ones at either end
+            labels, found = self.bands[variable].labels, self._band(variable, predictors)
+            return labels[found[found >= 0].min() : found.max() + 1] if found.max() >= 0 else labels
         if node.kind == "name" and node.value in self.column_levels:
             return self.column_levels[node.value]
         values = self.evaluate(node, predictors)
@@ -221,7 +277,9 @@ class Encoder:
                 levels, rest = self.levels.get(variable), set(term) - {variable}
                 if variable == RESERVED_INTERCEPT and terms.has_plain_intercept:
                     continue
-                if levels is None:
+                if variable in self.bases:
+                    block.append([Part(variable, basis=at) for at in range(self.bases[variable].width)])
+                elif levels is None:
                     block.append([Part(variable)])
                 elif has_constant and any(rest <= other for other in earlier):
                     block.append([Part(variable, level, levels[0]) for level in levels[1:]])
@@ -232,11 +290,19 @@ class Encoder:
             yield block
 
     def _name(self, parts: tuple[Part, ...]) -> str:
-        return ":".join(part.variable.text + (part.level or "") for part in parts) or "Intercept"
+        def suffix(part: Part) -> str:
+            if part.basis is not None and self.bases[part.variable].width > 1:
+                return str(part.basis + 1)
+            return part.level or ""
+
+        return ":".join(part.variable.text + suffix(part) for part in parts) or "Intercept"
 
     def codes(self, variable: Node, predictors: pd.DataFrame) -> tuple[Integers, list[str]]:
         """Each row's level, or -1, and the values that are not levels."""
         node, levels = subject(variable), self.levels[variable]
+        if variable in self.bands:
+            band = self._band(variable, predictors) - self.bands[variable].labels.index(levels[0])
+            return np.where((band >= 0) & (band < len(levels)), band, -1), []
         if node.kind == "name" and node.value in self.column_levels:
             index, seen = pd.factorize(predictors[node.value])
         else:

@@ -28,7 +28,7 @@ UNSPACED = {"/", "^", ":", "%%", "%/%"}
 NAME = r"(?:[^\W\d]|\.(?!\d))(?:[\w.]|[^\x00-\x7f\s])*"
 TOKEN = re.compile(
     rf"""(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?L?)
-    |(?P<name>{NAME}|`[^`]+`)
+    |(?P<name>splines::ns(?=\s*\()|{NAME}|`[^`]+`)
     |(?P<text>"[^"]*"|'[^']*')
     |(?P<symbol>\*\*|\|\||&&|[<>=!]=|%in%|%/?%|[-+*/:^~|&<>!(),=])
     |(?P<other>\S)""",
@@ -96,6 +96,7 @@ class _Parser:
         self.tokens = [(match.lastgroup, match[0], match.start()) for match in TOKEN.finditer(source)]
         self.tokens.append(("end", "", len(source)))
         self.position = 0
+        self.open_vectors = 0  # inside c(), Inf is a number. Elsewhere it may be a column
 
     def peek(self) -> str:
         token = self.tokens[self.position][1]
@@ -145,19 +146,23 @@ class _Parser:
             return Node(number_text(float(token.removesuffix("L"))), "number", token.removesuffix("L"))
         if kind == "text":
             return Node(f'"{token[1:-1]}"', "text", token[1:-1])
+        if token == "Inf" and self.open_vectors:
+            return Node(token, "number", token)
         if token in ("TRUE", "FALSE"):
             return Node(token, "logical", token)
         if token[0] == "`" or not self.accept("("):
             return column_node(token.strip("`"))
         arguments: list[Node] = []
         keywords = []
+        self.open_vectors += token == "c"
         while not self.accept(")"):
             if arguments:
                 self.expect(",")
             keywords.append(self.keyword())
             arguments.append(self.expression(0, depth + 1))
+        self.open_vectors -= token == "c"
         listed = [f"{key} = " * bool(key) + node.text for key, node in zip(keywords, arguments, strict=True)]
-        return _call(f"{token}({', '.join(listed)})", token, arguments, keywords)
+        return _call(f"{token}({', '.join(listed)})", token.removeprefix("splines::"), arguments, keywords)
 
     def keyword(self) -> str:
         kind, token, _ = self.tokens[self.position]

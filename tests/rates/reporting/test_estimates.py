@@ -5,6 +5,7 @@ from scipy import stats
 from scipy.special import expit
 
 from ratepool.designs.rates.reporting import combinations
+from ratepool.designs.rates.reporting.curves import curves
 from ratepool.designs.rates.reporting.predictions import predictions
 
 FORMULA = "falls | trials(n) ~ sex * urban + age + offset(log(years)) + (1 | clinic) + (1 | doctor)"
@@ -84,7 +85,7 @@ def test_too_many_combinations_change_one_factor_at_a_time(visits, made_up, monk
 
 def test_curves_follow_a_number_for_each_level(visits, made_up):
     fit = made_up(visits, FORMULA, at={"years": 1})
-    table = combinations.curves(fit.model, fit.choices, fit.words, 0.9)
+    table = curves(fit.model, fit.choices, fit.words, 0.9)
     men = table[table["line"] == "sex: M"]
     assert set(table["predictor"]) == {"age"}
     assert men["value"].iloc[[0, -1]].tolist() == [visits["age"].min(), visits["age"].max()]

@@ -42,7 +42,10 @@ def test_a_right_formula_passes(checked):
 
 @pytest.mark.parametrize(
     ("truth", "check", "term"),
-    [({"bend": 0.3}, "curve", "+ I((age - 70)^2)"), ({"slopes": 0.3}, "slope", "(1 + I(age - 70) | ward)")],
+    [
+        ({"bend": 0.3}, "curve", "~ ns(age, 3) + (1 | ward)"),
+        ({"slopes": 0.3}, "slope", "(1 + I(age - 70) | ward)"),
+    ],
 )
 def test_a_wrong_formula_fails_and_the_suggested_one_passes(checked, truth, check, term):
     found = checked(LINEAR, **truth)

@@ -6,6 +6,7 @@ import pytest
 from scipy import stats
 
 from ratepool.designs.rates.reporting import combinations, units
+from ratepool.designs.rates.reporting.curves import curves
 from ratepool.designs.rates.reporting.predictions import predictions
 from ratepool.designs.rates.reporting.slopes import slope_table
 
@@ -93,7 +94,7 @@ def test_a_slope_with_no_fixed_term_gets_no_contrast_or_curve(visits, made_up):
     fit = made_up(visits, "falls | rate(n) ~ urban + (sex + years || clinic)")
     found = combinations.compare(fit.model, fit.choices, fit.words, 0.9)
     assert set(found.contrasts["label"]) == {"urban: 1 vs 0"}
-    assert combinations.curves(fit.model, fit.choices, fit.words, 0.9).empty
+    assert curves(fit.model, fit.choices, fit.words, 0.9).empty
 
 
 def test_a_slope_that_rests_on_a_few_people_is_withheld(made_up):

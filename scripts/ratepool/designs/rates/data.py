@@ -34,6 +34,8 @@ from ratepool.reading.screening import screen
 from ratepool.reading.table import Table, read_table
 from ratepool.settings import Source
 
+FEWEST = 5  # individuals behind any figure that is shown
+
 
 @dataclass(frozen=True)
 class Data:
@@ -90,7 +92,7 @@ def load(settings: Settings) -> Data:
     most = trials if family.link.bounded else np.where(trials == 0, 0, np.inf)  # events that a row could have
     groupings = read_groupings(terms, table, np.minimum(most, 2))
     _check_reserved_name(formula, table)
-    predictors, encoder = encode(terms, table, settings.factors)
+    predictors, encoder = encode(terms, table, settings.factors, FEWEST if individuals else 0)
     if not all(name in table for name in terms.predictors):
         table.raise_problems()  # the coefficients are not known, and all that follows depends on them
 

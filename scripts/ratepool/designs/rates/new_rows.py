@@ -96,7 +96,7 @@ def _named_columns(formula: Formula, settings: Settings, table: Table) -> list[s
     return [name for name in named if name and name in table]
 
 
-def screen_like(encoder: Encoder, table: Table, others: Sequence[str], counts: Sequence[str] = ()) -> None:
+def screen_like(encoder: Encoder, table: Table, others: Sequence[str]) -> None:
     """Screen the predictors, and these `others`. A grouping among them holds labels."""
     predictors = encoder.terms.predictors
     worded = worded_factors(encoder.column_levels, predictors)
@@ -104,7 +104,6 @@ def screen_like(encoder: Encoder, table: Table, others: Sequence[str], counts: S
     screen(
         table,
         [*predictors, *others],
-        counts=counts,
         labels=worded + groups,
         named_na=with_level_na(encoder.column_levels, worded),
     )

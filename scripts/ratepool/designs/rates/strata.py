@@ -17,6 +17,7 @@ from ratepool.formula.levels import as_numbers, collation_key, note_doubtful_lab
 from ratepool.model.terms import Grouping
 from ratepool.problems import InputError
 from ratepool.reading.table import Table, read_table
+from ratepool.reading.totals import MOST_LEVELS, ONLY_TOTAL, total_rows
 from ratepool.settings import Rule, Selection, Source
 
 MAX_STRATA = 1_000_000
@@ -58,12 +59,13 @@ def read_strata(
     table.select(_own_part(selected, source, table))
     _check_length(table, encoder)
     named = [name for name in terms.grouping_columns if name in table]
-    screen_like(encoder, table, [size, *named, *dividing], counts=[size])
+    screen_like(encoder, table, [size, *named, *dividing])
     sizes = table.numbers(size, otherwise="is not a number, so it is not a size.")
     table.complain(sizes < 0, size, "is negative, so it is not a size.")
     table.complain(sizes > LARGEST, size, "is too large.")
     if (sizes == 0).all():
         raise InputError(f"{table.place}: '{size}' is zero in every row, so there is no population.")
+    _check_totals(table, size, sizes)
     table.set_aside(sizes == 0)  # an empty cell needs no rate, so it may have a level that the data lack
     rows = read_rows(encoder, groupings, table)
     _check_lacking(encoder, groupings, table)
@@ -96,6 +98,22 @@ def _check_length(table: Table, encoder: Encoder) -> None:
     most = min(MAX_STRATA, MAX_CELLS // max(len(encoder.coefficients), 1))
     if len(table) > most:
         raise InputError(f"{table.place} has {len(table):,} cells, and the limit for this model is {most:,}.")
+
+
+def _check_totals(table: Table, size: str, sizes: Floats) -> None:
+    """Among the sums of many small areas, some equal a cell by chance. So such a column is ignored."""
+    labels = [
+        column
+        for column in table.others([size])
+        if len(column.distinct) <= MOST_LEVELS or column.where(ONLY_TOTAL.fullmatch).any()
+    ]
+    if not table.source.distinct_rows:
+        table.complain(
+            total_rows(labels, sizes[:, None]),
+            size,
+            "is a total of other rows, whose people would be counted twice. Delete such rows or, if they "
+            "count different people, set distinct_rows: true",
+        )
 
 
 def _check_lacking(encoder: Encoder, groupings: Sequence[Grouping], table: Table) -> None:

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from ratepool.designs.rates.comparing import named_grouping
-from ratepool.designs.rates.data import Data
+from ratepool.designs.rates.data import FEWEST, Data
 from ratepool.designs.rates.groups import is_nested
 from ratepool.designs.rates.reporting.model import Case, Value, encoded
-from ratepool.designs.rates.reporting.privacy import FEWEST, Privacy, blurred
+from ratepool.designs.rates.reporting.privacy import Privacy, blurred
 from ratepool.designs.rates.settings import Settings
 from ratepool.model.terms import Grouping
 from ratepool.problems import InputError

@@ -1,4 +1,4 @@
-"""Rates for each combination of factors, contrasts between them, and rates along numeric predictors."""
+"""Rates for each combination of factors, and contrasts between them."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -13,17 +13,13 @@ import xarray as xr
 from ratepool.arrays import Floats
 from ratepool.designs.rates.reporting.choices import MOST_PANELS, Choices, observed_quantile
 from ratepool.designs.rates.reporting.estimates import evaluate, summary_table
-from ratepool.designs.rates.reporting.model import Case, Model, Point, Value
+from ratepool.designs.rates.reporting.model import Case, Model, Point, Value, as_frame
 from ratepool.designs.rates.reporting.privacy import blurred, whole_counts
 from ratepool.designs.rates.reporting.words import Words
 from ratepool.reporting.estimand import Estimand
-from ratepool.reporting.summary import quantiles
 
 MOST_COMBINATIONS = 256  # beyond this, factors change one at a time from the chosen values
 MOST_CONTRASTS = 100  # likewise
-MOST_CURVES = 6
-CURVE_POINTS = 25
-CURVE_DRAWS = 2000
 SMALLEST_RATE = 1e-100  # keeps ratios finite under the heavy tails of a prior
 MEASURES: dict[str, np.ufunc] = {"difference": np.subtract, "ratio": np.divide}
 
@@ -100,27 +96,6 @@ def compare(model: Model, choices: Choices, words: Words, interval: float) -> Co
     )
 
 
-def curves(model: Model, choices: Choices, words: Words, interval: float) -> pd.DataFrame:
-    """A typical group's rate across each numeric predictor's range, by the first factor if it is small."""
-    small = [
-        (name, values) for name, values in _factors(model, choices).items() if len(values) <= MOST_PANELS
-    ]
-    lines: list[Case] = [{name: value} for name, values in small[:1] for value in values] or [{}]
-    step = math.ceil(math.prod(model.posterior["b"].shape[:2]) / CURVE_DRAWS)
-    pieces = []
-    for name, line in product(_numeric(model, choices)[:MOST_CURVES], lines):
-        seen = np.unique(blurred(model.data.predictors[name], model.data))
-        grid = np.linspace(seen[0], seen[-1], CURVE_POINTS)
-        values = np.unique(seen[np.searchsorted(seen, grid)])  # observed, so that every term is defined
-        values = values[~model.withholds([{**choices.at, **line, name: value} for value in values])]
-        if len(values) < 2:
-            continue
-        draws = model.typical_rates([{**choices.at, **line, name: value} for value in values], step)
-        rates = quantiles(draws, interval, axis=1)
-        pieces.append(pd.DataFrame({"predictor": name, "line": words.case(line), "value": values, **rates}))
-    return pd.concat(pieces, ignore_index=True) if pieces else pd.DataFrame()
-
-
 def _cells(choices: Choices) -> list[Case]:
     factors = choices.factors
     if math.prod(map(len, factors.values())) <= MOST_COMBINATIONS:
@@ -142,12 +117,39 @@ def _observed(model: Model, cells: list[Case]) -> Iterator[tuple[float, float]]:
 
 
 def compared_values(model: Model, choices: Choices) -> dict[str, list[Value]]:
-    """Each factor's levels, and each number's quartiles or, where those are equal, its extremes."""
-    found = _factors(model, choices)
-    for name in _numeric(model, choices):
+    """Each factor's levels, and each number's quartiles or, where those are equal, its extremes.
+
+    The first is the one that the rest are set against.
+    """
+    found = acting_factors(model, choices)
+    for name in acting_numbers(model, choices):
         column = blurred(model.data.predictors[name], model.data)
         low, high = (observed_quantile(column, probability) for probability in (0.25, 0.75))
         found[name] = [low, high] if high > low else [float(column.min()), float(column.max())]
+        if bands := model.data.encoder.sole_bands(name):
+            by_band = column.groupby(bands(column.to_numpy()))
+            found[name] = by_band.quantile(0.5, interpolation="lower").tolist()
+        elif model.data.encoder.is_curved(name):
+            found[name] = _along_curve(model, choices, name, column)
+    return found
+
+
+def _along_curve(model: Model, choices: Choices, name: str, column: pd.Series) -> list[Value]:
+    """The median and the outer deciles, since a curve's two sides may cancel.
+
+    Where the formula makes a decile the same as the median, the extreme stands in for it.
+    """
+    encoder = model.data.encoder
+
+    def terms(value: float) -> list[list]:
+        frame = as_frame(model.data, [{**choices.at, name: value}])
+        return [encoder.values(variable, frame).tolist() for variable in encoder.variables_of(name)]
+
+    middle = observed_quantile(column, 0.5)
+    found: list[Value] = [middle]
+    for side in ((0.1, 0), (0.9, 1)):
+        values = (observed_quantile(column, probability) for probability in side)
+        found += [value for value in values if terms(value) != terms(middle)][:1]
     return found
 
 
@@ -178,14 +180,14 @@ def _contrasts(model: Model, choices: Choices) -> list[Contrast]:
     ]
 
 
-def _factors(model: Model, choices: Choices) -> dict[str, list[Value]]:
+def acting_factors(model: Model, choices: Choices) -> dict[str, list[Value]]:
     """The factors that change a typical group's rate, as against those in a slope alone."""
     in_offsets = {name for node in model.data.encoder.terms.offsets for name in node.columns()}
     acting = model.fixed_columns | in_offsets
     return {name: values for name, values in choices.factors.items() if name in acting}
 
 
-def _numeric(model: Model, choices: Choices) -> list[str]:
+def acting_numbers(model: Model, choices: Choices) -> list[str]:
     return [name for name in choices.at if name in model.fixed_columns and name not in choices.factors]
 
 

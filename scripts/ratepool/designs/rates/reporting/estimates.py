@@ -17,6 +17,7 @@ from ratepool.designs.rates.reporting.choices import Choices
 from ratepool.designs.rates.reporting.model import Case, Model, Point, ratio
 from ratepool.designs.rates.reporting.slopes import Slope, find_slopes
 from ratepool.designs.rates.reporting.words import Words, capital
+from ratepool.formula.encoder import in_curve
 from ratepool.reporting.estimand import Estimand
 from ratepool.reporting.summary import summarise
 
@@ -183,16 +184,21 @@ def variance_shares(model: Model, at: Case, words: Words) -> dict[str, Estimand]
 
 
 def ratios(model: Model, words: Words) -> list[Estimand]:
-    """exp() of each coefficient. Those that stand in for an intercept are no ratios, so they are left out."""
+    """exp() of each coefficient, but for those that stand in for an intercept or belong to a curve.
+
+    What interacts with a curve has a coefficient where the whole basis is zero, which may be nowhere.
+    """
     encoder, scale, secret = model.data.encoder, model.scale, model.privacy.secret_coefficients
 
     def exponential(column: int, posterior: xr.Dataset) -> Floats:
         return ratio(_column("b", column, posterior))
 
     found = []
+    curved = [{part.variable for part in parts} for parts in encoder.parts if in_curve(parts)]
     for column, (name, label) in enumerate(zip(encoder.coefficients, words.terms(), strict=True)):
         compared = sum(part.level is None or part.reference is not None for part in encoder.parts[column])
-        if compared and not secret[column]:
+        own = {part.variable for part in encoder.parts[column]}
+        if compared and not secret[column] and not any(own <= term for term in curved):
             kind = capital(scale.ratio) if compared == 1 else f"Ratio of {scale.ratio}s"
             of = partial(exponential, column)
             found.append(Estimand(f"{scale.key}_{name}", f"{kind}, {label}", of, "ratio", null=1))

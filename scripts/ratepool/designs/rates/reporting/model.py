@@ -28,7 +28,7 @@ CHUNK = 1_000_000  # rows x draws held at once
 
 def encoded(data: Data, cases: Sequence[Case]) -> tuple[Floats, Floats]:
     """The design matrix and offsets of these cases."""
-    frame = _frame(data, cases)
+    frame = as_frame(data, cases)
     return data.encoder.matrix(frame), data.encoder.offset(frame)
 
 
@@ -182,12 +182,13 @@ class Model:
 
     @cached_property
     def has_intercept(self) -> bool:
-        """A factor with every level, or a column of ones, does the work of one."""
+        """A factor with every level, a spline with an intercept or a column of ones does the work of one."""
         levels = (
             all(part.level is not None and part.reference is None for part in parts)
             for parts in self.data.encoder.parts
         )
-        return any(levels) or bool((np.ptp(self.counts.design, axis=0) == 0).any())
+        has_constant = any(basis.has_constant for basis in self.data.encoder.bases.values())
+        return any(levels) or has_constant or bool((np.ptp(self.counts.design, axis=0) == 0).any())
 
     def inside(self, position: int) -> list[int]:
         """This grouping, and those nested in it."""
@@ -214,7 +215,7 @@ class Model:
         return k * np.where(trials > 0, trials, 1) if self.dispersion_adds else k
 
     def point(self, case: Case) -> Point:
-        encoder, frame = self.data.encoder, _frame(self.data, [case])
+        encoder, frame = self.data.encoder, as_frame(self.data, [case])
         z = [encoder.matrix(frame, effects)[0] for effects in encoder.effects]
         return Point(self.counts, encoder.matrix(frame)[0], encoder.offset(frame)[0], z)
 
@@ -239,6 +240,6 @@ class Model:
         return Effects.of(self.counts, self.with_effects)
 
 
-def _frame(data: Data, cases: Sequence[Case]) -> pd.DataFrame:
+def as_frame(data: Data, cases: Sequence[Case]) -> pd.DataFrame:
     predictors = data.predictors
     return pd.DataFrame(list(cases), range(len(cases)), predictors.columns).astype(predictors.dtypes)

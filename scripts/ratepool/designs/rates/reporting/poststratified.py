@@ -6,6 +6,7 @@ from scipy import sparse
 
 from ratepool.arrays import Floats, Mask
 from ratepool.designs.rates.own_columns import renamed_apart
+from ratepool.designs.rates.reporting.combinations import case_key
 from ratepool.designs.rates.reporting.linear import Linear
 from ratepool.designs.rates.reporting.model import Model, chunks, spaced_draws
 from ratepool.designs.rates.reporting.words import Words
@@ -14,7 +15,7 @@ from ratepool.engine.rows import patterns
 from ratepool.fitting.convergence import effective_size
 from ratepool.reporting.summary import quantiles
 
-WHOLE = "Whole population"
+NAME, WHOLE = "poststratified_rate", "Whole population"
 WORK = 200_000_000  # cells x draws, beyond which draws are thinned
 WORK_PER_INTEGRAL = 8  # against that of one cell's rate
 WORK_PER_ESTIMATE = 20  # to hold and summarise it
@@ -41,7 +42,7 @@ def poststratified(model: Model, strata: Strata, words: Words, interval: float, 
 
     own = pd.concat([each.levels.convert_dtypes() for each in strata.breakdowns])
     own = renamed_apart(own.reset_index(drop=True), table.columns)
-    return pd.concat([table.iloc[:, :3], own, table.iloc[:, 3:]], axis=1)
+    return pd.concat([table.loc[:, :"level"], own, table.loc[:, "size":]], axis=1)
 
 
 def _sizes(strata: Strata, breakdown: Breakdown) -> sparse.csr_array:
@@ -51,10 +52,17 @@ def _sizes(strata: Strata, breakdown: Breakdown) -> sparse.csr_array:
 
 def _described(breakdown: Breakdown, words: Words) -> pd.DataFrame:
     if not breakdown.columns:
-        return pd.DataFrame({"by": ["all"], "level": "all", "label": WHOLE})
+        return pd.DataFrame({"name": [NAME], "label": WHOLE, "by": "all", "level": "all"})
     levels = breakdown.levels.astype(str).to_numpy().tolist()
-    labels = [words.case(dict(zip(breakdown.columns, level, strict=True))) for level in levels]
-    return pd.DataFrame({"by": ":".join(breakdown.columns), "level": map(":".join, levels), "label": labels})
+    cases = [dict(zip(breakdown.columns, level, strict=True)) for level in levels]
+    return pd.DataFrame(
+        {
+            "name": [f"{NAME}[{case_key(case)}]" for case in cases],
+            "label": [words.case(case) for case in cases],
+            "by": ":".join(breakdown.columns),
+            "level": [":".join(level) for level in levels],
+        }
+    )
 
 
 def _is_a_suppressed_combination(model: Model, strata: Strata) -> Mask:

@@ -13,12 +13,14 @@ import pandas as pd
 from scipy.linalg import null_space, orth
 
 from ratepool.arrays import Floats, Integers, Mask
-from ratepool.designs.rates.data import Data
+from ratepool.designs.rates.data import FEWEST, Data
 from ratepool.designs.rates.reporting.solving import withhold_until_unsolvable
 from ratepool.designs.rates.reporting.suppression import Division, Threshold
 from ratepool.engine.rows import patterns
+from ratepool.formula.encoder import subject
+from ratepool.formula.functions import CLAMPS
+from ratepool.formula.syntax import Node
 
-FEWEST = 5  # rows behind any figure that is shown
 NEGLIGIBLE = 1e-9
 
 
@@ -106,7 +108,8 @@ def blurred(column: pd.Series, data: Data) -> pd.Series:
     ordered = column.sort_values(kind="stable")
     neighbours = np.minimum(np.arange(len(ordered)) // FEWEST, max(len(ordered) // FEWEST - 1, 0))
     step = 10 ** np.floor(np.log10(column.std() or 1)) / 10
-    means = (ordered.groupby(neighbours).transform("mean") / step).round() * step
+    steps = (ordered.groupby(neighbours).transform("mean") / step).round()
+    means = step * steps.clip(np.ceil(column.min() / step), np.floor(column.max() / step))  # terms hold there
     return column.where(column.groupby(column).transform("size") >= FEWEST, means)
 
 
@@ -118,16 +121,25 @@ def whole_counts(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _term_cells(data: Data) -> Iterator[Integers]:
-    """Each row's level of each factor or interaction. A number with two values divides them as those do."""
+    """Each row's level of each factor or interaction. A number with two values divides them as those do,
+    and so does the cap of pmin() or pmax().
+    """
     encoder, codes = data.encoder, {}
     for variable in encoder.terms.variables:
         if variable in encoder.levels:
             codes[variable] = encoder.codes(variable, data.predictors)[0]
-        elif len(pd.unique(values := encoder.evaluate(variable, data.predictors))) == 2:
+        elif len(pd.unique(values := encoder.evaluate(subject(variable), data.predictors))) == 2:
             codes[variable] = values
+        elif clamps := [node for node in subject(variable).walk() if node.calls(*CLAMPS)]:
+            codes[variable] = patterns(*(_is_capped(node, data) for node in clamps))
     for term in encoder.terms.fixed:
         if keys := [codes[variable] for variable in term if variable in codes]:
             yield patterns(*keys)
+
+
+def _is_capped(clamp: Node, data: Data) -> Mask:
+    cap = min(clamp.arguments, key=lambda node: len(node.columns()))
+    return data.encoder.evaluate(clamp, data.predictors) == data.encoder.evaluate(cap, data.predictors)
 
 
 def _determined_only_by(rows: np.ndarray, design: Floats) -> Floats:

@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from ratepool.arrays import Floats
-from ratepool.designs.rates.reporting import combinations, units
+from ratepool.designs.rates.reporting import units
 from ratepool.designs.rates.reporting.choices import Choices
 from ratepool.designs.rates.reporting.comparison import Comparison, rule_for
+from ratepool.designs.rates.reporting.curves import curves
 from ratepool.designs.rates.reporting.estimates import Estimands, summary_table
 from ratepool.designs.rates.reporting.fitted import Fitted
 from ratepool.designs.rates.reporting.misfits import Assumptions
@@ -132,7 +133,7 @@ def estimate_tables(
         "estimates": pd.concat([table, pd.DataFrame(rows)], ignore_index=True),
         "typical_rate": _density(model, draws["typical_rate"]),
         "new_group": new.distribution,
-        "curves": combinations.curves(model, choices, words, interval),
+        "curves": curves(model, choices, words, interval),
     }
     if model.data.new_rows:
         tables["predictions"] = predictions(model, model.data.new_rows, words, interval)

@@ -9,7 +9,7 @@ from ratepool.designs.rates.reporting.model import Model, ratio
 from ratepool.designs.rates.reporting.units import batch_ess, sides, spread
 from ratepool.designs.rates.reporting.words import Words
 from ratepool.engine.rows import patterns
-from ratepool.formula.encoder import Part
+from ratepool.formula.encoder import Part, in_curve, plain_name
 
 
 @dataclass(frozen=True)
@@ -32,13 +32,19 @@ def find_slopes(model: Model, words: Words) -> list[Slope]:
     encoder, found = model.data.encoder, []
     for position, (term, effects) in enumerate(zip(model.counts.groupings, encoder.effects, strict=True)):
         for at, (parts, label) in enumerate(zip(effects.parts, words.terms(effects), strict=True)):
-            if parts:
+            if parts and not in_curve(parts):
                 coefficient, relative = _typical(model, parts)
                 is_number = any(part.level is None for part in parts)
                 found.append(
                     Slope(position, at, term.name, effects.names[at], label, coefficient, relative, is_number)
                 )
     return found
+
+
+def varying_curves(model: Model, position: int) -> list[str]:
+    """The predictors whose spline or polynomial varies between this grouping's units."""
+    parts = (part for parts in model.data.encoder.effects[position].parts for part in parts)
+    return list(dict.fromkeys(plain_name(part.variable) for part in parts if part.basis is not None))
 
 
 def slope_table(model: Model, slope: Slope, words: Words, interval: float) -> pd.DataFrame:

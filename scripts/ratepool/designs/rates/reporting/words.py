@@ -6,6 +6,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
+import numpy as np
+
 from ratepool.designs.rates.data import Data
 from ratepool.designs.rates.reporting import names
 from ratepool.designs.rates.reporting.model import Case, Value
@@ -130,6 +132,8 @@ class Words:
         named = self.labels.levels.get(column, {})
         if isinstance(value, str):
             return named.get(value, value)
+        if bands := self.encoder.sole_bands(column):
+            return self.value(column, bands.labels[bands(np.array([value]))[0]])
         words = (word for key, word in named.items() if self.encoder.value_of(column, key) == value)
         return next(words, self.encoder.written(column, value, digits=8))
 

@@ -120,6 +120,7 @@ def poststratified(whole: pd.DataFrame, levels: pd.DataFrame, words: Words) -> F
 
 def curves(table: pd.DataFrame, words: Words) -> Figure:
     figure, panels = _by_predictor(table, words)
+    share_lines = len({tuple(curve["line"].unique()) for _, curve in panels}) == 1
     for axes, curve in panels:
         keys = []
         for number, (label, line) in enumerate(curve.groupby("line", sort=False)):
@@ -134,7 +135,9 @@ def curves(table: pd.DataFrame, words: Words) -> Figure:
             )
         axes.set_ylabel(wrap(words.rate_axis, 28))
         rate_ticks(axes.yaxis, words)
-    if len(keys) > 1:
+        if len(keys) > 1 and not share_lines:
+            axes.legend(handles=keys)
+    if len(keys) > 1 and share_lines:
         figure.legend(handles=keys, loc="outside upper center", ncols=2)
     return figure
 

@@ -1,5 +1,8 @@
 """The residuals against each numeric predictor: whether they bend, and their sums in bins for a figure."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 import pandas as pd
 from scipy import sparse
@@ -13,12 +16,17 @@ from ratepool.designs.rates.reporting.fitted import Fitted
 from ratepool.designs.rates.reporting.misfits.finding import FALSE_MISFIT, Finding, rounded
 from ratepool.designs.rates.reporting.model import Model
 from ratepool.designs.rates.reporting.privacy import blurred
-from ratepool.designs.rates.variation import centred
 from ratepool.engine.pilot import effects_design
-from ratepool.formula.amend import with_term
+from ratepool.formula.amend import with_curve
+from ratepool.formula.curves import Spline
+from ratepool.formula.encoder import subject
+from ratepool.formula.functions import is_logical
 from ratepool.formula.syntax import column_node
 
+Gain = Callable[[Floats], tuple[float, int]]  # further columns to their score statistic and its freedom
+
 POWERS = (1, 2, 3)
+FEWEST_DF, MOST_DF = 3, 9  # of a spline that is suggested
 SLIGHT = 0.03  # a bend's root mean square on the link scale, below which it changes no answer
 BINS = 10
 FEWEST_IN_BIN = 20  # individuals
@@ -26,35 +34,23 @@ FEWEST_IN_BIN = 20  # individuals
 
 def check_curves(model: Model, fitted: Fitted, formula: str) -> tuple[list[Finding], str]:
     """A score test for adding each number's first three powers, with the other terms free to adjust; and a
-    formula with the powers that are needed.
+    formula with the splines that are needed.
     """
     names = [name for name in model.data.predictors if name not in model.data.factors]
     if not names:
         return [], formula
-    score, information = fitted.score_and_information
-    root = np.sqrt(information)
-    terms, penalty = _terms(model, fitted, root)
-    normal = (terms.T @ terms + sparse.diags_array(penalty)).tocsr()
-    scaling = sparse.diags_array(1 / normal.diagonal())
-    working = score + information * sum(fitted.parts)
-
+    gain, information = _score_test(model, fitted), fitted.score_and_information[1]
     findings = []
     for name in names:
-        column = model.data.predictors[name].to_numpy(float)
-        powers = _standard(column)[:, None] ** POWERS * root[:, None]
-        taken = [cg(normal, terms.T @ each, rtol=1e-10, M=scaling)[0] for each in powers.T]
-        left = powers - terms @ np.transpose(taken)
-        gram, scores = powers.T @ left, left.T @ (working / np.where(root > 0, root, 1))
-        new = _new_powers(gram, (powers**2).sum(axis=0))
-        if new:
-            statistic = scores[new] @ np.linalg.solve(gram[np.ix_(new, new)], scores[new])
-            scatter = fitted.overdispersion(statistic, len(new))
-            p_value = float(chdtrc(len(new), statistic / scatter))
+        powers = _standard(model.data.predictors[name].to_numpy(float))[:, None] ** POWERS
+        statistic, freedom = gain(powers)
+        if freedom:
+            scatter = fitted.overdispersion(statistic, freedom)
+            p_value = float(chdtrc(freedom, statistic / scatter))
             fails = p_value < FALSE_MISFIT / len(names) and statistic > SLIGHT**2 * information.sum()
             findings.append(Finding("curve", name, "", rounded(p_value), bool(fails)))
             if fails:
-                for power in _needed(new, gram * scatter, scores, statistic / scatter):
-                    formula = with_term(formula, _power(name, column, POWERS[power]))
+                formula = _mended(model, formula, name, partial(_is_enough, gain, powers, scatter))
     return findings, formula
 
 
@@ -89,6 +85,25 @@ def _may_show(model: Model, bins: Integers) -> bool:
     return not any(is_nested(cell, bins) for cell in hiding)
 
 
+def _score_test(model: Model, fitted: Fitted) -> Gain:
+    score, information = fitted.score_and_information
+    root = np.sqrt(information)
+    terms, penalty = _terms(model, fitted, root)
+    normal = (terms.T @ terms + sparse.diags_array(penalty)).tocsr()
+    scaling = sparse.diags_array(1 / normal.diagonal())
+    working = (score + information * sum(fitted.parts)) / np.where(root > 0, root, 1)
+
+    def gain(columns: Floats) -> tuple[float, int]:
+        weighted = columns * root[:, None]
+        taken = [cg(normal, terms.T @ each, rtol=1e-10, M=scaling)[0] for each in weighted.T]
+        left = weighted - terms @ np.transpose(taken)
+        gram, scores = weighted.T @ left, left.T @ working
+        new = _new_columns(gram, (weighted**2).sum(axis=0))
+        return float(scores[new] @ np.linalg.solve(gram[np.ix_(new, new)], scores[new])), len(new)
+
+    return gain
+
+
 def _terms(model: Model, fitted: Fitted, root: Floats) -> tuple[sparse.csr_array, Floats]:
     """The weighted design of the coefficients and the group effects, and each column's prior precision."""
     counts = model.counts
@@ -108,29 +123,39 @@ def _standard(column: Floats) -> Floats:
     return (column - column.mean()) / (column.std() or 1)
 
 
-def _new_powers(gram: Floats, sizes: Floats) -> list[int]:
-    """Those that neither the formula nor a lower power already gives."""
+def _new_columns(gram: Floats, sizes: Floats) -> list[int]:
+    """Those that neither the formula nor an earlier column already gives."""
     new: list[int] = []
-    for power, size in enumerate(sizes):
-        shared = gram[power, new] @ np.linalg.solve(gram[np.ix_(new, new)], gram[new, power])
-        if gram[power, power] - shared > 1e-7 * size:
-            new.append(power)
+    for at, size in enumerate(sizes):
+        shared = gram[at, new] @ np.linalg.solve(gram[np.ix_(new, new)], gram[new, at])
+        if gram[at, at] - shared > 1e-7 * size:
+            new.append(at)
     return new
 
 
-def _needed(new: list[int], gram: Floats, scores: Floats, statistic: float) -> list[int]:
-    """The lowest powers that leave no clear bend."""
-    for count in range(1, len(new)):
-        some = new[:count]
-        rest = statistic - scores[some] @ np.linalg.solve(gram[np.ix_(some, some)], scores[some])
-        if chdtrc(len(new) - count, max(rest, 0)) > FALSE_MISFIT:
-            return some
-    return new
+def _is_enough(gain: Gain, powers: Floats, scatter: float, basis: Floats) -> bool:
+    """Whether a basis leaves no clear bend."""
+    (own, used), (both, freedom) = gain(basis), gain(np.hstack([basis, powers]))
+    return freedom <= used or bool(chdtrc(freedom - used, max(both - own, 0) / scatter) > FALSE_MISFIT)
 
 
-def _power(name: str, column: Floats, power: int) -> str:
-    plain = column_node(name).text
-    shifted = centred(plain, column)
-    if power == 1:
-        return plain
-    return f"I({plain}^{power})" if shifted == plain else f"I(({shifted})^{power})"
+def _mended(model: Model, formula: str, name: str, is_enough: Callable[[Floats], bool]) -> str:
+    """With the smallest spline that will do in place of the column's own terms. A yes/no step stays."""
+    encoder, predictors = model.data.encoder, model.data.predictors
+    own = [node for node in encoder.variables_of(name) if node.columns() == [name] and not is_logical(node)]
+    along = column_node(name)
+    if len(own) == 1 and subject(own[0]).calls("log", "log2", "log10", "log1p", "sqrt"):
+        along = subject(own[0])
+    x = encoder.evaluate(along, predictors)
+    distinct = len(np.unique(x))
+    used = max((encoder.bases[node].width for node in own if node in encoder.bases), default=0)
+    curve = f"poly({along.text}, {min(distinct - 1, max(POWERS))})"  # where ties leave no room for knots
+    for df in range(min(max(FEWEST_DF, used + 1), distinct - 1), min(max(MOST_DF, used + 1) + 1, distinct)):
+        try:
+            basis = Spline.of(x, {"df": np.array([df], float)})(x)
+        except ValueError:
+            break
+        curve = f"ns({along.text}, {df})"
+        if is_enough(basis):
+            break
+    return with_curve(formula, own, curve)

@@ -10,7 +10,9 @@ from ratepool.designs.rates.reporting.model import Model
 from ratepool.designs.rates.variation import centred
 from ratepool.engine.rows import group_sums
 from ratepool.formula.amend import with_slope, with_term
-from ratepool.formula.syntax import Node, column_node
+from ratepool.formula.encoder import subject
+from ratepool.formula.functions import CURVES
+from ratepool.formula.syntax import Node, column_node, parse_expression
 
 PLAUSIBLE = 0.3  # the spread of an effect, per SD of its predictor, at which the test has most power
 MOST_LEVELS = 4  # of a factor that gets slopes. One with more gets an intercept for each pair
@@ -83,6 +85,9 @@ def _varies(column: Floats, group: Integers, fitted: Fitted) -> float | None:
 def _mended(model: Model, formula: str, position: int, variable: Node) -> str:
     encoder = model.data.encoder
     grouping = encoder.terms.groupings[position]
+    if variable.calls(*CURVES):  # a straight slope beside the curve is the least that will do
+        inner = subject(variable)
+        variable = inner if inner.kind == "name" else parse_expression(f"I({inner.text})")
     if len(encoder.levels.get(variable, ())) > MOST_LEVELS:
         pairs = ":".join(column_node(name).text for name in (*grouping, *variable.columns()))
         return with_term(formula, f"(1 | {pairs})")

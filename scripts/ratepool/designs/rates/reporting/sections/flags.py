@@ -9,6 +9,7 @@ from ratepool.designs.rates.reporting.figures.funnel import funnel
 from ratepool.designs.rates.reporting.figures.standing import FLAG_STYLES, caterpillar
 from ratepool.designs.rates.reporting.results import Results
 from ratepool.designs.rates.reporting.sections import listing, verdicts
+from ratepool.designs.rates.reporting.slopes import varying_curves
 from ratepool.designs.rates.reporting.words import Words, capital
 from ratepool.reporting.numbers import level
 from ratepool.reporting.prose import Prose
@@ -70,6 +71,7 @@ def _caterpillar(results: Results, one: Comparison, name: str) -> Plot:
     finding = [PROSE.caterpillar(level(results.choices.unit_interval)), verdicts.ranks(results, one)]
     if one.has_slopes:
         slopes = [slope.label for slope in results.estimands.slopes if slope.grouping == one.grouping]
+        slopes += map(results.words.column, varying_curves(results.model, one.position))
         finding.append(PROSE.with_slopes(unit, words.units(one.grouping), slopes))
         axis += ", over its own rows"
     return Plot(

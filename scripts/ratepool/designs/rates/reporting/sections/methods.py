@@ -1,11 +1,16 @@
 """The parameter table, and the model's part of the methods paragraph."""
 
+from itertools import compress
+
 import pandas as pd
 
 from ratepool.designs.rates.reporting.privacy import Division
 from ratepool.designs.rates.reporting.results import Results
 from ratepool.designs.rates.reporting.sections.cells import MOST_UNSORTED
 from ratepool.designs.rates.reporting.sections.predictors import reference_levels
+from ratepool.designs.rates.reporting.slopes import varying_curves
+from ratepool.formula.curves import Spline
+from ratepool.formula.encoder import in_curve, plain_name
 from ratepool.model.terms import INTERCEPT, Grouping, GroupTerm
 from ratepool.reporting.numbers import count, estimate, level, listed, number
 from ratepool.reporting.prose import Prose
@@ -28,7 +33,11 @@ FUNNEL_PLOTS = (
 
 
 def parameters(results: Results) -> list[Section]:
-    if "parameters" not in results.tables:
+    """Less the pieces of a curve, which the page draws."""
+    words, counts = results.words, results.model.counts
+    pieces = list(compress(counts.names["b"], map(in_curve, words.encoder.parts)))
+    table = results.tables.get("parameters")
+    if table is None or table["name"].isin(pieces).all():
         return []
     rows = [
         {
@@ -38,9 +47,9 @@ def parameters(results: Results) -> list[Section]:
             "Mean": number(row["mean"], row["mcse_mean"], digits=4),
             "SD": number(row["sd"], row["mcse_mean"], digits=2),
         }
-        for row in results.tables["parameters"].to_dict("records")
+        for row in table.to_dict("records")
+        if row["name"] not in pieces
     ]
-    words, counts = results.words, results.model.counts
     scale = f"On the {words.scale.name} scale"
     if others := [
         f"the {name}" for name in ("correlations" if counts.names["cor"] else "", words.dispersion) if name
@@ -49,6 +58,8 @@ def parameters(results: Results) -> list[Section]:
     caption = f"{scale}. Estimates are medians with {level(results.settings.interval)} intervals."
     if counts.intercepts and words.has_size and not words.bounded and not words.against_expected:
         caption += f" The intercept is the log of the {words.events} in {words.amount(1)}."
+    if pieces:
+        caption += " The coefficients of the curves are in the CSV file."
     listing = Listing(
         pd.DataFrame(rows),
         " ".join([caption, *reference_levels(results)]),
@@ -78,13 +89,26 @@ def privacy(results: Results) -> list[Section]:
 
 def model(results: Results) -> str:
     opening = PROSE.model(results, _totals(results), _group_effects(results))
-    return " ".join([opening, *reference_levels(results), PROSE.estimates(results)])
+    return " ".join([opening, *_splines(results), *reference_levels(results), PROSE.estimates(results)])
 
 
 def references(results: Results) -> list[str]:
     cited = [] if results.grouping is None else [MEDIAN_ODDS_RATIO]
     cited += [POSTSTRATIFICATION] if results.model.data.strata else []
     return [*cited, FUNNEL_PLOTS] if results.comparisons else cited
+
+
+def _splines(results: Results) -> list[str]:
+    """A knot that comes from the data may be one person's value, so those of individuals are not given."""
+    words, found = results.words, []
+    for variable, basis in words.encoder.bases.items():
+        if isinstance(basis, Spline):
+            name = plain_name(variable)
+            knots, ends = (
+                [words.encoder.written(name, at, 6) for at in each] for each in (basis.knots, basis.ends)
+            )
+            found.append(PROSE.spline(words.column(name), knots, ends, results.model.data.individuals))
+    return found
 
 
 def _totals(results: Results) -> str:
@@ -103,10 +127,12 @@ def _group_effects(results: Results) -> str:
     if not results.model.any_slopes:
         return f"intercepts for {listed(sizes)}" if terms else ""
     phrases = []
-    for term, size in zip(terms, sizes, strict=True):
+    for at, (term, size) in enumerate(zip(terms, sizes, strict=True)):
         effects = ["intercepts"] if INTERCEPT in term.effects else []
         if slopes := [slope.label for slope in results.estimands.slopes if slope.grouping == term.name]:
             effects.append(f"effects of {listed(slopes)}")
+        if curves := varying_curves(results.model, at):
+            effects.append(f"curves along {listed(map(words.column, curves))}")
         phrases.append(f"{' and '.join(effects)} for {size}{_correlated(term)}")
     return ", and ".join(phrases)
 

@@ -28,7 +28,7 @@ def headlines(results: Results) -> list[Headline]:
     if (whole := _whole(results)) is None or whole["lower"] == whole["upper"]:
         return []
     label, text = f"{results.words.rate_title} in the whole population", results.words.rate_estimate(whole)
-    return [Headline("poststratified_rate", label, whole["median"], whole["mcse_median"], text)]
+    return [Headline(whole["name"], label, whole["median"], whole["mcse_median"], text)]
 
 
 def sections(results: Results) -> list[Section]:

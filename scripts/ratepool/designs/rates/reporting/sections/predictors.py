@@ -7,9 +7,11 @@ import pandas as pd
 
 from ratepool.designs.rates.reporting.figures import rates
 from ratepool.designs.rates.reporting.results import Results
+from ratepool.designs.rates.reporting.sections import curves
 from ratepool.designs.rates.reporting.sections.cells import MOST_UNSORTED, chance, counted, sized
 from ratepool.designs.rates.reporting.words import capital
-from ratepool.reporting.numbers import estimate, level, listed
+from ratepool.formula.encoder import in_curve
+from ratepool.reporting.numbers import estimate, level
 from ratepool.reporting.prose import Prose
 from ratepool.reporting.report import Listing, Plot, Section
 
@@ -25,7 +27,7 @@ def sections(results: Results) -> list[Section]:
     if "rates" in tables:
         blocks += [*_held(results), *_combinations(results)]
     if "curves" in tables:
-        blocks.append(_curves(results))
+        blocks += curves.blocks(results)
     blocks += _ratios(results)
     return [Section(f"How the {results.words.noun} depends on the predictors", blocks)] if blocks else []
 
@@ -102,28 +104,6 @@ def _combinations(results: Results) -> list[Plot | Listing]:
     return [Plot("combinations", partial(rates.combinations, table, words, bases), alt, finding), listing]
 
 
-def _curves(results: Results) -> Plot:
-    words, table = results.words, results.tables["curves"]
-    names, shapes = [], []
-    for name, curve in table.groupby("predictor", sort=False):
-        directions = set()
-        for _, line in curve.groupby("line", sort=False):
-            signs = np.sign(np.diff(line["median"]))
-            signs = signs[signs != 0]
-            turns = signs[np.flatnonzero(np.diff(signs, prepend=0))]
-            moves = [{1: "rises", -1: "falls"}[turn] for turn in turns]
-            directions.add(" and then ".join(moves) if 0 < len(moves) < 3 else "changes")
-        names.append(words.column(str(name)))
-        shapes.append(f"{directions.pop() if len(directions) == 1 else 'changes'} with {names[-1]}")
-    place = f" in a typical {words.unit(results.grouping)}" if results.grouping else ""
-    return Plot(
-        "curves",
-        partial(rates.curves, table, words),
-        f"The {words.noun}{place} across the range of {listed(names)}.",
-        PROSE.curves(words, results.unit, shapes, results.settings.interval, len(results.choices.at) > 1),
-    )
-
-
 def _effects(results: Results) -> Listing:
     words, table, doubtful = results.words, results.tables["effects"], results.assumptions.doubtful
     differences, ratios = (
@@ -145,7 +125,10 @@ def _effects(results: Results) -> Listing:
             ],
         ),
     ]
-    caption = PROSE.effects(words, results.unit, level(results.settings.interval), "curves" in results.tables)
+    numbers = set(table["predictor"]) - set(results.choices.factors)
+    curved = {name for name in numbers if words.encoder.is_curved(name)}
+    along = sorted(words.column(name) for name in curved if not words.encoder.sole_bands(name))
+    caption = PROSE.effects(words, results.unit, level(results.settings.interval), numbers > curved, along)
     return _listing(columns, " ".join([caption, *_unsound(results)]), "effects")
 
 
@@ -166,9 +149,10 @@ def _ratios(results: Results) -> list[str | Listing]:
         caption.append("They compare like with like, as within one group whose slopes are typical.")
     elif results.grouping:
         caption.append(f"They compare like with like, as within one {results.words.unit(results.grouping)}.")
-    if any(column.dtype != "category" for _, column in results.model.data.predictors.items()):
+    columns_of = results.model.data.encoder.parts
+    if any(part.level is None for parts in columns_of if not in_curve(parts) for part in parts):
         caption.append("For a number, the ratio is for a rise of 1 in its term.")
-    if any(len(parts) > 1 for parts in results.model.data.encoder.parts):
+    if any(len(parts) > 1 for parts in columns_of if not in_curve(parts)):
         caption.append(
             "A term that is also in an interaction holds with the others at their reference or zero."
         )

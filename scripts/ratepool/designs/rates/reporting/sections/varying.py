@@ -9,8 +9,9 @@ from ratepool.designs.rates.reporting.figures import standing
 from ratepool.designs.rates.reporting.results import Results
 from ratepool.designs.rates.reporting.sections.cells import chance, unit_row
 from ratepool.designs.rates.reporting.sections.listing import standing_out_most
-from ratepool.designs.rates.reporting.slopes import Slope
+from ratepool.designs.rates.reporting.slopes import Slope, varying_curves
 from ratepool.designs.rates.reporting.words import capital
+from ratepool.formula.encoder import in_curve
 from ratepool.reporting.numbers import estimate, estimate_parts, level
 from ratepool.reporting.prose import Prose
 from ratepool.reporting.report import Listing, Plot, Section
@@ -34,6 +35,9 @@ def sections(results: Results) -> list[Section]:
     for number, slope in enumerate(results.estimands.slopes, 1):
         name = "slopes" if number == 1 else f"slopes_{number}"
         blocks.setdefault(slope.position, []).extend(_slope(results, slope, name))
+    for at, term in enumerate(results.model.counts.groupings):
+        if curves := [results.words.column(name) for name in varying_curves(results.model, at)]:
+            blocks.setdefault(at, []).append(PROSE.curves(results.words.unit(term.name), curves))
     return [
         Section(
             f"How much effects vary between {results.words.units(results.model.counts.groupings[at].name)}",
@@ -68,7 +72,10 @@ def _slope(results: Results, slope: Slope, figure_name: str) -> list[str | Plot 
 def _correlations(results: Results, position: int) -> Iterator[str]:
     words, term = results.words, results.model.counts.groupings[position]
     labels = {slope.effect: slope.label for slope in results.estimands.slopes if slope.position == position}
+    parts = words.encoder.effects[position].parts
     for (first, second), name in zip(term.pairs, term.cor_names, strict=True):
+        if in_curve(parts[first]) or in_curve(parts[second]):
+            continue
         row, interval = results.parameter(name), results.settings.interval
         yield PROSE.correlation(
             words, words.units(term.name), labels.get(first), labels[second], row, interval
