@@ -171,6 +171,16 @@ class Encoder:
         fixed = dict.fromkeys(variable for term in self.terms.fixed for variable in term)
         return [variable for variable in fixed if column in variable.columns()]
 
+    def partners(self, column: str) -> list[str]:
+        """The columns that share a fixed term with this one."""
+        terms = ([name for node in term for name in node.columns()] for term in self.terms.fixed)
+        return list(
+            dict.fromkeys(name for term in terms if column in term for name in term if name != column)
+        )
+
+    def has_basis(self, column: str) -> bool:
+        return any(variable in self.bases for variable in self.variables_of(column))
+
     def is_curved(self, column: str) -> bool:
         parts = (part for variable in self.variables_of(column) for part in variable.walk())
         return any(part.calls(*CURVES, *CLAMPS) for part in parts)

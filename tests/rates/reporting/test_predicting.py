@@ -152,6 +152,12 @@ def test_a_total_row_and_a_lacking_outer_grouping_are_refused(visits, made_up, c
         asked("poststratify", fit, cells, "people")
 
 
+def test_many_small_areas_are_not_taken_for_totals(visits, made_up, asked):
+    areas = pd.DataFrame(product(range(300), "FM"), columns=["clinic", "sex"])
+    areas["people"] = np.random.default_rng(1).integers(1, 500, len(areas))
+    assert asked("poststratify", made_up(visits, PLAIN), areas, "people")["size"][0] == areas["people"].sum()
+
+
 def test_the_cells_are_an_input_of_the_report_alone(visits, configured, cells, tmp_path):
     keys, path = [], tmp_path / "cells.csv"
     for rows in (cells, cells.head(9)):

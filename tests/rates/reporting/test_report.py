@@ -161,3 +161,22 @@ def test_a_persons_exposure_cannot_be_found_by_subtraction(reported):
     found = reported(rows, "died | rate(years) ~ (1 | ward)")
     assert "(in 122 rows)" in wording(found) and f"{rows['years'].sum():.0f} years" not in wording(found)
     assert found.tables["units"].set_index("unit")["trials"].isna().tolist() == [False] * 3 + [True]
+
+
+def test_a_curve_and_a_population_get_their_figures_and_sentences(visits, reported, tmp_path):
+    cells = visits.drop_duplicates(["clinic", "sex"]).replace({"Zeta": "Elm"}).assign(people=range(100, 110))
+    cells.to_csv(tmp_path / "cells.csv", index=False)
+    population = {"data": tmp_path / "cells.csv", "size": "people", "by": ["clinic", ["sex", "urban"]]}
+    formula = "falls | trials(n) ~ sex * ns(age, 2) + (1 + poly(age, 1) | clinic)"
+    found = reported(visits, formula, poststratify=population)
+    text, whole = wording(found), found.tables["poststratified"].iloc[0]
+    assert found.answer[0].startswith("In the population of cells.csv, the rate of falls is ")
+    assert (found.headlines[0].name, found.headlines[0].value) == (whole["name"], whole["median"])
+    assert "Of the population's 5 clinics, 1 is not in the data. It holds 19% of the population" in text
+    assert f"with an inner knot at {visits['age'].median():g}, and boundary knots at" in text
+    assert "Each clinic has its own curve along age." in text and "spline term" not in text
+    assert "b_sexM:ns(age, 2)2" in set(found.tables["parameters"]["name"])
+    assert not re.search(r"\b(nan|inf)\b|[a-z] None\b| [,.] ", text)
+    plots = {plot.name: plot for plot in blocks(found, Plot)}
+    for name in ("curves", "poststratified", "poststratified_2"):
+        plots[name].draw().draw_without_rendering()

@@ -11,10 +11,11 @@ import pandas as pd
 import xarray as xr
 
 from ratepool.arrays import Floats
-from ratepool.designs.rates.reporting.choices import MOST_PANELS, Choices, observed_quantile
+from ratepool.designs.rates.reporting.choices import MOST_PANELS, Choices
+from ratepool.designs.rates.reporting.compared import compared_values
 from ratepool.designs.rates.reporting.estimates import evaluate, summary_table
-from ratepool.designs.rates.reporting.model import Case, Model, Point, Value, as_frame
-from ratepool.designs.rates.reporting.privacy import blurred, whole_counts
+from ratepool.designs.rates.reporting.model import Case, Model, Point, Value
+from ratepool.designs.rates.reporting.privacy import whole_counts
 from ratepool.designs.rates.reporting.words import Words
 from ratepool.reporting.estimand import Estimand
 
@@ -116,43 +117,6 @@ def _observed(model: Model, cells: list[Case]) -> Iterator[tuple[float, float]]:
             yield model.counts.events[inside].sum(), model.counts.trials[inside].sum()
 
 
-def compared_values(model: Model, choices: Choices) -> dict[str, list[Value]]:
-    """Each factor's levels, and each number's quartiles or, where those are equal, its extremes.
-
-    The first is the one that the rest are set against.
-    """
-    found = acting_factors(model, choices)
-    for name in acting_numbers(model, choices):
-        column = blurred(model.data.predictors[name], model.data)
-        low, high = (observed_quantile(column, probability) for probability in (0.25, 0.75))
-        found[name] = [low, high] if high > low else [float(column.min()), float(column.max())]
-        if bands := model.data.encoder.sole_bands(name):
-            by_band = column.groupby(bands(column.to_numpy()))
-            found[name] = by_band.quantile(0.5, interpolation="lower").tolist()
-        elif model.data.encoder.is_curved(name):
-            found[name] = _along_curve(model, choices, name, column)
-    return found
-
-
-def _along_curve(model: Model, choices: Choices, name: str, column: pd.Series) -> list[Value]:
-    """The median and the outer deciles, since a curve's two sides may cancel.
-
-    Where the formula makes a decile the same as the median, the extreme stands in for it.
-    """
-    encoder = model.data.encoder
-
-    def terms(value: float) -> list[list]:
-        frame = as_frame(model.data, [{**choices.at, name: value}])
-        return [encoder.values(variable, frame).tolist() for variable in encoder.variables_of(name)]
-
-    middle = observed_quantile(column, 0.5)
-    found: list[Value] = [middle]
-    for side in ((0.1, 0), (0.9, 1)):
-        values = (observed_quantile(column, probability) for probability in side)
-        found += [value for value in values if terms(value) != terms(middle)][:1]
-    return found
-
-
 def case_key(case: Case, against: Value | None = None) -> str:
     """A case in a row's name. The first of its values may be set against another."""
     parts = [f"{name}={_plain(value)}" for name, value in case.items()]
@@ -178,17 +142,6 @@ def _contrasts(model: Model, choices: Choices) -> list[Contrast]:
         for name, value, against in pairs
         for values in product(*others(name).values())
     ]
-
-
-def acting_factors(model: Model, choices: Choices) -> dict[str, list[Value]]:
-    """The factors that change a typical group's rate, as against those in a slope alone."""
-    in_offsets = {name for node in model.data.encoder.terms.offsets for name in node.columns()}
-    acting = model.fixed_columns | in_offsets
-    return {name: values for name, values in choices.factors.items() if name in acting}
-
-
-def acting_numbers(model: Model, choices: Choices) -> list[str]:
-    return [name for name in choices.at if name in model.fixed_columns and name not in choices.factors]
 
 
 def _plain(value: Value) -> str:

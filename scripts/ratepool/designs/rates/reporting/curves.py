@@ -7,7 +7,7 @@ import pandas as pd
 
 from ratepool.arrays import Floats
 from ratepool.designs.rates.reporting.choices import MOST_PANELS, Choices
-from ratepool.designs.rates.reporting.combinations import acting_factors, acting_numbers
+from ratepool.designs.rates.reporting.compared import acting_factors, acting_numbers
 from ratepool.designs.rates.reporting.model import Case, Model, encoded
 from ratepool.designs.rates.reporting.privacy import blurred
 from ratepool.designs.rates.reporting.words import Words
@@ -40,19 +40,11 @@ def curves(model: Model, choices: Choices, words: Words, interval: float) -> pd.
     return pd.concat(pieces, ignore_index=True) if pieces else pd.DataFrame()
 
 
-def partners(model: Model, name: str) -> set[str]:
-    """The columns that share a term with this one."""
-    terms = (
-        {column for node in term for column in node.columns()} for term in model.data.encoder.terms.fixed
-    )
-    return {column for term in terms if name in term for column in term} - {name}
-
-
 def _lines(model: Model, choices: Choices, name: str) -> list[Case]:
     """The levels of the first small factor that interacts with the predictor, or else of the first."""
     factors = acting_factors(model, choices)
     small = [factor for factor, values in factors.items() if len(values) <= MOST_PANELS]
-    first = [factor for factor in small if factor in partners(model, name)][:1] or small[:1]
+    first = [factor for factor in small if factor in model.data.encoder.partners(name)][:1] or small[:1]
     return [{factor: value} for factor in first for value in factors[factor]] or [{}]
 
 

@@ -6,7 +6,8 @@ import pandas as pd
 from ratepool.arrays import Floats
 from ratepool.designs.rates.reporting.casemix import Rows
 from ratepool.designs.rates.reporting.choices import Choices
-from ratepool.designs.rates.reporting.combinations import MEASURES, SMALLEST_RATE, case_key, compared_values
+from ratepool.designs.rates.reporting.combinations import MEASURES, SMALLEST_RATE, case_key
+from ratepool.designs.rates.reporting.compared import compared_values
 from ratepool.designs.rates.reporting.model import Model, Value
 from ratepool.designs.rates.reporting.words import Words
 from ratepool.reporting.summary import summarise

@@ -14,7 +14,9 @@ from scipy.special import ndtri
 from ratepool.arrays import Floats
 from ratepool.designs.rates.reporting.casemix import Mix, overall_mix
 from ratepool.designs.rates.reporting.choices import Choices
-from ratepool.designs.rates.reporting.model import Case, Model, Point, ratio
+from ratepool.designs.rates.reporting.compared import compared_values
+from ratepool.designs.rates.reporting.model import Case, Model, Point, encoded, ratio
+from ratepool.designs.rates.reporting.scales import Scale
 from ratepool.designs.rates.reporting.slopes import Slope, find_slopes
 from ratepool.designs.rates.reporting.words import Words, capital
 from ratepool.formula.encoder import in_curve
@@ -57,7 +59,7 @@ class Estimands:
             ),
             median_ratios(model, choices.at, words),
             variance_shares(model, choices.at, words),
-            ratios(model, words),
+            [*ratios(model, words), *curve_ratios(model, choices, words)],
             {slope: slope_deciles(model, slope, words) for slope in find_slopes(model, words)},
             inflation(model, choices, words) if model.counts.family.parameter else None,
         )
@@ -203,6 +205,36 @@ def ratios(model: Model, words: Words) -> list[Estimand]:
             of = partial(exponential, column)
             found.append(Estimand(f"{scale.key}_{name}", f"{kind}, {label}", of, "ratio", null=1))
     return found
+
+
+def curve_ratios(model: Model, choices: Choices, words: Words) -> list[Estimand]:
+    """In place of a curve's coefficients: a low and a high point on it, each against the median."""
+    encoder, scale, found = model.data.encoder, model.scale, []
+
+    def between(difference: Floats, posterior: xr.Dataset) -> Floats:
+        return ratio(posterior["b"].to_numpy() @ difference)
+
+    smooth = {
+        name: values
+        for name, values in compared_values(model, choices).items()
+        if encoder.has_basis(name) and name not in choices.factors
+    }
+    for name, (middle, *values) in smooth.items():
+        where = words.where({other: choices.at[other] for other in encoder.partners(name)})
+        for value in values:
+            cases: list[Case] = [{**choices.at, name: one} for one in (value, middle)]
+            if not model.withholds(cases).any():
+                label = (
+                    f"{capital(scale.ratio)}, {words.condition(name, value)} vs {words.value(name, middle)}"
+                )
+                of = partial(between, np.subtract(*encoded(model.data, cases)[0]))
+                key = curve_ratio_names(scale, name)[float(value) > float(middle)]
+                found.append(Estimand(key, label + where, of, "ratio", null=1))
+    return found
+
+
+def curve_ratio_names(scale: Scale, column: str) -> list[str]:
+    return [f"{scale.key}_{column}[{side}]" for side in ("low", "high")]
 
 
 def slope_deciles(model: Model, slope: Slope, words: Words) -> tuple[Estimand, Estimand]:

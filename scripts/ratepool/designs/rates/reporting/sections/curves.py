@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from ratepool.designs.rates.reporting.curves import partners
+from ratepool.arrays import Floats
 from ratepool.designs.rates.reporting.figures import rates
 from ratepool.designs.rates.reporting.new_group import ENDS
 from ratepool.designs.rates.reporting.results import Results
@@ -15,6 +15,7 @@ from ratepool.reporting.prose import Prose
 from ratepool.reporting.report import Plot
 
 PROSE = Prose(__file__, "curves")
+WAVER = 0.01  # of a line's range
 ROUGH = 0.02  # about the Monte Carlo error of a point, as a share of its interval's width
 
 
@@ -34,12 +35,10 @@ def blocks(results: Results) -> list[str | Plot]:
         f"The {words.noun}{place} across the range of {listed(names)}.",
         PROSE.figure(words, results.unit, shapes, results.settings.interval, has_others, has_gaps),
     )
-    smooth = [
-        name for name in by_predictor if any(map(encoder.bases.__contains__, encoder.variables_of(name)))
-    ]
+    smooth = [name for name in by_predictor if encoder.has_basis(name)]
     if not smooth:
         return [plot]
-    others = dict.fromkeys(other for name in smooth for other in sorted(partners(results.model, name)))
+    others = dict.fromkeys(other for name in smooth for other in encoder.partners(name))
     interacting = [words.column(other) for other in others if other not in smooth]
     extremes = [_extremes(results, name, by_predictor[name]) for name in smooth]
     return [plot, *extremes, PROSE.no_ratios(words, list(map(words.column, smooth)), interacting)]
@@ -47,15 +46,24 @@ def blocks(results: Results) -> list[str | Plot]:
 
 def _shape(curve: pd.DataFrame) -> str:
     """Such as "rises and then falls", if that is true of every line."""
-    directions = set()
-    for _, line in curve.groupby("line", sort=False):
-        medians = line["median"].dropna().to_numpy()
-        steps = np.diff(medians)
-        signs = np.sign(steps[np.abs(steps) > ROUNDING * medians[1:]])
-        turns = signs[np.flatnonzero(np.diff(signs, prepend=0))]
-        moves = [{1: "rises", -1: "falls"}[turn] for turn in turns]
-        directions.add(" and then ".join(moves or ["does not change"]) if len(moves) < 3 else "changes")
-    return directions.pop() if len(directions) == 1 else "changes"
+    shapes = set()
+    for _, line in curve.dropna().groupby("line", sort=False):
+        moves = _moves(line["median"].to_numpy())
+        shapes.add(" and then ".join(moves or ["does not change"]) if len(moves) < 3 else "changes")
+    return shapes.pop() if len(shapes) == 1 else "changes"
+
+
+def _moves(medians: Floats) -> list[str]:
+    """Each rise and fall in turn. Medians of draws waver a little, which is neither."""
+    least, moves = max(WAVER * np.ptp(medians), ROUNDING * medians.max()), list[str]()
+    low = high = medians[0]
+    for value in medians:
+        low, high = min(low, value), max(high, value)
+        move = "rises" if value > low + least else "falls" if value < high - least else None
+        if move:
+            low = high = value
+            moves += [] if moves[-1:] == [move] else [move]
+    return moves
 
 
 def _extremes(results: Results, name: str, curve: pd.DataFrame) -> str:
@@ -63,7 +71,8 @@ def _extremes(results: Results, name: str, curve: pd.DataFrame) -> str:
     words, lines = results.words, list(curve.groupby("line", sort=False))
     decimals = 1 - math.floor(math.log10(np.ptp(curve["value"])))
     found = []
-    for label, line in lines if partners(results.model, name) & set(results.choices.factors) else lines[:1]:
+    are_parallel = set(words.encoder.partners(name)).isdisjoint(results.choices.factors)
+    for label, line in lines[:1] if are_parallel else lines:
         described = []
         for row in (line.loc[line["median"].idxmax()], line.loc[line["median"].idxmin()]):
             errors = {f"mcse_{end}": ROUGH * (row["upper"] - row["lower"]) for end in ENDS}

@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from ratepool.designs.rates.reporting.estimates import curve_ratio_names
 from ratepool.designs.rates.reporting.figures import rates
 from ratepool.designs.rates.reporting.results import Results
 from ratepool.designs.rates.reporting.sections import curves
@@ -53,7 +54,8 @@ def clearest(results: Results) -> str:
 def doubtful_ratios(results: Results) -> set[str]:
     """The names of the odds or rate ratios of predictors that lack a slope or a curve."""
     encoder, doubtful = results.model.data.encoder, results.assumptions.doubtful
-    return {
+    on_curves = {name for column in doubtful for name in curve_ratio_names(results.words.scale, column)}
+    return on_curves | {
         f"{results.words.scale.key}_{name}"
         for name, parts in zip(encoder.coefficients, encoder.parts, strict=True)
         if any(set(doubtful) & set(part.variable.columns()) for part in parts)
@@ -151,7 +153,8 @@ def _ratios(results: Results) -> list[str | Listing]:
         caption.append(f"They compare like with like, as within one {results.words.unit(results.grouping)}.")
     columns_of = results.model.data.encoder.parts
     if any(part.level is None for parts in columns_of if not in_curve(parts) for part in parts):
-        caption.append("For a number, the ratio is for a rise of 1 in its term.")
+        unless = ", unless two values are named" if results.words.encoder.bases else ""
+        caption.append(f"For a number, the ratio is for a rise of 1 in its term{unless}.")
     if any(len(parts) > 1 for parts in columns_of if not in_curve(parts)):
         caption.append(
             "A term that is also in an interaction holds with the others at their reference or zero."
