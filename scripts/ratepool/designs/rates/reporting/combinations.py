@@ -1,4 +1,4 @@
-"""Rates for each combination of factors, contrasts between them, and rates along numeric predictors."""
+"""Rates for each combination of factors, and contrasts between them."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -11,19 +11,16 @@ import pandas as pd
 import xarray as xr
 
 from ratepool.arrays import Floats
-from ratepool.designs.rates.reporting.choices import MOST_PANELS, Choices, observed_quantile
+from ratepool.designs.rates.reporting.choices import MOST_PANELS, Choices
+from ratepool.designs.rates.reporting.compared import compared_values
 from ratepool.designs.rates.reporting.estimates import evaluate, summary_table
 from ratepool.designs.rates.reporting.model import Case, Model, Point, Value
-from ratepool.designs.rates.reporting.privacy import blurred, whole_counts
+from ratepool.designs.rates.reporting.privacy import whole_counts
 from ratepool.designs.rates.reporting.words import Words
 from ratepool.reporting.estimand import Estimand
-from ratepool.reporting.summary import quantiles
 
 MOST_COMBINATIONS = 256  # beyond this, factors change one at a time from the chosen values
 MOST_CONTRASTS = 100  # likewise
-MOST_CURVES = 6
-CURVE_POINTS = 25
-CURVE_DRAWS = 2000
 SMALLEST_RATE = 1e-100  # keeps ratios finite under the heavy tails of a prior
 MEASURES: dict[str, np.ufunc] = {"difference": np.subtract, "ratio": np.divide}
 
@@ -100,27 +97,6 @@ def compare(model: Model, choices: Choices, words: Words, interval: float) -> Co
     )
 
 
-def curves(model: Model, choices: Choices, words: Words, interval: float) -> pd.DataFrame:
-    """A typical group's rate across each numeric predictor's range, by the first factor if it is small."""
-    small = [
-        (name, values) for name, values in _factors(model, choices).items() if len(values) <= MOST_PANELS
-    ]
-    lines: list[Case] = [{name: value} for name, values in small[:1] for value in values] or [{}]
-    step = math.ceil(math.prod(model.posterior["b"].shape[:2]) / CURVE_DRAWS)
-    pieces = []
-    for name, line in product(_numeric(model, choices)[:MOST_CURVES], lines):
-        seen = np.unique(blurred(model.data.predictors[name], model.data))
-        grid = np.linspace(seen[0], seen[-1], CURVE_POINTS)
-        values = np.unique(seen[np.searchsorted(seen, grid)])  # observed, so that every term is defined
-        values = values[~model.withholds([{**choices.at, **line, name: value} for value in values])]
-        if len(values) < 2:
-            continue
-        draws = model.typical_rates([{**choices.at, **line, name: value} for value in values], step)
-        rates = quantiles(draws, interval, axis=1)
-        pieces.append(pd.DataFrame({"predictor": name, "line": words.case(line), "value": values, **rates}))
-    return pd.concat(pieces, ignore_index=True) if pieces else pd.DataFrame()
-
-
 def _cells(choices: Choices) -> list[Case]:
     factors = choices.factors
     if math.prod(map(len, factors.values())) <= MOST_COMBINATIONS:
@@ -139,16 +115,6 @@ def _observed(model: Model, cells: list[Case]) -> Iterator[tuple[float, float]]:
             yield np.nan, np.nan
         else:
             yield model.counts.events[inside].sum(), model.counts.trials[inside].sum()
-
-
-def compared_values(model: Model, choices: Choices) -> dict[str, list[Value]]:
-    """Each factor's levels, and each number's quartiles or, where those are equal, its extremes."""
-    found = _factors(model, choices)
-    for name in _numeric(model, choices):
-        column = blurred(model.data.predictors[name], model.data)
-        low, high = (observed_quantile(column, probability) for probability in (0.25, 0.75))
-        found[name] = [low, high] if high > low else [float(column.min()), float(column.max())]
-    return found
 
 
 def case_key(case: Case, against: Value | None = None) -> str:
@@ -176,17 +142,6 @@ def _contrasts(model: Model, choices: Choices) -> list[Contrast]:
         for name, value, against in pairs
         for values in product(*others(name).values())
     ]
-
-
-def _factors(model: Model, choices: Choices) -> dict[str, list[Value]]:
-    """The factors that change a typical group's rate, as against those in a slope alone."""
-    in_offsets = {name for node in model.data.encoder.terms.offsets for name in node.columns()}
-    acting = model.fixed_columns | in_offsets
-    return {name: values for name, values in choices.factors.items() if name in acting}
-
-
-def _numeric(model: Model, choices: Choices) -> list[str]:
-    return [name for name in choices.at if name in model.fixed_columns and name not in choices.factors]
 
 
 def _plain(value: Value) -> str:
