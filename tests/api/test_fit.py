@@ -234,6 +234,8 @@ settings = {"model": "rates", "formula": sys.argv[2], "sampler": {"draws": 400}}
 fit = ratepool.fit(pandas.read_csv(sys.argv[1]), **settings)
 fit.figures["caterpillar"]
 assert state() == before, [at for at, (now, was) in enumerate(zip(state(), before)) if now != was]
+with sys.modules["ratepool.api.session"].session():  # on large data, more threads would change the draws
+    assert {one["num_threads"] for one in threadpoolctl.threadpool_info()} == {1}
 print(fit.parameters["mean"].tolist())
 """
 

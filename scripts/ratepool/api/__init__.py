@@ -36,7 +36,7 @@ def fit(
     with session(progress):
         require_whole("threads", threads, least=1)
         settings["data"] = None if data is None else as_file(data, "data")
-        return Fit(analyse(settings, threads or os.process_cpu_count() or 1))
+        return Fit(analyse(settings, threads or os.process_cpu_count() or 1), progress)
 
 
 def open(folder: str | os.PathLike[str], data: Data | None = None) -> Fit:

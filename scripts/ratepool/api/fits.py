@@ -33,8 +33,8 @@ class Fit:
     `InputError`. With `each`, `variants` or a whole review it is the overview, and each fit is in `parts`.
     """
 
-    def __init__(self, results: Results) -> None:
-        self._results = results
+    def __init__(self, results: Results, progress: bool = True) -> None:
+        self._results, self._progress = results, progress
 
     @property
     def verdict(self) -> Literal["pass", "caution", "fail"]:
@@ -81,7 +81,7 @@ class Fit:
     @cached_property
     def parts(self) -> Mapping[str, Fit]:
         """The fit of each part and variant, by its name in the overview. Empty for a plain analysis."""
-        fits = {name: Fit(part) for name, part in self._results.parts.items()}
+        fits = {name: Fit(part, self._progress) for name, part in self._results.parts.items()}
         return Catalogue(list(fits), fits.__getitem__, self._why_no_part)
 
     @cached_property
@@ -111,7 +111,7 @@ class Fit:
             seed: For new groups' effects and for counts. By default, the fit's.
             **reading: The config's keys for reading a file, such as `sheet`, `select` and `missing`.
         """
-        with session(progress=True):
+        with session(self._progress):
             require_whole("seed", seed, least=0)
             module, settings, data = self._predicting()
             source = source_of(rows, "predict", settings.model_dump(include=SHARED) | reading)
@@ -130,7 +130,7 @@ class Fit:
             by: A column to divide the population by, or several. A list among them crosses its columns.
             **reading: As for `predict`.
         """
-        with session(progress=True):
+        with session(self._progress):
             module, settings, data = self._predicting()
             source = source_of(cells, "poststratify", reading)
             columns = as_typed({"size": size, "by": () if by is None else by})
@@ -140,7 +140,7 @@ class Fit:
     def report(self, path: str | os.PathLike[str]) -> Path:
         """Write the report as one HTML file that needs no other, and return its path."""
         file = Path(path).expanduser()
-        with session(progress=True):
+        with session(self._progress):
             if file.suffix.lower() not in (".html", ".htm"):
                 raise InputError(f"A report is a web page, so give {file} a name that ends in .html.")
             page = standing_alone(self._results.page())
@@ -151,7 +151,7 @@ class Fit:
     def export(self, folder: str | os.PathLike[str]) -> Path:
         """Write the report with its tables, figures, units' pages and parts, into a new or empty folder."""
         target = Path(folder).expanduser()
-        with session(progress=True):
+        with session(self._progress):
             if target.exists() and (target.is_file() or any(target.iterdir())):
                 raise InputError(f"{target} exists already, and is never overwritten. Name a new folder.")
             target.mkdir(parents=True, exist_ok=True)
@@ -164,8 +164,8 @@ class Fit:
     def _repr_html_(self) -> str:
         return display.shown(self._results, "fit.html")
 
-    def __reduce__(self) -> tuple[type[Fit], tuple[Results]]:
-        return Fit, (self._results,)
+    def __reduce__(self) -> tuple[type[Fit], tuple[Results, bool]]:
+        return Fit, (self._results, self._progress)
 
     @property
     def _has_parts(self) -> bool:
@@ -200,7 +200,7 @@ class Fit:
             return read_csv(self._results.csv(name))
 
     def _figure(self, name: str) -> Figure:
-        with session(progress=True):
+        with session(self._progress):
             return self._results.figure(name)
 
     def _why_no(self, kind: str, name: str, names: Sequence[str]) -> str:

@@ -46,6 +46,7 @@ class Reported(Results):
         return drawn(self.plots[name])
 
     def page(self) -> str:
+        announce("Drawing the report")
         with tempfile.TemporaryDirectory(prefix="ratepool-") as folder:
             self.write(replace(self.report, pages=[]), Path(folder))
             return Path(folder, PAGE).read_text(encoding="utf-8")

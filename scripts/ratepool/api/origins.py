@@ -27,7 +27,8 @@ class Origins:
         provenance = read_record(folder / PROVENANCE) or {}
         project = folder.parent.parent
         configured = _configured_files(project, provenance.get("name"))
-        self.found: dict[str, tuple[Path, str | None]] = {}  # by its name in the provenance, with its hash
+        self.given = {"data": data} if data else {}
+        self.found: dict[str, tuple[Path, str]] = {}  # by its name in the provenance, with its hash
         self.changes: list[str] = []
         for listed in provenance.get("data", []):
             name = listed["file"]
@@ -37,8 +38,6 @@ class Origins:
                 self.found[name] = path, listed["sha256"]
             elif hashes:
                 self.changes.append(f"{name} has changed since. These are the results of the earlier data.")
-        if data and provenance:
-            self.found[provenance["settings"]["data"]] = data, None
 
     def load(self, provenance: dict[str, Any], part_folder: str | None) -> tuple[Analysis, Any]:
         """The settings and data of the entry, or of one of its parts."""
@@ -59,8 +58,8 @@ class Origins:
             every = KINDS[provenance["settings"]["model"]].settings.model_validate(provenance["settings"])
         except KeyError, ValidationError:
             raise InputError(OTHER_MODEL) from None
-        typed = every.model_dump(by_alias=True, exclude_defaults=True)
-        return Entry(self._located(typed), ".", provenance["seed"]).settings()
+        typed = every.model_dump(by_alias=True, exclude_defaults=True, exclude=set(self.given))
+        return Entry(self._located(typed) | self.given, ".", provenance["seed"]).settings()
 
     def _located(self, value: Any) -> Any:
         if isinstance(value, dict):
@@ -68,7 +67,7 @@ class Origins:
         if not isinstance(value, Path):
             return value
         path, checksum = self.found.get(value.as_posix(), (None, None))
-        if not path or (checksum and file_hash(path) != checksum):
+        if not path or file_hash(path) != checksum:
             raise InputError(
                 f"This needs {value} as it was fitted, and that file has changed or is gone. Put it back, "
                 "give the data to ratepool.open as `data`, or run the analysis again."

@@ -79,10 +79,11 @@ def _columns(names: list[str], rows: list[Row], stored_numbers: frozenset[str]) 
     padding = ("",) * width
     grid = np.array([row if len(row) == width else (row + padding)[:width] for row in rows], dtype=object)
     pairs = zip(names, grid.reshape(len(rows), width).T, strict=True)
-    return [tidy_column(name, *pd.factorize(cells), stored_numbers) for name, cells in pairs]
+    return [tidy_column(name, cells, stored_numbers) for name, cells in pairs]
 
 
-def tidy_column(name: str, codes: Integers, distinct: np.ndarray, stored_numbers: frozenset[str]) -> Column:
+def tidy_column(name: str, cells: np.ndarray, stored_numbers: frozenset[str]) -> Column:
+    codes, distinct = pd.factorize(cells)
     if (tidied := tidy_all(distinct.tolist())) != distinct.tolist():
         merged, distinct = pd.factorize(np.array(tidied, dtype=object))
         codes = merged[codes]

@@ -76,4 +76,4 @@ def _column(name: str, cells: pd.Series) -> Column:
 def _mixed(name: str, values: np.ndarray) -> Column:
     texts = np.array([cell_text(value) for value in values], dtype=object)
     numbers = (text for text, value in zip(texts, values, strict=True) if isinstance(value, Real | Decimal))
-    return tidy_column(name, *pd.factorize(texts), frozenset(text for text in numbers if "." in text))
+    return tidy_column(name, texts, frozenset(text for text in numbers if "." in text))
