@@ -183,6 +183,7 @@ def test_a_part_that_cannot_be_fitted_or_goes_wrong_stops_no_other(monkeypatch):
     frame = BICYCLES.assign(block_id=BICYCLES["block_id"].where(BICYCLES["street_type"] != 2, 0))
     whole = ratepool.fit(frame, formula=FORMULA, each="street_type", **QUICK)
     assert whole.tables["overview"]["verdict"].tolist()[1:] == ["not_analysed", "not_finished"]
+    assert "  2: No fit\n" in repr(whole)
     assert (whole.verdict, list(whole.parts)) == ("fail", ["1"])
     for ask, message in [
         (lambda: whole.parts["2"], "only one group"),

@@ -18,8 +18,10 @@ templates = Environment(
 def shown(results: Results, template: str) -> str:
     summary = results.summary
     rows = [(headline["label"], headline["text"]) for headline in summary["headlines"]]
-    rows += [(name, _outcome(part)) for name, part in results.parts.items()]
-    rows += [(name, "Not analysed") for name in results.unfinished]
+    for slot in summary.get("parts", []):
+        heading = f"{slot['name']} ({slot['title']})" if slot["title"] else slot["name"]
+        part = results.parts.get(slot["name"])
+        rows.append((heading, _outcome(part) if part else "No fit"))
     text = templates.get_template(template).render(
         summary,
         misfits=summary.get("misfits", []),
@@ -28,7 +30,7 @@ def shown(results: Results, template: str) -> str:
         rows=rows[:MOST_LISTED],
         more=max(0, len(rows) - MOST_LISTED),
         contents={".tables": results.table_names, ".figures": results.figure_names},
-        has_parts=bool(results.parts),
+        has_parts="parts" in summary,
     )
     return text.strip()
 

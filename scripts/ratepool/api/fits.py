@@ -169,7 +169,7 @@ class Fit:
 
     @property
     def _has_parts(self) -> bool:
-        return bool(self._results.parts or self._results.unfinished)
+        return "parts" in self._results.summary
 
     @property
     def _obstacle(self) -> str:

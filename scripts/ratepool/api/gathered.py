@@ -1,7 +1,7 @@
 """The results of an entry with parts or variants that was run in this process."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import pandas as pd
@@ -35,6 +35,7 @@ class Gathered(Reported):
         listed = [self._listed(slot, loaded) for slot, loaded in split.analyses]
         own = KINDS[settings.model].overview(listed, settings)
         super().__init__(settings, overview(listed, own), split.notes)
+        self.summary["parts"] = [asdict(slot) for slot, _ in split.analyses]
 
     def export(self, folder: Path) -> None:
         for name, part in self.parts.items():
