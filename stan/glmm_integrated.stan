@@ -9,6 +9,7 @@ functions {
   #include include/priors.stan
   #include include/families.stan
   #include include/quadrature.stan
+  #include include/polynomial.stan
 }
 data {
   #include include/data.stan
@@ -31,7 +32,10 @@ model {
   b ~ prior(b_prior);
   sd ~ prior(sd_prior);
 
-  if (size(table_node) > 0) {
+  if (degree > 0) {
+    vector[P + 2] u = u_offset + u_by_b * b + u_by_spread * log1p(square(sd ./ sd_unit));
+    target += polynomial(u, reach, factors, term_weights);
+  } else if (size(table_node) > 0) {
     target += over_fixed_nodes(mu, sd[1], copies, table_node, table_log_mass);
   } else {
     Y ~ over_moving_nodes(family, trials, mu, sd[1], group, first_row, copies, node, log_weight, weight,

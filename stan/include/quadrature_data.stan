@@ -1,5 +1,5 @@
 // The rows are sorted by group. Of groups with the very same rows, one stands for all.
-int<lower=1> J;
+int<lower=0> J;
 array[N] int<lower=1, upper=J> group;
 array[J + 1] int first_row;
 vector[J] copies;
@@ -17,3 +17,13 @@ matrix[J, P] shift;
 int<lower=0> n_table;
 array[n_table] vector[N] table_node;
 array[n_table] vector[N] table_log_mass;
+
+// Or no rows, and a polynomial fitted to the log likelihood that the quadrature gives.
+int<lower=0> degree;
+int<lower=0> n_terms;
+array[degree, n_terms] int factors;
+vector[n_terms] term_weights;
+real reach;
+vector[P + 2] u_offset;
+matrix[P + 2, P] u_by_b;
+matrix[P + 2, S] u_by_spread;

@@ -1,13 +1,17 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
+from arviz_stats.base import array_stats
 from scipy import integrate, stats
 from scipy.special import expit
 
-from ratepool.engine.integrated import draw_effects, integral
+from ratepool.engine.integrated import Rule, draw_effects, integral
 from ratepool.engine.pilot import fit_pilot
-from ratepool.engine.sampling import sampler_rows
+from ratepool.engine.sampling import sample, sampler_rows
 from ratepool.engine.units import Units
 from ratepool.fitting.toolchain import compiled
+from ratepool.settings import Sampler
 
 G = np.linspace(-9, 9, 6001)
 
@@ -37,20 +41,27 @@ def test_marginals_and_draws_match_a_grid(make_counts, family, events, trials, s
     assert stats.kstest(np.interp(draws, G, below / below[-1]), "uniform").pvalue > 0.001
 
 
-@pytest.mark.parametrize("tabulated", [False, True])
+def kind_of(rule):
+    return "polynomial" if rule.polynomial else "tabulated" if rule.tabulated else "moving"
+
+
+@pytest.mark.parametrize("kind", ["moving", "tabulated", "polynomial"])
 @pytest.mark.parametrize(("groups", "trials", "sd"), [(20_000, 30, 0.3), (2000, 8, 1.0), (5000, 4, 4.0)])
-def test_the_chosen_rule_errs_far_less_than_monte_carlo(make_counts, groups, trials, sd, tabulated):
+def test_the_chosen_rule_errs_far_less_than_monte_carlo(make_counts, groups, trials, sd, kind):
     """An error with SD e in the log density moves no mean by more than e posterior SDs."""
     rng = np.random.default_rng(0)
     events = rng.binomial(trials, expit(rng.normal(-1, sd, groups)))
     rows = sampler_rows(make_counts(events, trials, [np.arange(groups)]))[0]
     distinct = integral(rows, fit_pilot(rows))
-    points = distinct.pilot_draws(rng)
-    rules = (rule for rule in distinct.affordable_rules() if rule.tabulated == tabulated)
-    rule = next(rule for rule in rules if distinct.is_accurate(rule, *points))
+    rule = next(rule for rule in distinct.rules(rng) if kind_of(rule) == kind)
     data = distinct.stan_data(rule)
     errors = []
-    for z, z_sd in rng.normal(size=(10, 2)):
+    middle = np.zeros(2)
+    if rule.polynomial:  # which holds at the posterior, however far from it the pilot is
+        b, spread = rule.polynomial.region.centre
+        middle = np.array([b - data["b_centre"][0], np.arccosh(np.exp(spread / 2)) - data["hyper_centre"][0]])
+        middle /= [data["b_scale"][0, 0], data["hyper_scale"][0, 0]]
+    for z, z_sd in middle + rng.normal(size=(10, 2)):
         b, sigma = (
             data["b_centre"][0] + data["b_scale"][0, 0] * z,
             distinct.pilot.covariances[0].sd(z_sd).item(),
@@ -64,3 +75,39 @@ def test_the_chosen_rule_errs_far_less_than_monte_carlo(make_counts, groups, tri
         )
         errors.append(in_stan - np.log(np.hypot(sigma, data["sd_unit"][0])) - exact)
     assert np.std(errors) < 0.002  # 10,000 independent draws leave 0.01
+
+
+@pytest.mark.parametrize(("groups", "trials", "sd"), [(300, 7, 4.0), (400, 10, 0.0), (2000, 3, 4.0)])
+def test_a_fit_through_the_polynomial_has_the_posterior_of_a_grid(make_counts, groups, trials, sd):
+    """Many groups all yes or all no; an SD at its bound; and a pilot that is several SDs off."""
+    rng = np.random.default_rng(0)
+    events = rng.binomial(trials, expit(rng.normal(-1, sd, groups)))
+    tree = sample(make_counts(events, trials, [np.arange(groups)]), Sampler(chains=2, draws=2000), 1, 1)
+    assert tree.attrs["polynomial_degree"] >= 3
+    draws = {name: tree["posterior"][name].values[..., 0] for name in ("b", "sd")}
+    bs, sds = (np.linspace(x.mean() - 6 * x.std(), x.mean() + 6 * x.std(), 61) for x in draws.values())
+    edges = np.linspace(max(sds[0], 0), sds[-1], 62)
+    sds, g = (edges[1:] + edges[:-1]) / 2, G[::10]
+    rates = expit(bs[:, None, None] + sds[:, None] * g)
+    log_density = stats.t.logpdf(bs, 3, 0, 2.5)[:, None] + stats.t.logpdf(sds, 3, 0, 2.5)
+    for count, times in enumerate(np.bincount(events)):
+        log_density += times * np.log(rates**count * (1 - rates) ** (trials - count) @ stats.norm.pdf(g))
+    mass = np.exp(log_density - log_density.max())
+    for x, grid, weights in zip(draws.values(), (bs, sds), (mass.sum(axis=1), mass.sum(axis=0)), strict=True):
+        mean = np.average(grid, weights=weights)
+        spread = np.sqrt(np.average((grid - mean) ** 2, weights=weights))
+        assert abs(x.mean() - mean) < 4 * array_stats.mcse(x, method="mean")
+        assert abs(x.std() - spread) < 4 * array_stats.mcse(x, method="sd")
+
+
+def test_a_polynomial_is_not_trusted_beyond_its_reach_or_where_it_errs(make_counts):
+    rng = np.random.default_rng(0)
+    events = rng.binomial(8, expit(rng.normal(-1, 1, 2000)))
+    rows = sampler_rows(make_counts(events, 8, [np.arange(2000)]))[0]
+    distinct = integral(rows, fit_pilot(rows))
+    rule, (b, sd) = next(distinct.rules(rng)), distinct.pilot_draws(rng)
+    b, sd = (b + b.mean()) / 2, (sd + sd.mean()) / 2
+    assert distinct.is_accurate(rule, b, sd)
+    assert not distinct.is_accurate(rule, b + np.eye(len(b), 1), sd)
+    bent = replace(rule.polynomial, weights=1.01 * rule.polynomial.weights)
+    assert not distinct.is_accurate(Rule(rule.nodes, polynomial=bent), b, sd)

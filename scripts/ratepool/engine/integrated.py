@@ -1,22 +1,27 @@
 """Input for the program that integrates the group effects out, and the accuracy of its quadrature."""
 
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
+from scipy import linalg, sparse
 
 from ratepool.arrays import Floats
 from ratepool.engine.chunks import CHUNK
 from ratepool.engine.groups import Groups, hermite_rule
 from ratepool.engine.pilot import Pilot
+from ratepool.engine.polynomial import Polynomial, Region, approximate, peak
 from ratepool.engine.rows import patterns
 from ratepool.engine.stan_data import coefficient_block, is_huge, shared_data
+from ratepool.model.densities import log_density
 from ratepool.model.glmm import Model
 
 NODE_COUNTS = (3, 5, 7, 9, 11, 15, 21, 31, 45, 61)
+DOUBLING_NODES = (5, 9, 17, 33, 65, 129)  # behind a polynomial, where they cost little
 # The SD over the posterior of the error in the log density. It bounds the bias of any posterior mean,
 # in posterior SDs, where 10,000 independent draws leave a Monte Carlo error of 0.01.
 TOLERANCE = 0.002
@@ -27,7 +32,8 @@ MOST_SAMPLED = 10_000  # groups; beyond this, integrating wins on memory whateve
 
 class Rule(NamedTuple):
     nodes: int
-    tabulated: bool  # the nodes stay where the pilot put them, and do not follow the parameters
+    tabulated: bool = False  # the nodes stay where the pilot put them, and do not follow the parameters
+    polynomial: Polynomial | None = None  # fitted to the quadrature's values, for Stan to use in its place
 
     @property
     def cost(self) -> float:
@@ -45,6 +51,14 @@ class Integral:
     pull: Floats
     shift: Floats
     pilot: Pilot
+    threads: int
+
+    def rules(self, rng: np.random.Generator) -> Iterator[Rule]:
+        """Those that look accurate before sampling, the quickest first."""
+        b, sd = self.pilot_draws(rng)
+        if rule := self._polynomial_rule(b, sd, rng):
+            yield rule
+        yield from (rule for rule in self.affordable_rules() if self.is_accurate(rule, b, sd))
 
     def affordable_rules(self) -> list[Rule]:
         """Those that are quicker than sampling the effects, the quickest first."""
@@ -63,23 +77,16 @@ class Integral:
 
     def is_accurate(self, rule: Rule, b: Floats, sd: Floats) -> bool:
         """At these draws, against a rule twice as fine that is placed at each group's own mode."""
-        errors = []
         with np.errstate(all="ignore"):  # a rule that overflows is not accurate
-            for each_b, each_sd in zip(b, sd, strict=True):
-                groups = self._groups(each_b, each_sd)
-                if rule.tabulated:
-                    eta, width = self._table_layout
-                    centre, root = (eta - groups.fixed) / each_sd, each_sd / width
-                else:
-                    root = np.sqrt(1 + each_sd**2 * self.weight)
-                    centre = each_sd * (self.pull - self.shift @ each_b) / root**2
-                best = groups.integrate(*groups.mode(), 2 * rule.nodes + 3)
-                errors.append(
-                    self.copies @ (groups.integrate(centre[None], root[None, None], rule.nodes) - best)
-                )
-            return bool(np.std(errors) < TOLERANCE)
+            if rule.polynomial:
+                values = rule.polynomial.at(self._point(b, sd))
+            else:
+                values = np.array([self._as_in_stan(rule, *each) for each in zip(b, sd, strict=True)])
+            return bool(np.std(values - self._log_likelihood(2 * rule.nodes + 3, b, sd)) < TOLERANCE)
 
     def stan_data(self, rule: Rule) -> dict[str, Any]:
+        if rule.polynomial:
+            return self._without_rows().stan_data(Rule(1)) | _polynomial_data(rule.polynomial)
         points, log_weights = hermite_rule(rule.nodes, 1)
         middle = len(points) // 2
         node, log_mass = self._table(points, log_weights) if rule.tabulated else (points[:0], points[:0])
@@ -97,7 +104,70 @@ class Integral:
             "n_table": len(node),
             "table_node": node,
             "table_log_mass": log_mass,
+            **_polynomial_data(Polynomial.empty(len(self.rows.coefficients) + 1)),
         }
+
+    def _polynomial_rule(self, b: Floats, sd: Floats, rng: np.random.Generator) -> Rule | None:
+        """`b` and `sd` are the pilot's draws. The pilot can be many SDs off, so the peak is found anew."""
+        with np.errstate(all="ignore"):
+            nodes = self._enough_nodes(b, sd)
+            region = nodes and peak(partial(self._log_posterior, nodes), self._pilots_region(), rng)
+            fitted = region and approximate(partial(self._at_points, nodes), region, TOLERANCE / 2, rng)
+        return Rule(nodes, polynomial=fitted) if fitted else None
+
+    def _enough_nodes(self, b: Floats, sd: Floats) -> int:
+        """The fewest that more would hardly change, or zero."""
+        by_nodes = ((nodes, self._log_likelihood(nodes, b, sd)) for nodes in DOUBLING_NODES)
+        for (nodes, coarse), (_, fine) in pairwise(by_nodes):
+            if np.std(coarse - fine) < TOLERANCE / 10:
+                return nodes
+        return 0
+
+    def _pilots_region(self) -> Region:
+        axes, pull, _ = coefficient_block(self.pilot, len(self.rows.coefficients))
+        middle, above = self._spread(self.pilot.covariances[0].sd(np.array([[0.0], [1.0]]))[:, 0])
+        return Region(np.append(axes @ pull, middle), linalg.block_diag(axes, above - middle))
+
+    def _spread(self, sd: Floats) -> Floats:
+        """The SD on a scale along which the likelihood is smooth, even at zero."""
+        return np.log1p((sd / self.pilot.covariances[0].unit) ** 2)
+
+    def _point(self, b: Floats, sd: Floats) -> Floats:
+        return np.column_stack([b, self._spread(sd)])
+
+    def _at_points(self, nodes: int, points: Floats) -> Floats:
+        sd = self.pilot.covariances[0].unit * np.sqrt(np.expm1(points[:, -1]))
+        return self._log_likelihood(nodes, points[:, :-1], sd)
+
+    def _log_posterior(self, nodes: int, points: Floats) -> Floats:
+        """With the priors on the coefficients alone, since many groups outweigh that on their SD."""
+        priors = map(log_density, self.rows.priors_on("b"), points[:, :-1].T, strict=True)
+        return self._at_points(nodes, points) + sum(priors)
+
+    def _log_likelihood(self, nodes: int, b: Floats, sd: Floats) -> Floats:
+        """At each draw, with the nodes placed at each group's own mode."""
+
+        def of(some: slice) -> Floats:
+            groups = _groups(self.rows, self.group, len(self.copies), b[some], sd[some])
+            with np.errstate(all="ignore"):
+                return groups.integrate(*groups.mode(), nodes).reshape(-1, len(self.copies)) @ self.copies
+
+        with ThreadPoolExecutor(self.threads) as pool:
+            return np.concatenate(list(pool.map(of, _slices(len(sd), len(self.group)))))
+
+    def _as_in_stan(self, rule: Rule, b: Floats, sd: float) -> float:
+        groups = self._groups(b, sd)
+        if rule.tabulated:
+            eta, width = self._table_layout
+            centre, root = (eta - groups.fixed) / sd, sd / width
+        else:
+            root = np.sqrt(1 + sd**2 * self.weight)
+            centre = sd * (self.pull - self.shift @ b) / root**2
+        return self.copies @ groups.integrate(centre[None], root[None, None], rule.nodes)
+
+    def _without_rows(self) -> Integral:
+        by_group = {name: getattr(self, name)[:0] for name in ("group", "copies", "weight", "pull", "shift")}
+        return replace(self, rows=self.rows.take(self.group[:0]), **by_group)
 
     def _table(self, points: Floats, log_weights: Floats) -> tuple[Floats, Floats]:
         (middle, width), groups = self._table_layout, self._at_pilot
@@ -133,7 +203,7 @@ def can_integrate(rows: Model, pilot: Pilot) -> bool:
     )
 
 
-def integral(rows: Model, pilot: Pilot) -> Integral:
+def integral(rows: Model, pilot: Pilot, threads: int = 1) -> Integral:
     """`rows` must be sorted by group, as merging leaves them."""
     level, block = rows.groupings[0].index, pilot.blocks[-1]
     pattern = patterns(*rows.design.T, rows.offset, rows.events, rows.trials)
@@ -144,26 +214,43 @@ def integral(rows: Model, pilot: Pilot) -> Integral:
     kept = np.flatnonzero(np.isin(level, distinct))
     shift = sparse.csr_array(block.shift)[distinct][:, : len(rows.coefficients)].toarray()
     group = np.searchsorted(distinct, level[kept])
-    return Integral(
-        rows.take(kept), group, 1.0 * copies, block.weight[0, 0, distinct], block.pull[distinct], shift, pilot
-    )
+    weight, pull = block.weight[0, 0, distinct], block.pull[distinct]
+    return Integral(rows.take(kept), group, 1.0 * copies, weight, pull, shift, pilot, threads)
 
 
 def draw_effects(rows: Model, b: Floats, sd: Floats, rng: np.random.Generator, threads: int) -> Floats:
     """The group effects (draws x groups) that go with these draws of the coefficients and SD."""
     term = rows.groupings[0]
     effects = np.empty((len(sd), term.size), dtype=np.float32)
-    step = max(1, CHUNK // max(len(rows.events), term.size))
 
-    def draw(start: int, own_rng: np.random.Generator) -> None:
-        chunk = slice(start, start + step)
+    def draw(chunk: slice, own_rng: np.random.Generator) -> None:
         groups = _groups(rows, term.index, term.size, b[chunk], sd[chunk])
         effects[chunk] = sd[chunk, None] * groups.draw(own_rng).reshape(-1, term.size)
 
-    starts = range(0, len(sd), step)
+    chunks = _slices(len(sd), max(len(rows.events), term.size))
     with ThreadPoolExecutor(threads) as pool:
-        list(pool.map(draw, starts, rng.spawn(len(starts))))
+        list(pool.map(draw, chunks, rng.spawn(len(chunks))))
     return effects
+
+
+def _slices(draws: int, cells: int) -> list[slice]:
+    step = max(1, CHUNK // cells)
+    return [slice(start, start + step) for start in range(0, draws, step)]
+
+
+def _polynomial_data(polynomial: Polynomial) -> dict[str, Any]:
+    region = polynomial.region
+    to_standard = np.pad(np.linalg.inv(region.axes), [(1, 0), (0, 0)])
+    return {
+        "degree": polynomial.factors.shape[1],
+        "n_terms": len(polynomial.weights),
+        "factors": polynomial.factors.T + 1,
+        "term_weights": polynomial.weights,
+        "reach": region.reach,
+        "u_offset": -to_standard @ region.centre,
+        "u_by_b": to_standard[:, :-1],
+        "u_by_spread": to_standard[:, -1:],
+    }
 
 
 def _groups(rows: Model, group: np.ndarray, size: int, b: Floats, sd: Floats) -> Groups:

@@ -48,12 +48,12 @@ def _integrate(rows: Model, uncentre: Floats, pilot: Pilot, effort: Effort) -> x
     rng = np.random.default_rng(effort.seed)
     label = partial(_label_integrated, rows, uncentre, rng, effort.threads)
     with effort.timed():
-        integral = integrated.integral(rows, pilot)
-        b, sd = integral.pilot_draws(rng)
-    for rule in integral.affordable_rules():
+        integral = integrated.integral(rows, pilot, effort.threads)
+    rules = integral.rules(rng)
+    while True:
         with effort.timed():
-            if not integral.is_accurate(rule, b, sd):
-                continue
+            if not (rule := next(rules, None)):
+                return None
             data = integral.stan_data(rule)
         tree = effort.sample(compiled("glmm_integrated"), data, label, len(rows.coefficients))
         with effort.timed():
@@ -63,9 +63,9 @@ def _integrate(rows: Model, uncentre: Floats, pilot: Pilot, effort: Effort) -> x
             accurate = integral.is_accurate(rule, b, sd)
         if accurate:
             tree.attrs |= {"fit_seconds": effort.seconds, "quadrature_nodes": rule.nodes}
+            tree.attrs["polynomial_degree"] = data["degree"]
             return tree
         effort.attempts[-1]["trouble"] = [{"kind": "quadrature", "nodes": rule.nodes}]
-    return None
 
 
 def _label_integrated(
