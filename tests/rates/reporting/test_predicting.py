@@ -1,17 +1,22 @@
 """Predicted draws and poststratified rates, against plain loops over made-up draws."""
 
+import re
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
+import yaml
 from scipy import stats
 from scipy.special import expit
 
 from ratepool.designs.rates import predicting
+from ratepool.designs.rates.data import load
 from ratepool.designs.rates.reporting import model as fitted
 from ratepool.designs.rates.reporting.predictions import predictions
+from ratepool.designs.rates.settings import Settings
 from ratepool.problems import InputError
 from ratepool.reporting.spreadsheet import csv_text
 from ratepool.reporting.summary import summarise
@@ -288,3 +293,15 @@ def test_predictions_never_carry_outcomes(visits, made_up):
     assert fit.data.new_rows.own.columns.tolist() == ["sex"]
     with pytest.raises(InputError, match="there is no column 'id'"):
         made_up(rows, PLAIN, new_rows=rows.head(2), predict_columns=["id"])
+
+
+def test_the_example_in_the_docs_loads(tmp_path, monkeypatch):
+    page = (Path(__file__).parents[3] / "docs" / "predictions.md").read_text(encoding="utf-8")
+    config, census = re.findall(r"```\w+\n(.*?)```", page, re.DOTALL)
+    monkeypatch.chdir(tmp_path)
+    Path("census.csv").write_text(census)
+    Path("poll.csv").write_text("state,sex,yes,asked\nNorth,F,3,9\nNorth,M,5,8\nSouth,F,2,7\nSouth,M,6,11\n")
+    Path("next_wave.csv").write_text("state,sex,wave\nNorth,F,2\n")
+    data = load(Settings(**yaml.safe_load(config)["analyses"][0]))
+    assert [len(each.levels) for each in data.strata.breakdowns] == [1, 3, 6]
+    assert data.new_rows.own.columns.tolist() == ["state", "sex", "wave"]
