@@ -202,6 +202,7 @@ def test_a_few_people_s_outcomes_reach_no_population_rate(made_up, asked):
     table = table.set_index("level")
     assert table.loc["Few", "share_new"] == 1 and table.loc["all", "share_withheld"] == pytest.approx(1 / 3)
     assert table["median"].isna().tolist() == (table.index == "rare").tolist()
+    assert asked("poststratify", fit, cells.query("kind == 'rare'"), "N")["median"].isna().all()
 
 
 def test_a_suppressed_combination_has_no_population_rate(visits, made_up, cells, asked):

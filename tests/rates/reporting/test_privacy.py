@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from ratepool.designs.rates.data import FEWEST
 from ratepool.designs.rates.reporting import combinations
 from ratepool.designs.rates.reporting.predictions import predictions
-from ratepool.designs.rates.reporting.privacy import FEWEST, Privacy, blurred
+from ratepool.designs.rates.reporting.privacy import Privacy, blurred
 from ratepool.kinds import KINDS
 from ratepool.problems import InputError
 from ratepool.reporting.write import write_report

@@ -28,7 +28,7 @@ WHOLE_NUMBER = re.compile(r"(?<![^:])0*(\d+)(?:[.,]0+)?(?![^:])")  # as a label,
 
 
 @dataclass(frozen=True)
-class Rows:
+class ModelRows:
     """What the model needs to know of each row."""
 
     predictors: pd.DataFrame
@@ -38,7 +38,7 @@ class Rows:
 
 
 @dataclass(frozen=True)
-class NewRows(Rows):
+class NewRows(ModelRows):
     labels: list[str]
     numbers: Integers  # in the file
     trials: Floats | None  # or exposure; None unless the file has their columns
@@ -62,15 +62,13 @@ def read_new_rows(
             f"{table.place} has {len(table):,} rows to predict, and the limit is {MAX_NEW_ROWS:,}."
         )
     table.label_column = naming_column(table, terms, row_label)
-    size = (
-        formula.trials if formula.trials and all(name in table for name in formula.trials.columns()) else None
-    )
+    has_size = formula.trials and all(name in table for name in formula.trials.columns())
+    size = formula.trials if has_size else None
     screen_like(encoder, table, size.columns() if size else [])
     rows = read_rows(encoder, groupings, table)
-    trials = read_size(size, family, table) if size else None
-    parsed = (
-        rows.predictors.assign(**{size.value: trials}) if size and size.kind == "name" else rows.predictors
-    )
+    trials, parsed = read_size(size, family, table) if size else None, rows.predictors
+    if size and size.kind == "name":
+        parsed = parsed.assign(**{size.value: trials})
     own = own_columns(table, [*_named_columns(formula, settings, table), *kept], parsed, encoder)
     table.raise_problems()
 
@@ -109,7 +107,7 @@ def screen_like(encoder: Encoder, table: Table, others: Sequence[str]) -> None:
     )
 
 
-def read_rows(encoder: Encoder, groupings: Sequence[Grouping], table: Table) -> Rows:
+def read_rows(encoder: Encoder, groupings: Sequence[Grouping], table: Table) -> ModelRows:
     predictors, levels, index = read_like(encoder, table), {}, {}
     for columns, grouping in zip(encoder.terms.groupings, groupings, strict=True):
         named = np.full(len(table), "", dtype=object)
@@ -118,7 +116,7 @@ def read_rows(encoder: Encoder, groupings: Sequence[Grouping], table: Table) -> 
             named[complete] = group_labels(table, columns)[complete]
         levels[grouping.name] = named.tolist()
         index[grouping.name] = _places(named, grouping, table)
-    return Rows(predictors, levels, index, table.notes)
+    return ModelRows(predictors, levels, index, table.notes)
 
 
 def _places(named: np.ndarray, grouping: Grouping, table: Table) -> Integers:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ratepool.arrays import Floats, Integers
 from ratepool.designs.rates.groups import is_nested
-from ratepool.designs.rates.new_rows import Rows, read_rows, screen_like
+from ratepool.designs.rates.new_rows import ModelRows, read_rows, screen_like
 from ratepool.designs.rates.own_columns import own_columns
 from ratepool.engine.rows import patterns
 from ratepool.formula.design import LARGEST
@@ -34,7 +34,7 @@ class Breakdown:
 
 
 @dataclass(frozen=True)
-class Strata(Rows):
+class Strata(ModelRows):
     sizes: Floats
     breakdowns: list[Breakdown]  # the whole population first
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ratepool.arrays import Floats, Integers, Mask
-from ratepool.designs.rates.new_rows import Rows
+from ratepool.designs.rates.new_rows import ModelRows
 from ratepool.designs.rates.reporting.model import Effects, Model, variance
 from ratepool.engine.rows import patterns
 
@@ -38,7 +38,7 @@ class Linear:
     groups: list[Membership]
 
     @classmethod
-    def of(cls, model: Model, rows: Rows) -> Self:
+    def of(cls, model: Model, rows: ModelRows) -> Self:
         """A group that is in the data keeps its effect, and any other is integrated over."""
         encoder, predictors = model.data.encoder, rows.predictors
         groups = [
@@ -55,7 +55,7 @@ class Linear:
         ]
         return replace(self, groups=groups)
 
-    def drawing(self, rows: Rows, unnamed: bool) -> Self:
+    def drawing(self, rows: ModelRows, unnamed: bool) -> Self:
         """With an effect drawn for each unknown group, which all rows of that name share.
 
         If `unnamed`, a row that names no group has one to itself.

@@ -37,8 +37,9 @@ def poststratified(model: Model, strata: Strata, words: Words, interval: float, 
     table = pd.concat([_described(breakdown, words) for breakdown in strata.breakdowns], ignore_index=True)
     table["size"] = totals.astype(np.int64) if not (totals % 1).any() and totals[0] < 2**53 else totals
     table["share_new"], table["share_withheld"] = sizes @ is_new / totals, sizes @ left_out / totals
-    weights = sparse.diags_array(1 / covered[shown]) @ sizes[shown] @ sparse.diags_array(1.0 * ~left_out)
-    table = table.join(_summary(_draws(model, linear, weights, seed), interval).set_axis(shown))
+    shares = sparse.diags_array(1 / np.where(covered > 0, covered, 1)) @ sizes
+    weights = shares @ sparse.diags_array(1.0 * ~left_out)
+    table = table.join(_summary(_draws(model, linear, weights, seed), interval).iloc[shown])
 
     own = pd.concat([each.levels.convert_dtypes() for each in strata.breakdowns])
     own = renamed_apart(own.reset_index(drop=True), table.columns)
@@ -86,10 +87,10 @@ def _draws(model: Model, linear: Linear, weights: sparse.csr_array, seed: int) -
     first, alike = linear.distinct()
     linear, weights = linear.take(first), weights @ sparse.eye_array(len(first), format="csr")[alike]
     integrates, estimates = linear.integrates, weights.shape[0]
-    work = len(first) * (WORK_PER_INTEGRAL if integrates else 1) + WORK_PER_ESTIMATE * estimates
-    chosen = spaced_draws(model.with_effects, WORK // work)
+    work = len(first) * (WORK_PER_INTEGRAL if integrates else 1)
+    chosen = spaced_draws(model.with_effects, WORK // (work + WORK_PER_ESTIMATE * estimates))
     rng, draws = np.random.default_rng(seed), np.empty((estimates, chosen.size))
-    for some in chunks(chosen.size, len(first) * (WORK_PER_INTEGRAL if integrates else 1)):
+    for some in chunks(chosen.size, work):
         effects = model.effects.take(chosen.ravel()[some])
         eta = linear.drawn(effects, rng)
         rates = model.scale.averaged(eta, linear.sd(effects)) if integrates else model.scale.link.inverse(eta)
@@ -99,10 +100,8 @@ def _draws(model: Model, linear: Linear, weights: sparse.csr_array, seed: int) -
 
 def _summary(draws: Floats, interval: float) -> pd.DataFrame:
     """As in estimates.csv, but quick for thousands of rows."""
-    parts = [
-        _summarised(draws[some], interval) for some in chunks(len(draws), draws.shape[1] * draws.shape[2])
-    ]
-    return pd.concat(parts or [_summarised(np.ones((1, *draws.shape[1:])), interval)[:0]])
+    some_at_a_time = chunks(len(draws), draws[0].size)
+    return pd.concat(_summarised(draws[some], interval) for some in some_at_a_time).reset_index(drop=True)
 
 
 def _summarised(draws: Floats, interval: float) -> pd.DataFrame:
