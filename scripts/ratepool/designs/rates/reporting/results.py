@@ -8,14 +8,16 @@ import numpy as np
 import pandas as pd
 
 from ratepool.arrays import Floats
-from ratepool.designs.rates.reporting import combinations, units
+from ratepool.designs.rates.reporting import units
 from ratepool.designs.rates.reporting.choices import Choices
 from ratepool.designs.rates.reporting.comparison import Comparison, rule_for
+from ratepool.designs.rates.reporting.curves import curves
 from ratepool.designs.rates.reporting.estimates import Estimands, summary_table
 from ratepool.designs.rates.reporting.fitted import Fitted
 from ratepool.designs.rates.reporting.misfits import Assumptions
 from ratepool.designs.rates.reporting.model import Model
 from ratepool.designs.rates.reporting.new_group import new_group
+from ratepool.designs.rates.reporting.poststratified import poststratified
 from ratepool.designs.rates.reporting.predictions import predictions
 from ratepool.designs.rates.reporting.privacy import whole_counts
 from ratepool.designs.rates.reporting.slopes import Slope, slope_table
@@ -61,6 +63,11 @@ class Results:
         tables = (
             tables | unit_tables(model, comparisons, estimands.slopes, choices, words) | assumptions.tables()
         )
+        if model.data.strata:
+            assert settings.seed is not None
+            tables["poststratified"] = poststratified(
+                model, model.data.strata, words, settings.interval, settings.seed
+            )
         if trends:
             tables |= {"trends": trends.units, "paths": trends.paths}
         tables = {name: table for name, table in tables.items() if len(table)}
@@ -126,7 +133,7 @@ def estimate_tables(
         "estimates": pd.concat([table, pd.DataFrame(rows)], ignore_index=True),
         "typical_rate": _density(model, draws["typical_rate"]),
         "new_group": new.distribution,
-        "curves": combinations.curves(model, choices, words, interval),
+        "curves": curves(model, choices, words, interval),
     }
     if model.data.new_rows:
         tables["predictions"] = predictions(model, model.data.new_rows, words, interval)
