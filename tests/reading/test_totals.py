@@ -77,6 +77,16 @@ def test_honest_rows_are_seldom_taken_for_totals():
     assert alarms <= 2
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_among_many_small_groups_a_chance_sum_is_no_total(seed):
+    area, sex = np.divmod(np.arange(600), 2)
+    labels = {"area": area, "sex": sex}.items()
+    columns = [
+        Column.of(name, *np.unique(values.astype(str), return_inverse=True)) for name, values in labels
+    ]
+    assert not total_rows(columns, 1.0 * np.random.default_rng(seed).integers(1, 501, (600, 1))).any()
+
+
 def screened(read, content, **keys):
     table = read(content, COLUMNS, **keys)
     table.label_column = "area"

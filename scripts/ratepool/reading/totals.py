@@ -195,7 +195,7 @@ class _Counts:
         order = np.argsort(sums[:, 0])
         group = order[_nearest(sums[order, 0], self.values[:, 0])]
         rows = np.flatnonzero(group != codes)
-        totals = self._judged(rows, sums[group[rows]], sizes[group[rows]])
+        totals = self._judged(rows, sums[group[rows]], sizes[group[rows]], among=len(sizes))
         # Beside such totals, a row may be that of a group of one.
         rows = rows[np.isin(codes[rows], codes[totals]) & (sizes[group[rows]] == 1)]
         return np.append(totals, rows[(self.values[rows] == sums[group[rows]]).all(axis=1)])
@@ -264,15 +264,18 @@ class _Counts:
         above = (STALE if is_worded else UNALLOCATED) + self.unknown.mean(axis=0).clip(max=MOST_SUPPRESSED)
         return bool(own[0] > 1 and ((own >= (1 - below) * sums) & (own <= (1 + above) * sums)).all())
 
-    def _judged(self, rows: Integers, sums: Floats, parts: Integers) -> Integers:
-        """Those of `rows` that equal their `sums` of `parts` other rows, and not by chance."""
+    def _judged(self, rows: Integers, sums: Floats, parts: Integers, among: int = 1) -> Integers:
+        """Those of `rows` that equal their `sums` of `parts` other rows, and not by chance.
+
+        Each sum may have been chosen as the nearest `among` several.
+        """
         own = self.values[rows]
         slack = self._slack(parts)
         near = (own >= sums - slack) & (own <= sums + slack + self._hidden(parts))
         equal = (near | self.unknown[rows]).all(axis=1) & (parts >= 2) & (own[:, 0] > 1)
         is_exact = ((own == sums) | self.unknown[rows]).all(axis=1)[equal]
         rows, own, parts = rows[equal], own[equal], parts[equal]
-        chance = self._chance(own, parts)
+        chance = np.minimum(among * self._chance(own, parts), 1)
         # Subtotals of most of the table bear each other out, and a row as large as many is rare in itself.
         covers = 2 * min(parts.sum() + len(rows), len(self.values)) >= len(self.values)
         tries = np.where(is_exact, 1, len(equal) / max(len(rows), 1))

@@ -92,6 +92,14 @@ def test_subgroups_that_differ(analyse):
     assert "differs between the subgroups by dose" in " ".join(page.answer)
 
 
+def test_every_band_of_a_cut_moderator_is_tested(analyse):
+    studies = pd.DataFrame({"dose": np.arange(1, 16), "y": np.repeat([0, -1, 0, 0, 0], 3), "se": 0.1})
+    page = analyse(studies, moderators="cut(dose, c(0, 3, 6, 9, 12, 15))", **LOG_RATIOS).page()
+    [test] = page.tables["moderator_tests"].to_dict("records")
+    assert test["df"] == 4
+    assert test["tail_probability"] < 0.01
+
+
 def test_the_tail_probability_is_the_omnibus_p_value():
     rng = np.random.default_rng(0)
     root, centre = rng.normal(size=(4, 4)), np.array([2.5, -1, 0.3, 1])

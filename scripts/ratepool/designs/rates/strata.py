@@ -17,7 +17,7 @@ from ratepool.formula.levels import as_numbers, collation_key, note_doubtful_lab
 from ratepool.model.terms import Grouping
 from ratepool.problems import InputError
 from ratepool.reading.table import Table, read_table
-from ratepool.reading.totals import MOST_LEVELS, ONLY_TOTAL, total_rows
+from ratepool.reading.totals import total_rows
 from ratepool.settings import Rule, Selection, Source
 
 MAX_STRATA = 1_000_000
@@ -101,15 +101,9 @@ def _check_length(table: Table, encoder: Encoder) -> None:
 
 
 def _check_totals(table: Table, size: str, sizes: Floats) -> None:
-    """Among the sums of many small areas, some equal a cell by chance. So such a column is ignored."""
-    labels = [
-        column
-        for column in table.others([size])
-        if len(column.distinct) <= MOST_LEVELS or column.where(ONLY_TOTAL.fullmatch).any()
-    ]
     if not table.source.distinct_rows:
         table.complain(
-            total_rows(labels, sizes[:, None]),
+            total_rows(table.others([size]), sizes[:, None]),
             size,
             "is a total of other rows, whose people would be counted twice. Delete such rows or, if they "
             "count different people, set distinct_rows: true",

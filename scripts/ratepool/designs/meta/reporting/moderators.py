@@ -103,7 +103,7 @@ class Moderators:
     def _test(self, b: Floats, name: str) -> pd.DataFrame:
         """Whether any of a moderator's coefficients is away from zero."""
         column = self.predictors[name]
-        ends = self.levels(name) or [column.min(), column.median(), column.max()]
+        ends = self.levels(name) or list(np.unique(column))  # a band or a piece of a spline may lie anywhere
         moved = np.array([self.rows({name: value}).mean(axis=0) for value in ends])
         is_own = ~np.isclose(moved, moved[0], rtol=1e-12, atol=0).all(axis=0)
         draws = b[..., is_own].reshape(-1, is_own.sum())

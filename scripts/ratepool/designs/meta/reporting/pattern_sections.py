@@ -15,6 +15,7 @@ from ratepool.designs.meta.reporting.results import Results
 from ratepool.designs.meta.reporting.scale import additive
 from ratepool.designs.meta.reporting.templates import prose
 from ratepool.designs.meta.reporting.words import capitalised
+from ratepool.formula.encoder import in_curve
 from ratepool.reporting import numbers
 from ratepool.reporting.report import Listing, Plot, Section
 from ratepool.reporting.style import wrap
@@ -40,15 +41,12 @@ def moderator_section(results: Results, warnings: Mapping[str, str]) -> Section:
             draw = partial(figures.bubble_plot, tables["studies"], values, curve, words)
             alt = f"Bubble plot of each study's {words.measure.words} against {name}, with the fitted line."
             blocks.append(Plot(f"bubble_{number}", draw, alt, PROSE.bubbles(words, finding)))
-    cells = pd.DataFrame(
-        {
-            "Term": moderators.encoder.labels[1:],
-            f"{capitalised(words.change)} ({words.level} interval)": [
-                results.worded(name) for name in results.terms
-            ],
-        }
-    )
-    blocks.append(Listing(cells, "Each term of the model. That of a number is per unit.", "estimates"))
+    encoder = moderators.encoder
+    terms = zip(encoder.labels[1:], results.terms, encoder.parts[1:], strict=True)
+    if rows := [(label, results.worded(name)) for label, name, parts in terms if not in_curve(parts)]:
+        cells = pd.DataFrame(rows, columns=["Term", f"{capitalised(words.change)} ({words.level} interval)"])
+        which = "Each term that is not part of a curve." if encoder.bases else "Each term of the model."
+        blocks.append(Listing(cells, f"{which} That of a number is per unit.", "estimates"))
     return Section("Moderators", [*blocks, *(warnings[name] for name in results.terms if name in warnings)])
 
 
