@@ -36,12 +36,13 @@ def compare(trees: Mapping[str, xr.DataTree]) -> pd.DataFrame:
         )
 
     ranked = _ranked(elpds)
+    differences = elpds.sub(elpds[ranked.index[0]], axis=0)
     unreliable = {name: table["method"][elpds.index].isin(UNRELIABLE).sum() for name, table in units.items()}
     columns = {
         "elpd": elpds.sum(),
-        "se": np.sqrt(len(elpds)) * elpds.std(ddof=0),
-        "elpd_diff": 0.0 - ranked["elpd_diff"].abs(),  # its sign depends on ArviZ's version
-        "se_diff": ranked["dse"],
+        "se": _error_of_sum(elpds),
+        "elpd_diff": differences.sum(),
+        "se_diff": _error_of_sum(differences),
         "weight": ranked["weight"].clip(0, 1),
         "units": len(elpds),
         "skipped": len(every) - len(elpds),
@@ -68,6 +69,10 @@ def obstacles(trees: Mapping[str, xr.DataTree]) -> list[str]:
         if "leave_one_out" not in tree.children
     ]
     return unchecked or list(_mismatches(trees))
+
+
+def _error_of_sum(elpds: pd.DataFrame) -> pd.Series:
+    return np.sqrt(len(elpds)) * elpds.std(ddof=0)
 
 
 def _mismatches(trees: Mapping[str, xr.DataTree]) -> Iterator[str]:
