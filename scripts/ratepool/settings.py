@@ -58,16 +58,21 @@ def as_list(given: str | list[str]) -> list[str]:
 
 
 class Frame(Path):
-    """A DataFrame in the place of a file, for any setting that takes a path. Messages call it by its name."""
+    """A DataFrame in the place of a file, for any setting that takes a path."""
 
-    def __init__(self, name: str, table: pd.DataFrame) -> None:
-        super().__init__(name)
-        self.table = table
+    def __init__(self, place: str, name: str, table: pd.DataFrame) -> None:
+        """Messages call it by its `place`, and reports by its `name`."""
+        super().__init__(place)
+        self.called, self.table = name, table
+
+    @property
+    def name(self) -> str:
+        return self.called
 
     __eq__, __hash__ = object.__eq__, object.__hash__  # two tables may share a name
 
-    def __reduce__(self) -> tuple[type[Self], tuple[str, pd.DataFrame]]:
-        return type(self), (str(self), self.table)
+    def __reduce__(self) -> tuple[type[Self], tuple[str, str, pd.DataFrame]]:
+        return type(self), (str(self), self.name, self.table)
 
     def with_segments(self, *segments: Any) -> Any:
         return Path(*segments)

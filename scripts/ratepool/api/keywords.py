@@ -17,9 +17,11 @@ type Data = pd.DataFrame | str | os.PathLike[str]
 
 def as_file(data: Data, key: str) -> Path:
     if isinstance(data, pd.DataFrame):
-        name = "DataFrame" if key == "data" else f"DataFrame for {key.removesuffix('.data')}"
-        is_numbered = data.index.equals(pd.RangeIndex(len(data)))
-        return Frame(name if is_numbered else f"{name} (rows by position)", data.copy(deep=False))
+        key = key.removesuffix(".data")
+        place = "DataFrame" if key == "data" else f"DataFrame for {key}"
+        if not data.index.equals(pd.RangeIndex(len(data))):
+            place += " (rows by position)"
+        return Frame(place, f"the {key} table", data.copy(deep=False))
     if not isinstance(data, str | os.PathLike):
         kind = f"{type(data).__module__.partition('.')[0]}.{type(data).__name__}".removeprefix("builtins.")
         raise InputError(f"{key}: should be a pandas DataFrame or a file's path, not a {kind}.")
