@@ -32,7 +32,7 @@ def finished(tmp_path):
             (folder / "tables" / f"{stem}.csv").write_text(csv_text(pd.DataFrame(table)))
         summary = {
             "settings": settings.model_dump(mode="json"),
-            "fit_key": repr(keys),
+            "model_key": repr(keys),
             "verdict": {"level": "pass", "cause": ""},
             "answer": [f"The rate is {rate}."],
             "misfits": [],

@@ -197,3 +197,9 @@ def test_many_parts_keep_the_console_and_the_changes_short(new_project, size):
     project.edit("config.yaml", "seed: 1", "seed: 2")
     run("new seed")
     assert len(project.result("changes.md").splitlines()) < 50
+
+
+def test_a_variant_that_repeats_its_main_analysis_is_no_evidence_of_robustness(project):
+    project.edit("config.yaml", "{above: 1000}", "{above: 1}")
+    project.run()
+    assert "has the same data, model and answer" in project.result("a/report.html")

@@ -52,7 +52,7 @@ class Gathered(Reported):
         names = (slot.name, slot.title, slot.main, slot.variant, slot.values)
         if not (made := self.parts.get(slot.name)):
             return Unfinished(*names, slot.reason, loaded.settings)
-        summary = made.summary | {"fit_key": fit_key(made.settings, made.data.model_input)}
+        summary = made.summary | {"model_key": fit_key(made.settings, made.data.model_input)}
         folder = self.folders[slot.name]
         link = (folder / PAGE).as_posix()
         return _Part(*names, made.settings, summary, folder, list(made.table_names), link, made.draws, made)

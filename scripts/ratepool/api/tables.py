@@ -6,7 +6,7 @@ from collections.abc import Collection
 
 import pandas as pd
 
-from ratepool.reporting.overview import _without_guard
+from ratepool.reporting.spreadsheet import without_guard
 
 NAMES = ("name", "label", "title", "part", "main", "variant")  # text, though it be 1.2
 # As a number is written, and so not 007 or 1.10.
@@ -18,7 +18,7 @@ def read_csv(text: str, worded: Collection[str] = NAMES) -> pd.DataFrame:
     table = pd.read_csv(
         io.StringIO(text), dtype=str, keep_default_na=False, na_values=[""], skip_blank_lines=False
     )
-    columns = {_without_guard(str(name)): _typed(cells, name in worded) for name, cells in table.items()}
+    columns = {without_guard(str(name)): _typed(cells, name in worded) for name, cells in table.items()}
     return pd.DataFrame(columns)
 
 
@@ -29,4 +29,4 @@ def _typed(cells: pd.Series, is_text: bool) -> pd.Series:
         return cells.astype(object).astype("int64" if are_whole else float)
     if not is_text and set(present) <= {"True", "False"}:
         return cells.map({"True": True, "False": False})
-    return cells.map(_without_guard, na_action="ignore")
+    return cells.map(without_guard, na_action="ignore")

@@ -18,6 +18,11 @@ def csv_text(table: pd.DataFrame) -> str:
     return safe.to_csv(index=False, lineterminator="\n")
 
 
+def without_guard(text: str) -> str:
+    """Less the apostrophe that keeps a spreadsheet from running it."""
+    return text[1:] if text.startswith("'") and FORMULA.match(text[1:]) else text
+
+
 def _as_text(cell: object) -> object:
     if not isinstance(cell, str):
         return cell

@@ -19,7 +19,7 @@ from ratepool.settings import Analysis
 from ratepool.workflow.files import file_hash
 
 LIBRARY = Path(ratepool.__file__).parent
-NO_PART_IN_RESULTS = ("cli.py", "__main__.py", "project", "bundled")
+NO_PART_IN_RESULTS = ("api", "cli.py", "__main__.py", "project", "bundled")
 CODE_SUFFIXES = {".py", ".html", ".css", ".js", ".md", ".jinja"}
 FIT_TOOLS = ("numpy", "scipy", "xarray")
 REPORT_TOOLS = ("ratepool", "arviz-stats", "pandas", "matplotlib", "jinja2", "python-calamine", "chardet")

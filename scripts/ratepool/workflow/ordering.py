@@ -39,10 +39,13 @@ def job_from_data(entry: Entry, provenance: dict[str, Any]) -> Job:
     slots = []
     for slot, loaded in found.analyses:
         if loaded.settings and not slot.reason:
+            model_key = keys.fit_key(loaded.settings, loaded.data.model_input)
             # With the folder in it, a fit is never taken over from a part whose name differs only in case.
-            fit_key = keys.digest([slot.folder, keys.fit_key(loaded.settings, loaded.data.model_input)])
+            fit_key = keys.digest([slot.folder, model_key])
             as_read = data_key(loaded.data) or keys.digest(provenance["data"])
-            slot = replace(slot, rows=len(loaded.data.rows), fit_key=fit_key, data_key=as_read)
+            slot = replace(
+                slot, rows=len(loaded.data.rows), fit_key=fit_key, model_key=model_key, data_key=as_read
+            )
         slots.append(slot)
     fit_key = keys.digest([slot.fit_key for slot in slots if slot.fit_key])
     return _entry_job(entry, provenance, fit_key, sum(slot.rows for slot in slots), slots, found.notes)

@@ -39,6 +39,7 @@ def write_overview(job: Job, folder: Path) -> tuple[Report, dict[str, Any]]:
         part = jobs.get(slot.folder)
         if part and (summary := read_summary(part.folder, part.key)):
             link = f"{part.folder.relative_to(job.folder).as_posix()}/report.html"
+            summary |= {"model_key": slot.model_key}
             parts.append(Finished(*names, part.entry.settings(), summary, part.folder, _tables(part), link))
         else:
             parts.append(Unfinished(*names, slot.reason, _settings_if_sound(job, slot)))

@@ -25,6 +25,7 @@ class Slot:
     folder: str = ""  # under results/
     rows: int = 0
     fit_key: str = ""
+    model_key: str = ""  # the same without the folder, so that a repeat of another part shows
     data_key: str = ""
 
 

@@ -11,7 +11,7 @@ import pandas as pd
 
 from ratepool.parts import is_piece, spoken
 from ratepool.reporting.report import Section
-from ratepool.reporting.spreadsheet import FORMULA
+from ratepool.reporting.spreadsheet import without_guard
 from ratepool.settings import Analysis
 
 TEXT_COLUMNS = ("name", "label", "grouping", "unit", "study")
@@ -95,7 +95,7 @@ class Finished(Named):
         types = dict.fromkeys(text, str)
         table = pd.read_csv(path, dtype=types, keep_default_na=False, na_values=[""])
         for column in table.columns.intersection(list(text)):
-            table[column] = table[column].map(_without_guard, na_action="ignore")
+            table[column] = table[column].map(without_guard, na_action="ignore")
         return table
 
     @cached_property
@@ -138,8 +138,3 @@ class Addition:
     asides: Sequence[
         str
     ] = ()  # questions among the conclusions that are no findings, so a variant may change them
-
-
-def _without_guard(text: str) -> str:
-    """Less the apostrophe that keeps a spreadsheet from running it."""
-    return text[1:] if text.startswith("'") and FORMULA.match(text[1:]) else text

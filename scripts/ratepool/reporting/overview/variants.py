@@ -32,7 +32,7 @@ def is_repeat(main: Part, variant: Part) -> bool:
     """As when a variant leaves out a study that this part never had. It is no evidence of robustness."""
     if not isinstance(main, Finished) or not isinstance(variant, Finished):
         return False
-    return all(main.summary[key] == variant.summary[key] for key in ("fit_key", "answer", "conclusions"))
+    return all(main.summary[key] == variant.summary[key] for key in ("model_key", "answer", "conclusions"))
 
 
 def _changed(main: Part, variant: Part, own: Addition) -> list[str] | None:
