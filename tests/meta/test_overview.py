@@ -14,11 +14,11 @@ from ratepool.designs.meta.overview import forest
 from ratepool.designs.meta.overview.findings import gather
 from ratepool.designs.meta.settings import Settings
 from ratepool.kinds import KINDS
-from ratepool.reporting.overview import Finished, SmallPrint, Subheading, Unfinished
+from ratepool.reporting.overview import Finished, Unfinished
 from ratepool.reporting.overview.general import overview
-from ratepool.reporting.overview.write import write_page
-from ratepool.reporting.report import Listing, Plot
+from ratepool.reporting.report import Listing, Plot, SmallPrint, Subheading
 from ratepool.reporting.spreadsheet import csv_text
+from ratepool.reporting.write import write_report
 
 ENTRY = {"name": "a", "model": "meta", "data": "a.csv"}
 USUAL = {
@@ -219,7 +219,7 @@ def test_three_hundred_outcomes_are_each_drawn_once_on_legible_pages(part):
 
 
 def test_the_authors_text_stays_text(part, tmp_path):
-    write_page(made_of([part("1.1", CLEAR, "<b>", comments="=1+1\n<script>")]), "A", [], tmp_path)
+    write_report(made_of([part("1.1", CLEAR, "<b>", comments="=1+1\n<script>")]), "A", [], tmp_path)
     page = (tmp_path / "report.html").read_text()
     assert "1.1 &lt;b&gt;" in page and "=1+1 <br>&lt;script&gt;" in page
     assert pd.read_csv(tmp_path / "tables/summary_of_findings.csv")["comments"][0] == "'=1+1\n<script>"

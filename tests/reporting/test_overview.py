@@ -9,9 +9,9 @@ from ratepool.designs.rates.settings import Settings
 from ratepool.kinds import KINDS
 from ratepool.reporting.overview import Finished
 from ratepool.reporting.overview.general import overview
-from ratepool.reporting.overview.write import write_page
 from ratepool.reporting.report import Listing
 from ratepool.reporting.spreadsheet import csv_text
+from ratepool.reporting.write import write_report
 
 ENTRY = {"name": "a", "model": "rates", "data": "a.csv", "formula": "y | trials(n) ~ (1 | site)"}
 
@@ -167,7 +167,7 @@ def test_an_audit_sets_units_against_periods(finished, tmp_path):
         "2021": ["5.0% (alarm, worse)", "–", "5.0% (not judged)"],
     }
     assert screened["2020, per 1,000"].tolist() == ["50.0 (alarm, better)", "50.0"]
-    write_page(overview(parts, own), "Audit", [], tmp_path)
+    write_report(overview(parts, own), "Audit", [], tmp_path)
     assert '<td class="number fail">5.0% (alarm, worse)</td>' in (tmp_path / "report.html").read_text()
     assert (tmp_path / "tables/flags.csv").read_text().count(",'=x,'=x,") == 2
 

@@ -13,8 +13,6 @@ from ratepool.kinds import KINDS
 from ratepool.reporting.overview import TEXT_COLUMNS, Finished, Unfinished
 from ratepool.reporting.overview.general import overview
 from ratepool.reporting.overview.rivals import Held
-from ratepool.reporting.overview.write import write_page
-from ratepool.reporting.report import Report
 from ratepool.settings import Analysis
 from ratepool.workflow.keys import fit_key
 from ratepool.workflow.loading import Loaded, Split
@@ -41,9 +39,6 @@ class Gathered(Reported):
         for name, part in self.parts.items():
             part.export(folder / self.folders[name])
         super().export(folder)
-
-    def write(self, report: Report, folder: Path) -> None:
-        write_page(report, self.title, self.notes, folder)
 
     def __getstate__(self) -> tuple:
         return self.settings, self.split, self.parts, self.errors

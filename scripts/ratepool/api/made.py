@@ -15,6 +15,7 @@ from ratepool.kinds import KINDS
 from ratepool.reporting.report import Plot, Report
 from ratepool.reporting.spreadsheet import csv_text
 from ratepool.settings import Analysis
+from ratepool.workflow.dates import today
 from ratepool.workflow.keys import resolved_settings
 from ratepool.workflow.steps import findings
 
@@ -28,6 +29,7 @@ class Reported(Results):
     def __init__(self, settings: Analysis, report: Report, notes: Sequence[str]) -> None:
         self.report, self.notes, self.title = report, notes, settings.title or settings.name
         self.summary = {"title": self.title, "settings": resolved_settings(settings), **findings(report)}
+        self.day = today()
         blocks = (block for section in report.sections for block in section.blocks)
         self.plots = {block.name: block for block in blocks if isinstance(block, Plot)}
         self.table_names, self.figure_names = sorted(report.tables), sorted(self.plots)
@@ -56,9 +58,11 @@ class Reported(Results):
         self.write(self.report, folder)
 
     def write(self, report: Report, folder: Path) -> None:
+        from ratepool.reporting.page import Frame
         from ratepool.reporting.write import write_report
 
-        write_report(report, self.title, self.notes, folder, ONE_PROCESS)
+        interval = None if "parts" in self.summary else self.summary["settings"]["interval"]
+        write_report(report, self.title, self.notes, folder, ONE_PROCESS, Frame(self.day, "", interval))
 
 
 class Made(Reported):

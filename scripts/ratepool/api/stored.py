@@ -11,6 +11,7 @@ from pydantic import ValidationError
 
 from ratepool.api.made import Made
 from ratepool.api.origins import PROVENANCE, Origins
+from ratepool.api.pages import without_trail
 from ratepool.api.results import PAGE, Results
 from ratepool.problems import InputError, suggestion
 from ratepool.settings import Analysis
@@ -89,7 +90,7 @@ class Stored(Results):
         for part in self.parts.values():
             part.export(folder / PARTS / part.folder.name)
         for name in {PAGE, *(name for name in self.files if Path(name).parts[0] in FOR_READERS)}:
-            content = self._read(name)
+            content = without_trail(self.page()).encode() if name == PAGE else self._read(name)
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(content)
 

@@ -4,17 +4,21 @@ import io
 import re
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import matplotlib as mpl
+import numpy as np
 from matplotlib.figure import Figure
 from PIL import Image
 
 from ratepool.reporting.fonts import families_for
-from ratepool.reporting.style import DPI, house_style
+from ratepool.reporting.style import DPI, house_style, spots_in
 
 MISSING_GLYPH = r"Glyph (\d+) .*missing from"
 NOT_XML = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]|\xef\xbf[\xbe\xbf]")  # a config's label may hold these
+FONTS = re.compile(rb"font-family: [^;\"]*")
+LIKE_DEJAVU = b", Verdana, sans-serif"  # for a reader who lacks the font; Verdana's letters are as wide
+HEAVIEST_SVG = 400_000  # bytes; a page shows the PNG of a figure with more marks than that
 
 
 @dataclass(frozen=True)
@@ -23,10 +27,15 @@ class Picture:
     svg: bytes
     width: int  # in pixels
     height: int
+    spots: dict[str, list[list[int]]] = field(default_factory=dict)  # by label, in thousandths from top left
+
+    @property
+    def shows_svg(self) -> bool:
+        return 0 < len(self.svg) <= HEAVIEST_SVG
 
 
-def render(draw: Callable[[], Figure], with_svg: bool = True) -> Picture:
-    return in_style(lambda: _picture(draw(), with_svg))
+def render(draw: Callable[[], Figure], pixels_only: bool = False) -> Picture:
+    return in_style(lambda: _picture(draw(), pixels_only))
 
 
 def in_style[T](draw: Callable[[], T]) -> T:
@@ -44,16 +53,28 @@ def in_style[T](draw: Callable[[], T]) -> T:
     return drawn
 
 
-def _picture(figure: Figure, with_svg: bool) -> Picture:
-    pixels, png, svg = io.BytesIO(), io.BytesIO(), io.BytesIO()
+def _picture(figure: Figure, pixels_only: bool) -> Picture:
     figure.set_dpi(DPI)
     if engine := figure.get_layout_engine():  # lay out once, for both formats
         engine.execute(figure)
         figure.set_layout_engine(None)
+    pixels, svg = io.BytesIO(), io.BytesIO()
     figure.savefig(pixels, format="rgba")
     size = figure.canvas.get_width_height(physical=True)
-    image = Image.frombuffer("RGBA", size, pixels.getvalue()).convert("RGB")
-    image.save(png, "png", dpi=(DPI, DPI), compress_level=3)
-    if with_svg:
-        figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
-    return Picture(png.getvalue(), NOT_XML.sub(b" ", svg.getvalue()), *size)
+    png = _png(Image.frombuffer("RGBA", size, pixels.getvalue()).convert("RGB"))
+    if pixels_only:
+        return Picture(png, b"", *size)
+    figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
+    text = FONTS.sub(rb"\g<0>" + LIKE_DEJAVU, NOT_XML.sub(b" ", svg.getvalue()))
+    return Picture(png, text, *size, spots_in(figure))
+
+
+def _png(image: Image.Image) -> bytes:
+    """In 256 colours. Each is a mean of similar ones, so the background is made pure white again."""
+    reduced = image.quantize(method=Image.Quantize.FASTOCTREE, dither=Image.Dither.NONE)
+    palette = np.array(reduced.getpalette(), np.uint8).reshape(-1, 3)
+    palette[reduced.getpixel((0, 0))] = image.getpixel((0, 0))
+    reduced.putpalette(palette.tobytes())
+    png = io.BytesIO()
+    reduced.save(png, "png", dpi=(DPI, DPI), compress_level=4)
+    return png.getvalue()

@@ -1,12 +1,13 @@
 """What a kind of analysis hands over to be written: tables, and a page as plain text and blocks."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
+    from numpy.typing import ArrayLike
 
 
 @dataclass(frozen=True)
@@ -15,6 +16,29 @@ class Plot:
     draw: Callable[[], Figure]
     alt: str
     finding: str  # what the figure shows, in words that come from the numbers
+    of: str = ""  # what its spots are, such as a grouping's units, so that a listing of those can find them
+
+
+@dataclass(frozen=True)
+class Cell:
+    """A cell of a `Listing` that is more than text. A searchable one shows only the text."""
+
+    text: str
+    link: str = ""  # relative to the page
+    tone: str = ""  # pass, caution or fail, for its colour
+    marks: str = ""  # of its footnotes
+    keeps_lines: bool = False  # as they are, with no further breaks
+
+    def __str__(self) -> str:
+        return self.text
+
+
+class Subheading(str):
+    """A block of a section that heads what follows."""
+
+
+class SmallPrint(str):
+    """A paragraph that explains the table above it."""
 
 
 @dataclass(frozen=True)
@@ -24,13 +48,16 @@ class Listing:
     cells: pd.DataFrame
     caption: str
     source: str  # the key in `Report.tables` of the table that holds these numbers in full
-    searchable: bool = False  # adds a search box, and sorting by each cell's leading number
+    searchable: bool = False  # adds a search box, and sorting
+    values: Mapping[str, ArrayLike] = field(default_factory=dict)  # by heading, what rounded cells sort on
+    of: str = ""  # what its first column names, as in `Plot`
 
 
 @dataclass(frozen=True)
 class Section:
     title: str
     blocks: list[str | Plot | Listing]  # a string is a paragraph
+    folded: bool = False  # a specialist's detail, which opens on a click
 
 
 @dataclass(frozen=True)

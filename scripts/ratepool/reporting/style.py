@@ -3,15 +3,20 @@
 import io
 import re
 import unicodedata
+from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from typing import Any, Literal
+from weakref import WeakKeyDictionary
 
 import matplotlib.style
+import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 from matplotlib.ticker import AutoLocator, FuncFormatter, LogLocator, NullLocator
+from numpy.typing import ArrayLike
 
 from ratepool.reporting.numbers import MINUS
 
@@ -50,8 +55,11 @@ PARAMS: dict[Any, Any] = {
     "lines.linewidth": 1.3,
     "legend.frameon": False,
     "legend.fontsize": 8,
+    "text.hinting": "no_hinting",
+    "svg.fonttype": "none",  # text stays text, which is smaller and can be edited
     "svg.hashsalt": "ratepool",  # the same ids on every run
 }
+_spots: WeakKeyDictionary[Axes, list[tuple[str, Any]]] = WeakKeyDictionary()
 
 
 def house_style() -> AbstractContextManager[None]:
@@ -89,6 +97,24 @@ def blank_figure(
     figure = ShownFigure(figsize=(width, height), dpi=DPI, layout=layout)
     FigureCanvasAgg(figure)
     return figure
+
+
+def note_spots(axes: Axes, labels: Iterable[str], x: ArrayLike, y: ArrayLike) -> None:
+    """Record where each unit is drawn, so that the page can ring it."""
+    points = np.column_stack([np.asarray(x, float), np.asarray(y, float)])
+    _spots.setdefault(axes, []).extend(zip(labels, points, strict=True))
+
+
+def spots_in(figure: Figure) -> dict[str, list[list[int]]]:
+    """By label, in thousandths of a drawn figure from its top left."""
+    found: dict[str, list[list[int]]] = {}
+    for axes in filter(_spots.get, figure.axes):
+        labels, points = zip(*_spots[axes], strict=True)
+        shares = (axes.transData - figure.transFigure).transform(points)
+        for label, (x, y) in zip(labels, shares.tolist(), strict=True):
+            if 0 <= x <= 1 and 0 <= y <= 1:
+                found.setdefault(label, []).append([round(1000 * x), round(1000 * (1 - y))])
+    return found
 
 
 def log_ticks(axis: Axis) -> None:

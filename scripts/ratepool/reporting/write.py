@@ -8,18 +8,21 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ratepool.reporting.page import page, unit_page
+from ratepool.reporting.page import Frame, page, unit_page
 from ratepool.reporting.render import render
 from ratepool.reporting.report import Listing, Page, Plot, Report, Section, Verdict
 from ratepool.reporting.spreadsheet import csv_text
 
+UNDATED = Frame()
 LONGEST_STEM = 60
 DEVICES = re.compile(r"con|prn|aux|nul|com\d|lpt\d", re.IGNORECASE)  # no file on Windows has these names
 
 _jobs: list[Callable[[], Any]] = []  # a worker's copy, inherited by forking since a closure cannot be pickled
 
 
-def write_report(report: Report, title: str, notes: Sequence[str], folder: Path, threads: int) -> list[Path]:
+def write_report(
+    report: Report, title: str, notes: Sequence[str], folder: Path, threads: int = 1, frame: Frame = UNDATED
+) -> list[Path]:
     """Write each file, the page last, and return their paths."""
     plots = _blocks(report.sections, Plot)
     if len({plot.name for plot in plots}) < len(plots):
@@ -37,11 +40,11 @@ def write_report(report: Report, title: str, notes: Sequence[str], folder: Path,
         written.append(_write(folder / "figures" / f"{name}.svg", picture.svg))
     files = [f"units/{stem}.html" for stem in file_stems([one.name for one in report.pages])]
     jobs = [
-        partial(_write_unit_page, folder / file, one, title, report.verdict)
+        partial(_write_unit_page, folder / file, one, title, report.verdict, frame.day)
         for file, one in zip(files, report.pages, strict=True)
     ]
     written += _run_all(jobs, threads)
-    return [*written, _write(folder / "report.html", page(report, title, notes, pictures, files))]
+    return [*written, _write(folder / "report.html", page(report, title, notes, frame, pictures, files))]
 
 
 def file_stems(names: Sequence[str]) -> list[str]:
@@ -62,9 +65,10 @@ def _blocks[T](sections: Sequence[Section], kind: type[T]) -> list[T]:
     return [block for section in sections for block in section.blocks if isinstance(block, kind)]
 
 
-def _write_unit_page(path: Path, one: Page, title: str, verdict: Verdict) -> Path:
-    pictures = {plot.name: render(plot.draw, with_svg=False) for plot in _blocks(one.sections, Plot)}
-    return _write(path, unit_page(one, title, verdict, pictures))
+def _write_unit_page(path: Path, one: Page, title: str, verdict: Verdict, day: str) -> Path:
+    """Its figures are pixels alone, since the order of an SVG's points would tell which unit each is."""
+    pictures = {plot.name: render(plot.draw, pixels_only=True) for plot in _blocks(one.sections, Plot)}
+    return _write(path, unit_page(one, title, verdict, day, pictures))
 
 
 def _write(path: Path, content: bytes | str) -> Path:

@@ -1,7 +1,9 @@
-"""What tells a reader of the index how old it is. No date enters a key."""
+"""What tells a reader how old a page is. No date enters a key."""
 
+import os
 import re
 from datetime import UTC, datetime
+from typing import Any
 
 from ratepool.workflow.files import PAGES, RESULTS
 from ratepool.workflow.manifest import listed_files, publishing
@@ -18,6 +20,17 @@ def dated(timestamp: float | None = None) -> str:
     """A time, by default the present, as in "2026-03-01 14:05 UTC"."""
     moment = datetime.now(UTC) if timestamp is None else datetime.fromtimestamp(timestamp, UTC)
     return f"{moment:%Y-%m-%d %H:%M} UTC"
+
+
+def today() -> str:
+    """SOURCE_DATE_EPOCH is the usual way to fix the date of a build."""
+    fixed = os.environ.get("SOURCE_DATE_EPOCH")
+    return dated(float(fixed) if fixed else None).split()[0]
+
+
+def fitted_on(tree: Any) -> str:
+    """The day that a report shows, so that writing it again changes nothing. Today, for an unsaved fit."""
+    return tree.attrs.get("fitted_on") or today()
 
 
 def mark_index_out_of_date() -> None:

@@ -9,6 +9,7 @@ import xarray as xr
 from ratepool.kinds import KINDS
 from ratepool.problems import InputError
 from ratepool.settings import Analysis
+from ratepool.workflow.dates import fitted_on
 from ratepool.workflow.history import read_summary
 from ratepool.workflow.job import Job
 from ratepool.workflow.manifest import read_manifest
@@ -30,7 +31,8 @@ def write_overview(job: Job, folder: Path) -> tuple[Report, dict[str, Any]]:
     # Imported here, since the fit has no use for them.
     from ratepool.reporting.overview import Finished, Unfinished
     from ratepool.reporting.overview.general import overview
-    from ratepool.reporting.overview.write import write_page
+    from ratepool.reporting.page import Frame
+    from ratepool.reporting.write import write_report
 
     settings, jobs = job.entry.settings(), {part.name: part for part in job.parts}
     parts: list[Finished | Unfinished] = []
@@ -44,7 +46,8 @@ def write_overview(job: Job, folder: Path) -> tuple[Report, dict[str, Any]]:
         else:
             parts.append(Unfinished(*names, slot.reason, _settings_if_sound(job, slot)))
     made = overview(parts, KINDS[settings.model].overview(parts, settings))
-    write_page(made, settings.title or settings.name, job.notes, folder)
+    frame = Frame(fitted_on(xr.load_datatree(job.posterior, engine="h5netcdf")), job.name)
+    write_report(made, settings.title or settings.name, job.notes, folder, frame=frame)
     return made, {"parts": [asdict(slot) for slot in job.slots], "notes": job.notes}
 
 

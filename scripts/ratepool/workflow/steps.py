@@ -12,6 +12,7 @@ from typing import Any
 from ratepool.kinds import KINDS
 from ratepool.problems import InputError
 from ratepool.settings import Analysis
+from ratepool.workflow.dates import fitted_on, today
 from ratepool.workflow.files import FOLDERS, FORMAT_VERSION, atomically, is_part, write_record
 from ratepool.workflow.history import SUMMARY
 from ratepool.workflow.job import Job
@@ -92,7 +93,7 @@ def _fit_one(job: Job, settings: Analysis, data: Any, threads: int) -> None:
 
 
 def _save_fit(job: Job, tree: Any) -> None:
-    tree.attrs.update(fit_key=job.fit_key, format_version=FORMAT_VERSION, checksum=NOTE)
+    tree.attrs.update(fit_key=job.fit_key, format_version=FORMAT_VERSION, checksum=NOTE, fitted_on=today())
     if is_part(job.name):
         tree.attrs["folder"] = job.name  # which tells it from a user's copy, once the part is gone
     with atomically(job.posterior) as unfinished:
@@ -104,6 +105,7 @@ def _report_one(job: Job, settings: Analysis, data: Any, threads: int) -> None:
     import xarray
 
     from ratepool.reporting.checks.verdict import attempts
+    from ratepool.reporting.page import Frame
     from ratepool.reporting.write import write_report
 
     if sealed_key(job.posterior) != job.fit_key:
@@ -118,7 +120,8 @@ def _report_one(job: Job, settings: Analysis, data: Any, threads: int) -> None:
     }
     summary = _summary(job, settings, made, save_rows(data.rows, job.name))
     with publishing(job.folder, job.key) as folder:
-        write_report(made, summary["title"], data.notes, folder, threads)
+        frame = Frame(fitted_on(tree), job.name, settings.interval)
+        write_report(made, summary["title"], data.notes, folder, threads, frame)
         write_record(folder / "provenance.json", provenance)
         write_record(folder / SUMMARY, summary)
 

@@ -1,7 +1,7 @@
 import pandas as pd
 
-from ratepool.reporting.overview import Addition, Cell
-from ratepool.reporting.report import Listing, Section
+from ratepool.reporting.overview import Addition
+from ratepool.reporting.report import Cell, Listing, Section
 
 
 def overview(parts, settings):

@@ -10,9 +10,9 @@ from ratepool.designs.rates.reporting.words import inner_names, unit_nouns
 from ratepool.designs.rates.settings import Settings
 from ratepool.parts import spoken
 from ratepool.reporting import numbers
-from ratepool.reporting.overview import Addition, Cell, Finished, Part, Unfinished
+from ratepool.reporting.overview import Addition, Finished, Part, Unfinished
 from ratepool.reporting.prose import Prose
-from ratepool.reporting.report import Listing, Plot, Section
+from ratepool.reporting.report import Cell, Listing, Plot, Section
 
 PROSE = Prose(__file__, "overview")
 RATES = ["standardised_median", "standardised_lower", "standardised_upper"]

@@ -14,7 +14,7 @@ from ratepool.metropolis.reporting.results import LABELS, LIMITS, Result
 from ratepool.metropolis.settings import PARAMETERS, Settings
 from ratepool.reporting.numbers import count, estimate, listed, number
 from ratepool.reporting.prose import Prose
-from ratepool.reporting.report import Headline, Listing, Plot, Report, Section, Verdict
+from ratepool.reporting.report import Cell, Headline, Listing, Plot, Report, Section, Verdict
 
 PROSE = Prose(__file__, "lesson")
 REFERENCES = [
@@ -93,14 +93,14 @@ def _introduction(data: Data, every: list[Result]) -> Section:
     slope, intercept, error = map(wording.to_sd, line.estimates, line.standard_errors, strict=True)
     cells = pd.DataFrame(
         {
-            "Run": item.run.name,
+            "Run": Cell(item.run.name, link=f"#section-{section}"),
             "Sample": item.overall["quality"],
             "Steps": count(item.run.steps * len(item.run.starts)),
             "Accepted": wording.rate(item),
             "ESS": wording.ess(item),
             "R-hat": wording.rhat(item.overall["rhat"]),
         }
-        for item in every
+        for section, item in enumerate(every, 2)  # each has one, straight after this
     )
     return Section(
         "How the sampler works",
@@ -108,9 +108,8 @@ def _introduction(data: Data, every: list[Result]) -> Section:
             PROSE.model(x, y, line.n, slope, intercept, error),
             PROSE.algorithm(),
             PROSE.grading(LIMITS),
-            Listing(
-                cells, "The runs at a glance. Acceptance rate, ESS and R-hat leave out the burn-in.", "runs"
-            ),
+            PROSE.exact(),
+            Listing(cells, PROSE.runs_caption(), "runs"),
         ],
     )
 
@@ -122,7 +121,10 @@ def _plot(name: str, item: Result, data: Data) -> Plot:
         "against intercept, and the data with sampled lines."
     )
     best = pd.Series(data.line.estimates, index=PARAMETERS)
-    return Plot(name, partial(figures.run_figure, item, best, data.rows), alt, wording.finding(item))
+    finding = wording.finding(item)
+    if figures.has_arrows(item, best):
+        finding += f" {PROSE.arrows()}"
+    return Plot(name, partial(figures.run_figure, item, best, data.rows), alt, finding)
 
 
 def _tuned_section(tuned: Result, shown: list[Result], data: Data) -> Section:

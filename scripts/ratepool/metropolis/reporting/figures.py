@@ -1,5 +1,7 @@
 """The lesson's figures. Their panels are placed by hand, since there are many and a layout engine is slow."""
 
+from collections.abc import Collection
+
 import numpy as np
 import pandas as pd
 from matplotlib import colormaps
@@ -54,6 +56,15 @@ def run_figure(result: Result, best: pd.Series, points: pd.DataFrame) -> Figure:
     return figure
 
 
+def has_arrows(result: Result, best: pd.Series) -> bool:
+    """Whether a least-squares value is off its trace or its histogram."""
+    for name in LABELS:
+        bars = result.histograms[result.histograms["name"] == name]
+        if not (_is_near(best[name], result.traces[name]) and _is_near(best[name], _edges(bars))):
+            return True
+    return False
+
+
 def sweep_figure(sweep: pd.DataFrame) -> Figure:
     figure, (left, right) = style.new_figure(2.7, 1, 2, layout=None)
     figure.subplots_adjust(left=0.08, right=0.98, bottom=0.18, top=0.88, wspace=0.22)
@@ -76,16 +87,16 @@ def _trace(axes: Axes, traces: pd.DataFrame, name: str, best: float) -> None:
     first, last = traces["step"].min(), traces["step"].max()
     axes.set_xticks([first, last], [f"step {first:,}", f"{last:,}"])
     axes.set_xlim(first, last)
-    if _is_near(best, *axes.get_ylim()):
+    if _is_near(best, traces[name]):
         axes.axhline(best, color=style.VERMILION, linestyle="--")
         axes.update_datalim([(0, best)])
         axes.autoscale(axis="y")
     else:
-        _point_to(axes, best, "↑" if best > axes.get_ylim()[1] else "↓")
+        _point_to(axes, best, "↑" if best > traces[name].max() else "↓")
 
 
 def _histogram(axes: Axes, bars: pd.DataFrame, curve: pd.DataFrame, best: float) -> None:
-    edges = np.append(bars["left"], bars["right"].iloc[-1])
+    edges = _edges(bars)
     axes.fill_between(edges, np.append(bars["density"], 0), step="post", color=style.SKY, linewidth=0)
     axes.plot(curve["value"].to_numpy(), curve["density"].to_numpy(), color=style.INK)
     # A spike is cut short, so that the other shape stays visible.
@@ -93,7 +104,7 @@ def _histogram(axes: Axes, bars: pd.DataFrame, curve: pd.DataFrame, best: float)
     axes.set(ylim=(0, 1.15 * min(higher, 3 * lower)), yticks=[])
     axes.xaxis.set_major_locator(MaxNLocator(3, steps=[1, 2, 2.5, 5, 10]))
     axes.spines["left"].set_visible(False)
-    if _is_near(best, edges[0], edges[-1]):
+    if _is_near(best, edges):
         axes.axvline(best, color=style.VERMILION, linestyle="--")
     else:
         _point_to(axes, best, "→" if best > edges[-1] else "←")
@@ -108,7 +119,7 @@ def _path(axes: Axes, traces: pd.DataFrame, best: pd.Series) -> None:
     for shade, points in visited.groupby(shades):
         colour = colormaps["viridis"](shade / (SHADES - 1))
         axes.plot(*points[["slope", "intercept"]].to_numpy().T, "o", color=colour, markersize=3, mew=0)
-    if _is_near(best["slope"], *axes.get_xlim()) and _is_near(best["intercept"], *axes.get_ylim()):
+    if _is_near(best["slope"], axes.get_xlim()) and _is_near(best["intercept"], axes.get_ylim()):
         axes.plot(
             best["slope"], best["intercept"], "+", color=style.VERMILION, markersize=10, markeredgewidth=1.6
         )
@@ -126,8 +137,13 @@ def _lines(axes: Axes, traces: pd.DataFrame, points: pd.DataFrame) -> None:
     axes.plot(x[::stride], y[::stride], "o", color=style.INK, markersize=2, markeredgewidth=0)
 
 
-def _is_near(value: float, low: float, high: float) -> bool:
+def _edges(bars: pd.DataFrame) -> np.ndarray:
+    return np.append(bars["left"], bars["right"].iloc[-1])
+
+
+def _is_near(value: float, shown: Collection[float]) -> bool:
     """Whether an axis can stretch to hold a value without squashing what it shows."""
+    low, high = min(shown), max(shown)
     return low - 2 * (high - low) <= value <= high + 2 * (high - low)
 
 

@@ -36,7 +36,8 @@ def finding(result: Result) -> str:
     if not overall["moves"]:
         return PROSE.never_moved()
     figures = {"rate": rate(result), "ess": ess(result), "rhat": rhat(overall["rhat"])}
-    return PROSE.finding(overall["quality"], figures, NOUNS[name], miss, to_sd(exact["mean"], exact["sd"]))
+    mean, target = to_sd(exact["mean"], exact["sd"]), "prior" if result.run.prior_only else "posterior"
+    return PROSE.finding(overall["quality"], figures, NOUNS[name], miss, mean, target)
 
 
 def explanation(result: Result, earlier: list[Result], correlation: float) -> list[str]:

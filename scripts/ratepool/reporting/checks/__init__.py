@@ -1,7 +1,7 @@
 """The checks' part of a report: the verdict, the model's fit and the weight of the priors."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import pandas as pd
 import xarray as xr
@@ -25,7 +25,7 @@ from ratepool.settings import StanAnalysis
 __all__ = ["Nouns", "Review", "Tracked", "Withheld", "failed_report", "review"]
 
 PROSE = Prose(__file__, "sensitivity")
-FIT = "Does the model fit?"
+DRAWS, FIT, PRIORS = "Can the draws be trusted?", "Does the model fit?", "Do the priors matter?"
 
 
 @dataclass(frozen=True)
@@ -36,10 +36,15 @@ class Review:
     prior_warnings: dict[str, str] = field(default_factory=dict)  # by headline, to go beside its conclusion
     caveats: list[str] = field(default_factory=list)  # for the answer: priors only, or a model that misfits
 
-    def sections_with(self, own_checks: Sequence[str | Plot | Listing]) -> list[Section]:
+    def sections_with(
+        self, own_checks: Sequence[str | Plot | Listing], has_misfit: bool = False
+    ) -> list[Section]:
         """With a design's own checks at the start of the section on fit."""
         return [
-            Section(FIT, [*own_checks, *one.blocks]) if one.title == FIT else one for one in self.sections
+            replace(one, blocks=[*own_checks, *one.blocks], folded=one.folded and not has_misfit)
+            if one.title == FIT
+            else one
+            for one in self.sections
         ]
 
 
@@ -66,7 +71,7 @@ def review(
     diagnosis = diagnose(tree, {**(derived or {}), **{name: each.draws for name, each in headlines.items()}})
     labels = {**{name: each.label for name, each in headlines.items()}, **labels}
     judged = verdict(tree, diagnosis)
-    parts = {"Can the draws be trusted?": [sampling(tree, diagnosis, judged, labels, withheld.parameters)]}
+    parts = {DRAWS: [sampling(tree, diagnosis, judged, labels, withheld.parameters)]}
     scaling, caveats = Part(), []
     if diagnosis.level != "fail":
         densities = prior_against_posterior(tree, model, labels, settings.prior_only)
@@ -83,11 +88,16 @@ def review(
                 )
                 parts[FIT] = [withheld.results_alone(replicated), left_out]
             scaling = power_scaling(tree, headlines, settings.interval)
-            parts["Do the priors matter?"] = [scaling, densities]
+            parts[PRIORS] = [scaling, densities]
+    is_quiet = {DRAWS: judged.level == "pass", FIT: not caveats, PRIORS: not scaling.warnings}
+    sections = [
+        Section(title, [block for part in some for block in part.blocks], folded=is_quiet.get(title, False))
+        for title, some in parts.items()
+    ]
     return Review(
         judged,
         {name: table for some in parts.values() for part in some for name, table in part.tables.items()},
-        [Section(title, [block for part in some for block in part.blocks]) for title, some in parts.items()],
+        sections,
         scaling.warnings,
         caveats,
     )

@@ -19,28 +19,6 @@ ESTIMATE = ["median", "lower", "upper"]
 
 
 @dataclass(frozen=True)
-class Cell:
-    """A cell of an overview's `Listing` that is more than text."""
-
-    text: str
-    link: str = ""  # relative to the overview
-    tone: str = ""  # pass, caution or fail, for its colour
-    marks: str = ""  # of its footnotes
-    keeps_lines: bool = False  # as they are, with no further breaks
-
-    def __str__(self) -> str:
-        return self.text
-
-
-class Subheading(str):
-    """A block of a section that heads what follows."""
-
-
-class SmallPrint(str):
-    """A paragraph that explains the table above it."""
-
-
-@dataclass(frozen=True)
 class Named:
     name: str  # as in overview.csv: 1.2, or "1.2: low risk" for a variant
     title: str  # may be empty

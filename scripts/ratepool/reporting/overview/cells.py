@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import pandas as pd
 
 from ratepool.reporting.numbers import MISSING
-from ratepool.reporting.overview import Cell, Finished, Part, Unfinished
+from ratepool.reporting.overview import Finished, Part, Unfinished
 from ratepool.reporting.prose import Prose
+from ratepool.reporting.report import Cell
 
 PROSE = Prose(__file__, "general")
 

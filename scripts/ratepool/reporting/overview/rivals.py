@@ -11,9 +11,9 @@ from ratepool.parts import RIVAL_KEYS
 from ratepool.problems import InputError
 from ratepool.reporting.comparison import CLEAR, SMALL_DIFFERENCE, compare, obstacles, units_left_out
 from ratepool.reporting.numbers import MINUS, MISSING
-from ratepool.reporting.overview import Addition, Cell, Finished
+from ratepool.reporting.overview import Addition, Finished
 from ratepool.reporting.prose import Prose
-from ratepool.reporting.report import Listing, Plot, Section
+from ratepool.reporting.report import Cell, Listing, Plot, Section
 
 PROSE = Prose(__file__, "rivals")
 FEW_UNITS = 100  # below which the standard error tends to be too small

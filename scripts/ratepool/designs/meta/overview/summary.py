@@ -10,9 +10,9 @@ from ratepool.designs.meta.overview.findings import Finding, arms, by_comparison
 from ratepool.designs.meta.overview.words import PROSE
 from ratepool.designs.meta.reporting.words import capitalised
 from ratepool.reporting import numbers
-from ratepool.reporting.overview import Cell, Finished, SmallPrint, Subheading
+from ratepool.reporting.overview import Finished
 from ratepool.reporting.overview.cells import ignores_data, state_of
-from ratepool.reporting.report import Listing, Plot, Section
+from ratepool.reporting.report import Cell, Listing, Plot, Section, SmallPrint, Subheading
 
 TABLE = "summary_of_findings"
 GRADES = {"high": "⊕⊕⊕⊕", "moderate": "⊕⊕⊕⊖", "low": "⊕⊕⊖⊖", "very low": "⊕⊖⊖⊖"}

@@ -85,7 +85,7 @@ def report(data: Data, tree: xr.DataTree, settings: Settings) -> Report:
         *groups.other_sections(results),
         *methods.privacy(results),
         *methods.parameters(results),
-        *checked.sections_with(misfits.blocks(results)),
+        *checked.sections_with(misfits.blocks(results), bool(misfits.sentences(results))),
         methods_section(
             methods.model(results), tree, model.counts, labels, settings, nouns, methods.references(results)
         ),

@@ -12,7 +12,7 @@ from matplotlib.patheffects import withStroke
 from ratepool.designs.rates.reporting.figures.parts import widest
 from ratepool.designs.rates.reporting.figures.standing import FLAG_STYLES, MOST_DRAWN, flag_keys
 from ratepool.designs.rates.reporting.words import Words, capital
-from ratepool.reporting.style import GREY, INK, blank_figure, log_ticks, wrap
+from ratepool.reporting.style import GREY, INK, blank_figure, log_ticks, note_spots, wrap
 
 TIERS: dict[str, dict[str, Any]] = {
     "alert": {"color": GREY, "ls": (0, (3, 1.5)), "lw": 0.8},
@@ -61,6 +61,7 @@ def funnel(
     log_ticks(axes.xaxis)
     if own is None:
         _label(axes, _flagged(units), units)
+        note_spots(axes, units["label"], units["expected"], ratios)
     elif own["expected"] > 0:
         axes.plot(
             own["expected"], own["observed_over_expected"], "o", ms=13, mfc="none", mec=INK, mew=1.4, zorder=4

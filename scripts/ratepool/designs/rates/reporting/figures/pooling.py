@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 from ratepool.designs.rates.reporting.figures.parts import divide_rows, label_rows, rate_ticks, stack, widest
 from ratepool.designs.rates.reporting.words import Words, capital
 from ratepool.reporting.numbers import level
-from ratepool.reporting.style import BLUE, GREY, INK, LIGHT, MARKERS, PALETTE, new_figure, wrap
+from ratepool.reporting.style import BLUE, GREY, INK, LIGHT, MARKERS, PALETTE, new_figure, note_spots, wrap
 
 SMALLEST_CIRCLE, LARGEST_CIRCLE = 5, 190  # square points
 SHORT_LABEL = 10  # columns; panels with such labels fit side by side
@@ -46,6 +46,7 @@ def panels(table: pd.DataFrame, words: Words, unit: str, interval: float) -> Fig
         for one in np.unique(split):
             inside = split == one
             axes.plot(piece["adjusted_mean"][inside], places[inside], **_dots(one))
+        note_spots(axes, piece["label"], piece["adjusted_mean"], places)
         faces = np.where(areas < 2 * SMALLEST_CIRCLE, "white", "none").tolist()  # not to be taken for dots
         areas = areas.clip(lower=SMALLEST_CIRCLE)
         axes.scatter(piece["raw_rate"], places, areas, faces, edgecolors=INK, lw=0.6, zorder=3, clip_on=False)
@@ -76,6 +77,7 @@ def overview(table: pd.DataFrame, words: Words, units: str) -> Figure:
     size = 4 if len(table) <= 100 else 2.5
     axes.vlines(places, table["raw_rate"], table["adjusted_mean"], GREY, lw=0.5)
     axes.plot(places, table["raw_rate"], "o", ms=size + 2, mfc="none", mec=INK, mew=0.6)
+    note_spots(axes, table["label"], places, table["adjusted_mean"])
     keys = [_raw_key(f"Raw {words.noun}")]
     if len(names) <= len(PALETTE):
         for number, name in enumerate(names):

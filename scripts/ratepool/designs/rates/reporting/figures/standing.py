@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 
 from ratepool.arrays import Floats
 from ratepool.designs.rates.reporting.figures.parts import divide_rows, label_rows, stack
-from ratepool.reporting.style import BLUE, GREY, INK, VERMILION, log_ticks, new_figure, wrap
+from ratepool.reporting.style import BLUE, GREY, INK, VERMILION, log_ticks, new_figure, note_spots, wrap
 
 MOST_NAMED = 40  # beyond this, only the extremes are named
 EXTREMES = 10
@@ -40,6 +40,7 @@ def caterpillar(
     axes = grid[0, -1]
     _intervals(axes, named, places, 1.3, 4)
     label_rows(axes, labels, places, height)
+    note_spots(axes, named["label"], named["median"], places)
     if many:
         divide_rows(axes, labels, places, EXTREMES - 1)
         axes.set_title(f"Highest and lowest {EXTREMES}")
@@ -47,6 +48,7 @@ def caterpillar(
         thin = np.clip(80 / len(drawn), 0.15, 1)
         _intervals(grid[0, 0], ranked.iloc[drawn], drawn + 1.0, thin, 1 + 1.5 * thin)
         grid[0, 0].set(title=f"All {len(ranked):,}", ylabel="Place, from the highest")
+        note_spots(grid[0, 0], ranked["label"], ranked["median"], np.arange(len(ranked)) + 1)
         grid[0, 0].invert_yaxis()
     for one in grid.flat:
         one.axvline(1, color=INK, lw=0.8)

@@ -45,6 +45,7 @@ def funnel_plot(results: Results, one: Comparison, name: str, own: pd.Series | N
         f"Funnel plot: observed over {words.benchmark} {words.events} in each of {len(one.units):,} "
         f"{words.units(one.grouping)}, with the limits for an alert and an alarm.",
         PROSE.funnel(words, one, words.unit(one.grouping)),
+        of=one.grouping,
     )
 
 
@@ -79,4 +80,5 @@ def _caterpillar(results: Results, one: Comparison, name: str) -> Plot:
         partial(caterpillar, one.units, words.scale.key, flag_names(words), axis),
         f"Caterpillar plot: each {unit}'s {words.scale.ratio} against a typical one, from highest to lowest.",
         " ".join(finding),
+        of=one.grouping,
     )

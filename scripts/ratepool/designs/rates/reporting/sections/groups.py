@@ -75,9 +75,12 @@ def _pooling(results: Results, one: Comparison) -> list[Plot]:
                 partial(pooling.panels, table, words, unit, interval),
                 f"The raw {noun} of each {unit} as a circle, beside its smoothed {noun} and interval.",
                 PROSE.largest_change(words, interval, name, moved, after, table["panel"].nunique() > 1),
+                of=one.grouping,
             )
         )
     if results.choices.panels or not labelled:
         alt = f"The raw and smoothed {noun}s of all {len(one.units):,} {units} on one scale."
-        blocks.append(Plot("overview", partial(pooling.overview, table, words, units), alt, ranges))
+        blocks.append(
+            Plot("overview", partial(pooling.overview, table, words, units), alt, ranges, one.grouping)
+        )
     return blocks

@@ -1,6 +1,7 @@
 """The tables of units on the page: those with a flag, and all of them."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -21,7 +22,13 @@ from ratepool.reporting.prose import Prose
 from ratepool.reporting.report import Listing
 
 PROSE = Prose(__file__, "groups")
-Column = tuple[str, Callable[[dict], str]]
+MOST_PREDICTORS = 4
+
+
+class Column(NamedTuple):
+    heading: str
+    cell: Callable[[dict], str]  # from a row of units.csv
+    value: str = ""  # the column there that it sorts on
 
 
 def flagged(results: Results, one: Comparison) -> list[Listing]:
@@ -29,16 +36,16 @@ def flagged(results: Results, one: Comparison) -> list[Listing]:
     table = pd.concat([one.flagged(flag) for flag in flags])
     if table.empty:
         return []
-    cells = _cells(table.head(ROWS_HELD + 1), [*_naming(results, one), *count_columns(results)])
+    columns = [*_naming(results, one), *count_columns(results)]
     caption = f"The {results.words.units(one.grouping)} with a flag, alarms first."
-    return [Listing(cells, caption, "units", len(table) > MOST_UNSORTED)]
+    return [_listing(one, table.head(ROWS_HELD + 1), columns, caption, len(table) > MOST_UNSORTED)]
 
 
 def against_benchmark(results: Results, one: Comparison) -> Listing:
     words, (shown, note) = results.words, standing_out_most(one.units, results.words.units(one.grouping))
     columns = [*_naming(results, one)[:1], count_columns(results)[0], *benchmark_columns(results)]
     caption = PROSE.benchmark_caption(words, words.unit(one.grouping)) + note
-    return Listing(_cells(shown, columns), caption, "units", searchable=True)
+    return _listing(one, shown, columns, caption)
 
 
 def every_unit(results: Results, one: Comparison) -> Listing:
@@ -46,21 +53,22 @@ def every_unit(results: Results, one: Comparison) -> Listing:
     shown, note = standing_out_most(one.units, words.units(one.grouping))
     counts = count_columns(results)
     if verdicts.is_adjusted(results, one) and len(counts) == 4:  # which leaves room for the standardised rate
-        (events, first), (trials, second), expected, _ = counts
-        counts = [(f"{events} / {trials}", lambda row: f"{first(row)} / {second(row)}"), expected]
-    columns = [*_naming(results, one), *counts, *rate_columns(results, one)]
-    columns.append(("Rank", lambda row: whole_estimate(unit_row(row, "rank", interval))))
+        events, trials, expected, _ = counts
+        heading = f"{events.heading} / {trials.heading}"
+        counts = [Column(heading, lambda row: f"{events.cell(row)} / {trials.cell(row)}"), expected]
+    columns = [*_naming(results, one), *_predictors(results, one), *counts, *rate_columns(results, one)]
+    columns.append(Column("Rank", lambda row: whole_estimate(unit_row(row, "rank", interval)), "rank_median"))
     caption = PROSE.table_caption(words, level(interval), verdicts.is_adjusted(results, one), one.has_slopes)
-    return Listing(_cells(shown, columns), words.with_unit(caption) + note, "units", searchable=True)
+    return _listing(one, shown, columns, words.with_unit(caption) + note)
 
 
 def count_columns(results: Results) -> list[Column]:
     words = results.words
-    columns: list[Column] = [
-        (capital(words.events), lambda row: counted(row["events"])),
-        (capital(words.trials), lambda row: words.size(row["trials"])),
-        (capital(words.benchmark), lambda row: verdicts.expected_count(row["expected"])),
-        (f"Observed ÷ {words.benchmark}", lambda row: _ratio(row["observed_over_expected"])),
+    columns = [
+        Column(capital(words.events), lambda row: counted(row["events"])),
+        Column(capital(words.trials), lambda row: words.size(row["trials"]), "trials"),
+        Column(capital(words.benchmark), lambda row: verdicts.expected_count(row["expected"]), "expected"),
+        _ratio(f"Observed ÷ {words.benchmark}", "observed_over_expected"),
     ]
     is_repeated = words.against_expected and not words.has_benchmark and results.settings.target is None
     return [columns[0], *columns[2:]] if is_repeated else columns
@@ -69,15 +77,20 @@ def count_columns(results: Results) -> list[Column]:
 def rate_columns(results: Results, one: Comparison) -> list[Column]:
     """With no case mix, the standardised rate would only repeat the smoothed one."""
     words, interval = results.words.for_table, results.choices.unit_interval
-    raw: Column = (f"Raw {words.noun}", lambda row: words.rate(row["raw_rate"]))
+    raw = Column(f"Raw {words.noun}", lambda row: words.rate(row["raw_rate"]), "raw_rate")
+    heading = f"Smoothed {words.noun}"
     if not verdicts.is_adjusted(results, one):
-        return [raw, (f"Smoothed {words.noun}", lambda row: words.rate_estimate(smoothed(row, interval)))]
+        return [
+            raw,
+            Column(heading, lambda row: words.rate_estimate(smoothed(row, interval)), "adjusted_mean"),
+        ]
     return [
         raw,
-        (f"Smoothed {words.noun}", lambda row: words.rate(row["adjusted_mean"], digits=2)),
-        (
+        Column(heading, lambda row: words.rate(row["adjusted_mean"], digits=2), "adjusted_mean"),
+        Column(
             f"Risk-standardised {words.noun}",
             lambda row: words.rate_estimate(unit_row(row, "standardised", interval)),
+            "standardised_median",
         ),
     ]
 
@@ -86,9 +99,13 @@ def benchmark_columns(results: Results) -> list[Column]:
     words = results.words
     source = "the data" if words.against_expected else "the score"
     return [
-        (f"Expected by {source}", lambda row: verdicts.expected_count(row["benchmark_expected"])),
-        ("Observed ÷ that", lambda row: _ratio(row["observed_over_benchmark"])),
-        ("Flag against that", lambda row: verdicts.flag_words(words, row["benchmark_flag"])),
+        Column(
+            f"Expected by {source}",
+            lambda row: verdicts.expected_count(row["benchmark_expected"]),
+            "benchmark_expected",
+        ),
+        _ratio("Observed ÷ that", "observed_over_benchmark"),
+        Column("Flag against that", lambda row: verdicts.flag_words(words, row["benchmark_flag"])),
     ]
 
 
@@ -104,15 +121,32 @@ def standing_out_most(table: pd.DataFrame, units: str) -> tuple[pd.DataFrame, st
 def _naming(results: Results, one: Comparison) -> list[Column]:
     words = results.words
     return [
-        (capital(words.unit(one.grouping)), lambda row: row["label"]),
-        ("Flag", lambda row: "" if row["flag"] == "none" else verdicts.flag_words(words, row["flag"])),
+        Column(capital(words.unit(one.grouping)), lambda row: row["label"]),
+        Column("Flag", lambda row: verdicts.flag_words(words, row["flag"])),
     ]
 
 
-def _ratio(value: float) -> str:
-    return number(value, digits=3 if value >= 1 else 2)
+def _predictors(results: Results, one: Comparison) -> list[Column]:
+    """Those that have one value in every unit, and so describe units and not people."""
+    words, term = results.words, results.model.counts.groupings[one.position]
+    by_unit = results.model.data.predictors.groupby(term.index)
+
+    def column(name: str) -> Column:
+        values = {term.levels[at]: value for at, value in by_unit[name].first().items()}
+        return Column(capital(words.column(name)), lambda row: words.value(name, values[row["unit"]]))
+
+    names = [name for name in results.model.data.predictors if by_unit[name].nunique().max() == 1]
+    return [column(name) for name in names if name != one.grouping][:MOST_PREDICTORS]
 
 
-def _cells(table: pd.DataFrame, columns: list[Column]) -> pd.DataFrame:
-    rows = [[cell(row) for _, cell in columns] for row in table.to_dict("records")]
-    return pd.DataFrame(rows, columns=[heading for heading, _ in columns])
+def _ratio(heading: str, name: str) -> Column:
+    return Column(heading, lambda row: number(row[name], digits=3 if row[name] >= 1 else 2), name)
+
+
+def _listing(
+    one: Comparison, table: pd.DataFrame, columns: list[Column], caption: str, searchable: bool = True
+) -> Listing:
+    rows = [[column.cell(row) for column in columns] for row in table.to_dict("records")]
+    cells = pd.DataFrame(rows, columns=[column.heading for column in columns])
+    values = {column.heading: table[column.value] for column in columns if column.value}
+    return Listing(cells, caption, "units", searchable, values, of=one.grouping)

@@ -39,6 +39,7 @@ def parameters(results: Results) -> list[Section]:
     table = results.tables.get("parameters")
     if table is None or table["name"].isin(pieces).all():
         return []
+    table = table[~table["name"].isin(pieces)]
     rows = [
         {
             "Parameter": row["label"],
@@ -48,7 +49,6 @@ def parameters(results: Results) -> list[Section]:
             "SD": number(row["sd"], row["mcse_mean"], digits=2),
         }
         for row in table.to_dict("records")
-        if row["name"] not in pieces
     ]
     scale = f"On the {words.scale.name} scale"
     if others := [
@@ -65,8 +65,9 @@ def parameters(results: Results) -> list[Section]:
         " ".join([caption, *reference_levels(results)]),
         "parameters",
         len(rows) > MOST_UNSORTED,
+        {"Estimate": table["median"], "Mean": table["mean"], "SD": table["sd"]},
     )
-    return [Section("The model's parameters", [listing])]
+    return [Section("The model's parameters", [listing], folded=True)]
 
 
 def privacy(results: Results) -> list[Section]:

@@ -55,7 +55,7 @@ def _sections(results: Results, one: Comparison, row: pd.Series) -> list[Section
     if results.model.data.has_benchmark:
         columns += listing.benchmark_columns(results)
     cells = pd.DataFrame(
-        [(heading, cell(row.to_dict())) for heading, cell in columns], columns=["Figure", "Value"]
+        [(column.heading, column.cell(row.to_dict())) for column in columns], columns=["Figure", "Value"]
     )
     caption = words.with_unit(f"Ranges are {level(results.choices.unit_interval)} intervals.")
     funnel: list[str | Plot | Listing] = [

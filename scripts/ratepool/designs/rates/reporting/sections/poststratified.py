@@ -103,11 +103,13 @@ def _listing(results: Results) -> Listing:
             ],
         }
     )
+    values = {"Size": table["size"], words.rate_title: table["median"]}
     for heading, column in (("In new groups", "share_new"), ("Left out", "share_withheld")):
         if table[column].any():
             cells[heading] = [_share(share) for share in table[column]]
+            values[heading] = table[column]
     caption = words.with_unit(f"Medians with {level(results.settings.interval)} intervals.")
-    return Listing(cells, caption, "poststratified", len(cells) > MOST_UNSORTED)
+    return Listing(cells, caption, "poststratified", len(cells) > MOST_UNSORTED, values)
 
 
 def _share(share: float) -> str:

@@ -96,7 +96,9 @@ def _combinations(results: Results) -> list[Plot | Listing]:
     caption = f"The {words.noun} for each combination of factors: medians with {interval} intervals."
     if (typical["trials"] == 0).any():
         caption += f" Where there are no {words.trials}, the estimate rests on the formula alone."
-    listing = _listing(columns, words.with_unit(caption), "rates")
+    values = {label: table.loc[table["basis"] == basis, "median"] for basis, label in bases.items()}
+    values[f"Raw {words.noun}"] = typical["raw_rate"]
+    listing = _listing(columns, words.with_unit(caption), "rates", values)
     if len(typical) > MOST_DRAWN:
         return [listing]
     low, high = (typical.loc[at] for at in (typical["median"].idxmin(), typical["median"].idxmax()))
@@ -131,7 +133,12 @@ def _effects(results: Results) -> Listing:
     curved = {name for name in numbers if words.encoder.is_curved(name)}
     along = sorted(words.column(name) for name in curved if not words.encoder.sole_bands(name))
     caption = PROSE.effects(words, results.unit, level(results.settings.interval), numbers > curved, along)
-    return _listing(columns, " ".join([caption, *_unsound(results)]), "effects")
+    values = {
+        columns[1][0]: [row["median"] for row in differences],
+        "Ratio of rates": [row["median"] for row in ratios],
+        "Probability higher": [None if row["predictor"] in doubtful else row["p_higher"] for row in ratios],
+    }
+    return _listing(columns, " ".join([caption, *_unsound(results)]), "effects", values)
 
 
 def _unsound(results: Results) -> list[str]:
@@ -161,13 +168,16 @@ def _ratios(results: Results) -> list[str | Listing]:
         )
     columns = [("Term", table["label"]), ("Estimate", table.apply(estimate, axis=1))]
     listing = _listing(
-        columns, " ".join(caption + reference_levels(results) + _unsound(results)), "estimates"
+        columns,
+        " ".join(caption + reference_levels(results) + _unsound(results)),
+        "estimates",
+        {"Estimate": table["median"]},
     )
     return [listing, *results.warnings(*table["name"])]
 
 
-def _listing(columns: list, caption: str, source: str) -> Listing:
+def _listing(columns: list, caption: str, source: str, values: dict) -> Listing:
     """Columns come as pairs, since the user's words may give two of them one heading."""
     headings, cells = zip(*columns, strict=True)
     frame = pd.DataFrame(zip(*cells, strict=True), columns=list(headings))
-    return Listing(frame, caption, source, len(frame) > MOST_UNSORTED)
+    return Listing(frame, caption, source, len(frame) > MOST_UNSORTED, values)

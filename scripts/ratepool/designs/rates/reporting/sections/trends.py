@@ -126,4 +126,5 @@ def _listing(results: Results, trends: Trends) -> Listing:
         f"{capital(words.scale.ratio)}, last period against first",
     ]
     caption = PROSE.caption(level(results.choices.unit_interval))
-    return Listing(pd.DataFrame(rows, columns=headings), caption, "trends", len(rows) > MOST_UNSORTED)
+    cells, values = pd.DataFrame(rows, columns=headings), {headings[-1]: table["change"]}
+    return Listing(cells, caption, "trends", len(rows) > MOST_UNSORTED, values)

@@ -150,7 +150,10 @@ def _predictions(results: Results) -> Section:
         caption += (
             " A group that is in the data keeps its own effect. A new one may have any, so is less sure."
         )
+    sorted_on = zip(headings[3:], ("rate_median", "trials", "count_median"), strict=True)
+    values = {heading: table[name] for heading, name in sorted_on if name in table}
+    filled = listing.loc[:, (listing != "").any()]
     return Section(
         f"Predictions for {results.settings.other_files()[0].name}",
-        [Listing(listing.loc[:, (listing != "").any()], caption, "predictions", len(rows) > MOST_UNSORTED)],
+        [Listing(filled, caption, "predictions", len(rows) > MOST_UNSORTED, values)],
     )

@@ -102,6 +102,7 @@ def _figure(results: Results, slope: Slope, table: pd.DataFrame, name: str) -> P
         ),
         f"{axis}, in each {unit}, from highest to lowest.",
         PROSE.figure(unit, results.choices.unit_interval, slope.coefficient is not None),
+        of=slope.grouping,
     )
 
 
@@ -123,4 +124,8 @@ def _listing(results: Results, slope: Slope, table: pd.DataFrame) -> Listing:
     if slope.coefficient is not None and any(len(parts) > 1 for parts in words.encoder.parts):
         caption += " Any terms that it interacts with are at their reference or zero."
     headings = [capital(unit), *columns, "Probability above typical"]
-    return Listing(pd.DataFrame(rows, columns=headings), caption + note, "slopes", searchable=True)
+    values = {heading: shown[f"{name}_median"] for heading, name in columns.items()}
+    values[headings[-1]] = shown["p_above_typical"]
+    return Listing(
+        pd.DataFrame(rows, columns=headings), caption + note, "slopes", True, values, slope.grouping
+    )
