@@ -7,11 +7,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import matplotlib as mpl
-import numpy as np
 from matplotlib.figure import Figure
 from PIL import Image
 
 from ratepool.reporting.fonts import families_for
+from ratepool.reporting.palette import in_few_colours
 from ratepool.reporting.style import DPI, house_style, spots_in
 
 MISSING_GLYPH = r"Glyph (\d+) .*missing from"
@@ -58,23 +58,13 @@ def _picture(figure: Figure, pixels_only: bool) -> Picture:
     if engine := figure.get_layout_engine():  # lay out once, for both formats
         engine.execute(figure)
         figure.set_layout_engine(None)
-    pixels, svg = io.BytesIO(), io.BytesIO()
+    pixels, png, svg = io.BytesIO(), io.BytesIO(), io.BytesIO()
     figure.savefig(pixels, format="rgba")
     size = figure.canvas.get_width_height(physical=True)
-    png = _png(Image.frombuffer("RGBA", size, pixels.getvalue()).convert("RGB"))
+    image = in_few_colours(Image.frombuffer("RGBA", size, pixels.getvalue()))
+    image.save(png, "png", dpi=(DPI, DPI), compress_level=6)
     if pixels_only:
-        return Picture(png, b"", *size)
+        return Picture(png.getvalue(), b"", *size)
     figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
     text = FONTS.sub(rb"\g<0>" + LIKE_DEJAVU, NOT_XML.sub(b" ", svg.getvalue()))
-    return Picture(png, text, *size, spots_in(figure))
-
-
-def _png(image: Image.Image) -> bytes:
-    """In 256 colours. Each is a mean of similar ones, so the background is made pure white again."""
-    reduced = image.quantize(method=Image.Quantize.FASTOCTREE, dither=Image.Dither.NONE)
-    palette = np.array(reduced.getpalette(), np.uint8).reshape(-1, 3)
-    palette[reduced.getpixel((0, 0))] = image.getpixel((0, 0))
-    reduced.putpalette(palette.tobytes())
-    png = io.BytesIO()
-    reduced.save(png, "png", dpi=(DPI, DPI), compress_level=4)
-    return png.getvalue()
+    return Picture(png.getvalue(), text, *size, spots_in(figure))
