@@ -12,7 +12,7 @@ from ratepool.api.progress import announce
 from ratepool.api.results import PAGE, Results
 from ratepool.api.session import session
 from ratepool.kinds import KINDS
-from ratepool.reporting.report import Plot, Report
+from ratepool.reporting.report import Plot, Report, blocks_of
 from ratepool.reporting.spreadsheet import csv_text
 from ratepool.settings import Analysis
 from ratepool.workflow.dates import today
@@ -30,8 +30,7 @@ class Reported(Results):
         self.report, self.notes, self.title = report, notes, settings.title or settings.name
         self.summary = {"title": self.title, "settings": resolved_settings(settings), **findings(report)}
         self.day = today()
-        blocks = (block for section in report.sections for block in section.blocks)
-        self.plots = {block.name: block for block in blocks if isinstance(block, Plot)}
+        self.plots = {plot.name: plot for plot in blocks_of(report.sections, Plot)}
         self.table_names, self.figure_names = sorted(report.tables), sorted(self.plots)
 
     def __setstate__(self, arguments: tuple) -> None:

@@ -13,7 +13,7 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ratepool.reporting.numbers import MISSING, level
-from ratepool.reporting.report import Listing, Page, Plot, Report, SmallPrint, Subheading, Verdict
+from ratepool.reporting.report import Listing, Page, Plot, Report, SmallPrint, Subheading, Verdict, blocks_of
 
 if TYPE_CHECKING:
     from ratepool.reporting.render import Picture
@@ -58,17 +58,21 @@ def page(
     unit_files: Sequence[str] = (),
 ) -> str:
     """Long tables give up rows until the page is small enough."""
-    render = partial(
-        templates.get_template("report.html").render,
-        report=report,
-        title=title,
-        notes=[note for note in notes if note not in report.answer],
-        frame=frame,
-        pictures=pictures,
-        unit_files=unit_files,
-    )
+
+    def holding(rows: int) -> str:
+        return templates.get_template("report.html").render(
+            report=report,
+            title=title,
+            notes=[note for note in notes if note not in report.answer],
+            frame=frame,
+            pictures=pictures,
+            unit_files=unit_files,
+            grid=partial(_grid, most=rows),
+            spots=_spots(report, pictures, rows),
+        )
+
     rows = ROWS_HELD
-    while len((html := render(grid=partial(_grid, most=rows))).encode()) >= MOST_BYTES and rows > ROWS_SHOWN:
+    while len((html := holding(rows)).encode()) >= MOST_BYTES and rows > ROWS_SHOWN:
         rows //= 2
     return html
 
@@ -82,7 +86,24 @@ def unit_page(one: Page, source: str, verdict: Verdict, day: str, pictures: Mapp
         frame=Frame(day),
         pictures=pictures,
         grid=partial(_grid, most=ROWS_HELD),
+        spots={},
     )
+
+
+def _spots(report: Report, pictures: Mapping[str, Picture], most: int) -> dict[str, dict]:
+    """By figure, those that a table on the page can ask for."""
+    listed = {
+        (listing.of, label)
+        for listing in blocks_of(report.sections, Listing)
+        if listing.of
+        for label in listing.cells.iloc[:most, 0]
+    }
+    return {
+        plot.name: {
+            label: at for label, at in pictures[plot.name].spots.items() if (plot.of, label) in listed
+        }
+        for plot in blocks_of(report.sections, Plot)
+    }
 
 
 def _grid(listing: Listing, most: int) -> dict[str, Any]:

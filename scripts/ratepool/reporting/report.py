@@ -1,6 +1,6 @@
 """What a kind of analysis hands over to be written: tables, and a page as plain text and blocks."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
 
@@ -99,3 +99,7 @@ class Report:
     misfits: list[str] = field(default_factory=list)  # those of the answer's sentences that undermine it
     pages: list[Page] = field(default_factory=list)
     alarms: list[str] = field(default_factory=list)  # those of the answer's sentences that single out a unit
+
+
+def blocks_of[T](sections: Sequence[Section], kind: type[T]) -> list[T]:
+    return [block for section in sections for block in section.blocks if isinstance(block, kind)]

@@ -10,7 +10,7 @@ from typing import Any
 
 from ratepool.reporting.page import Frame, page, unit_page
 from ratepool.reporting.render import render
-from ratepool.reporting.report import Listing, Page, Plot, Report, Section, Verdict
+from ratepool.reporting.report import Listing, Page, Plot, Report, Verdict, blocks_of
 from ratepool.reporting.spreadsheet import csv_text
 
 UNDATED = Frame()
@@ -24,10 +24,10 @@ def write_report(
     report: Report, title: str, notes: Sequence[str], folder: Path, threads: int = 1, frame: Frame = UNDATED
 ) -> list[Path]:
     """Write each file, the page last, and return their paths."""
-    plots = _blocks(report.sections, Plot)
+    plots = blocks_of(report.sections, Plot)
     if len({plot.name for plot in plots}) < len(plots):
         raise ValueError(f"Two plots share a name: {[plot.name for plot in plots]}")
-    if absent := {listing.source for listing in _blocks(report.sections, Listing)} - set(report.tables):
+    if absent := {listing.source for listing in blocks_of(report.sections, Listing)} - set(report.tables):
         raise ValueError(f"Listings cite tables that the report lacks: {sorted(absent)}")
 
     rendered = _run_all([partial(render, plot.draw) for plot in plots], threads)
@@ -61,13 +61,9 @@ def file_stems(names: Sequence[str]) -> list[str]:
     return list(stems.values())
 
 
-def _blocks[T](sections: Sequence[Section], kind: type[T]) -> list[T]:
-    return [block for section in sections for block in section.blocks if isinstance(block, kind)]
-
-
 def _write_unit_page(path: Path, one: Page, title: str, verdict: Verdict, day: str) -> Path:
     """Its figures are pixels alone, since the order of an SVG's points would tell which unit each is."""
-    pictures = {plot.name: render(plot.draw, pixels_only=True) for plot in _blocks(one.sections, Plot)}
+    pictures = {plot.name: render(plot.draw, pixels_only=True) for plot in blocks_of(one.sections, Plot)}
     return _write(path, unit_page(one, title, verdict, day, pictures))
 
 

@@ -53,7 +53,7 @@ def _on_units(results: Results) -> list[str]:
             *verdicts.benchmark(results),
         ]
     main = results.comparisons[0]
-    flags = [verdicts.alarms(results, main), verdicts.alerts(results, main)]
+    flags = [verdicts.alarms(results, main), PROSE.weaker(main.has_alarm(), verdicts.alerts(results, main))]
     return [*flags, *trends.summary(results), *verdicts.benchmark(results)]
 
 

@@ -127,4 +127,4 @@ def _listing(results: Results, trends: Trends) -> Listing:
     ]
     caption = PROSE.caption(level(results.choices.unit_interval))
     cells, values = pd.DataFrame(rows, columns=headings), {headings[-1]: table["change"]}
-    return Listing(cells, caption, "trends", len(rows) > MOST_UNSORTED, values)
+    return Listing(cells, caption, "trends", len(rows) > MOST_UNSORTED, values, str(results.grouping))
