@@ -165,7 +165,7 @@ def test_a_page_mailed_alone_saves_its_figures_and_tables(visit, worked_results,
     assert svg == (folder / "figures/forest.svg").read_bytes()
     assert ElementTree.fromstring(svg).tag.endswith("svg")
     png, filed = Image.open(io.BytesIO(saved(page, forest, "PNG"))), Image.open(folder / "figures/forest.png")
-    assert png.width == 1.5 * filed.width
+    assert png.width == 3 * filed.width // 2
     assert np.mean(png.convert("L")) == pytest.approx(np.mean(filed.convert("L")), abs=3)
     table = pd.read_csv(io.BytesIO(saved(page, page.locator('.listing[data-name="studies"]'), "CSV")))
     assert table.iloc[0, :3].tolist() == ["1", "3 of 38", "3 of 39"]
