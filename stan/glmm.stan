@@ -10,6 +10,9 @@
 //
 //   brm(y | rate(days) ~ x + (1 + x | ward), family = negbinomial())
 //   brm(estimate | se(error) ~ dose + (1 | study))
+//   brm(y | trials(n) ~ 0 + study + treatment + (1 | study:arm), family = binomial())
+//
+// The last is a network, whose treatments and arms' effects are centred within each study.
 //
 // The sampler moves in coordinates z that a pilot fit makes nearly standard normal. They change the speed
 // and nothing else. docs/models.md derives them.

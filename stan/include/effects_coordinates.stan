@@ -19,7 +19,12 @@ if (G > 0) {
   } else {
     noise = z_r[sampled] .* is_sampled;
   }
-  L = cholesky_factors(signed_sd, signed_cor, sd_of, cor_of); // The signs cancel in the covariance.
+  if (n_baselines > 0) {
+    L = rep_matrix(sum(signed_sd), K, T);
+    L[1 : 1, 1] = baseline_sd;
+  } else {
+    L = cholesky_factors(signed_sd, signed_cor, sd_of, cor_of); // The signs cancel in the covariance.
+  }
   matrix[G, T] own_L = in_grouping * L;
   matrix[G, T] F;
   vector[A * G] trust; // The more extra spread, the less the counts say of an effect.

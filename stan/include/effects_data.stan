@@ -9,7 +9,9 @@ vector[W * G] is_sampled;
 int<lower=1> T; // entries in a lower triangle of width W
 matrix[G, K] in_grouping;
 vector[K] groups;
-array[W, K] int<lower=1, upper=S> sd_of;
+array[W, K] int<lower=1, upper=max(S, 1)> sd_of;
+int<lower=0, upper=1> n_baselines; // groupings of a network's baselines, which come first and have a known SD
+vector[n_baselines] baseline_sd;
 array[T - W] matrix[K, C] cor_of; // for each pair of effects, 1 at the place of its correlation in cor
 int<lower=0> n_Z; // the effects' design matrix, in sparse rows
 vector[n_Z] Z_w;

@@ -37,7 +37,7 @@ def cross_validate(
     model: Model, tree: xr.DataTree, settings: StanAnalysis, threads: int
 ) -> dict[str, xr.Dataset]:
     """The tree's groups for cross-validation. A unit without trials takes no part."""
-    units = Units(model)
+    units = Units.of(model)
     labels, cells = units.labels, units.cells
     posterior = affordable(units.posterior(tree), cells)
     likelihood = np.vstack([units.log_marginal(some).astype("f4") for some in chunks(posterior, cells)])

@@ -115,13 +115,13 @@ class Groups:
             g = peak[pending] + drop / np.where(rng.random(len(pending)) * (up + down) < up, down, -up)
             drawn[pending] = g
             rejected = groups.log_density(g[None]) < height[pending] - drop - slack
-            pending, groups = pending[rejected], groups._subset(rejected)
+            pending, groups = pending[rejected], groups.subset(rejected)
         return drawn
 
     def _slope(self, g: Floats) -> Floats:
         return self.total(self.loadings[0] * self.score_and_weight(self.fixed + self.moved(g[None]))[0]) - g
 
-    def _subset(self, chosen: Mask) -> Self:
+    def subset(self, chosen: Mask) -> Self:
         rows = np.flatnonzero(chosen[self.group])
         by_row = ("events", "trials", "dispersion", "fixed", "loadings")
         group = (np.cumsum(chosen) - 1)[self.group[rows]]

@@ -10,6 +10,7 @@ from ratepool.arrays import Floats
 from ratepool.engine.blocks import precision_factor
 from ratepool.engine.moments import refine_moments, standard_points
 from ratepool.model import small
+from ratepool.model.arms import Baselines
 from ratepool.model.densities import log_density
 from ratepool.model.glmm import Model
 from ratepool.model.terms import GroupTerm
@@ -46,9 +47,12 @@ class Covariance(Guess):
     priors: list[Prior]  # on the SDs and the partial correlations
 
     @classmethod
-    def first_guess(cls, model: Model, term: GroupTerm, weight: Floats) -> Self:
+    def first_guess(cls, model: Model, term: GroupTerm, weight: Floats) -> Covariance:
         """`weight` is the likelihood's precision for each level's effects."""
-        reach = np.sqrt((term.design**2).sum(axis=0) / max(len(term.design), 1))
+        if isinstance(term, Baselines):
+            return Known(np.zeros(0), np.eye(0), np.zeros(0), term, np.zeros(0), [])
+        squares = (term.design**2).sum(axis=0).reshape(term.width, -1).sum(axis=1)
+        reach = np.sqrt(squares / max(len(term.design), 1))
         reach = np.where(reach > 0, reach, 1)  # the size of each effect's predictor
         unit = 1 / np.sqrt(reach**2 + np.quantile(np.einsum("iij->ij", weight), 0.75, axis=1))
         priors = [model.priors[name] for name in term.sd_names]
@@ -88,6 +92,21 @@ class Covariance(Guess):
             return np.where((sd >= 0).all(axis=1), prior + jacobian - step * by_axis.sum(axis=1), -np.inf)
 
         return self._towards(log_posterior)
+
+
+@dataclass(frozen=True)
+class Known(Covariance):
+    """That of baselines, which has nothing to estimate."""
+
+    @property
+    def factor(self) -> Floats:
+        return self.term.factor(self.centre, self.centre)
+
+    def is_near(self, other: Guess) -> bool:
+        return True
+
+    def refined(self, weight: Floats, pull: Floats) -> Self:
+        return self
 
 
 @dataclass(frozen=True)

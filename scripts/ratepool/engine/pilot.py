@@ -17,6 +17,7 @@ from ratepool.engine.blocks import (
 )
 from ratepool.engine.hyper import Covariance, Dispersion, Guess
 from ratepool.engine.rows import group_sums
+from ratepool.model.arms import Deviations
 from ratepool.model.densities import as_normals
 from ratepool.model.glmm import Model
 from ratepool.model.terms import GroupTerm
@@ -53,7 +54,10 @@ def fit_pilot(model: Model) -> Pilot:
         level_weights = [_level_weights(term, weight) for term in model.groupings]
         factors = [each.factor for each in covariances]
         for slopes_late in (False, True):
-            order = _order(width, covariances, level_weights, slopes_late)
+            if model.baselines:
+                order = _order_of_arms(model)
+            else:
+                order = _order(width, covariances, level_weights, slopes_late)
             blocks = eliminate(hessian, score, order, factors, terms)
             if blocks[0].misfit < MOST_MISFIT:
                 break
@@ -86,8 +90,7 @@ def effects_design(model: Model) -> sparse.csr_array:
     rows = len(model.events)
     parts = [sparse.csr_array((rows, 0))]
     for term in model.groupings:
-        columns = term.index[:, None] + len(term.levels) * np.arange(term.width)
-        entries = term.design.ravel(), columns.ravel(), term.width * np.arange(rows + 1)
+        entries = term.design.ravel(), term.places.ravel(), term.design.shape[1] * np.arange(rows + 1)
         parts.append(sparse.csr_array(entries, shape=(rows, term.size)))
     whole = sparse.hstack(parts, format="csr")
     whole.eliminate_zeros()
@@ -123,12 +126,17 @@ def _working_response(model: Model, nodes: Floats, dispersion: Dispersion | None
 
 def _level_weights(term: GroupTerm, weight: Floats) -> Floats:
     """The likelihood's precision for each level's effects: effect x effect x level."""
+    if isinstance(term, Deviations):
+        by_entry = term.design**2 * weight[:, None]
+        return 1.0 * group_sums(by_entry.reshape(1, 1, -1), term.places.ravel(), term.size)
     return 1.0 * group_sums(term.design.T[:, None] * term.design.T * weight, term.index, len(term.levels))
 
 
 def _effect_variance(term: GroupTerm, level_weights: Floats, factor: Floats) -> Floats:
-    root = conditional_root(level_weights, factor)[:, :, term.index]
-    return (np.einsum("ri,ijr->jr", term.design, root) ** 2).sum(axis=0)
+    root = conditional_root(level_weights, factor)
+    if isinstance(term, Deviations):
+        return ((term.design * root[0, 0, term.places]) ** 2).sum(axis=1)
+    return (np.einsum("ri,ijr->jr", term.design, root[:, :, term.index]) ** 2).sum(axis=0)
 
 
 def _order(
@@ -149,6 +157,19 @@ def _order(
         after += [Place(at, np.delete(terms, first, axis=1))] if len(first) < terms.shape[1] else []
     coefficients = [Place(None, np.arange(width)[None])] if width else []
     return sorted(before, key=lambda place: len(place.terms) == 1) + coefficients + after
+
+
+def _order_of_arms(model: Model) -> list[Place]:
+    """Baselines come last, since their spread depends on no parameter.
+
+    Deviations come first if few are left to tell tau once the coefficients are fitted.
+    """
+    width, sizes = len(model.coefficients), [term.size for term in model.groupings]
+    terms = np.split(np.arange(width + sum(sizes))[None], np.cumsum([width, *sizes])[:-1], axis=1)
+    coefficients, baselines, *deviations = map(Place, [None, *range(len(sizes))], terms)
+    if sum(sizes[1:]) - width <= FEW_LEVELS:
+        return [*deviations, coefficients, baselines]
+    return [coefficients, *deviations, baselines]
 
 
 def _dominant(weight: Floats, lowest_sd: float) -> Integers:

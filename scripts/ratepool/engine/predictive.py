@@ -16,20 +16,20 @@ MOST_BINS = 10
 
 
 def replicate(model: Model, draws: Draws, rng: np.random.Generator) -> Floats:
-    """A data set for each draw, with new effects for every group."""
-    eta = model.fixed(draws)
+    """A data set for each draw, with new effects for every group. A study keeps its baseline."""
+    eta = model.expected(draws)
     for term, factor in zip(model.groupings, model.factors(draws), strict=True):
-        effects = np.einsum(
-            "ijd,jdg->idg", factor, rng.standard_normal((*factor.shape[1:], len(term.levels)))
-        )
-        eta += np.einsum("ri,idr->dr", term.design, effects.take(term.index, axis=2))
+        if term is not model.baselines:
+            noise = rng.standard_normal((*factor.shape[1:], len(term.levels)))
+            effects = np.einsum("ijd,jdg->dig", factor, noise).reshape(len(eta), -1)
+            eta += np.einsum("ri,dri->dr", term.design, effects.take(term.places, axis=1))
     return model.family.simulate(rng, model.trials, model.family.link.inverse(eta), model.dispersion(draws))
 
 
 def predictive_groups(model: Model, posterior: xr.Dataset, rng: np.random.Generator) -> dict[str, xr.Dataset]:
     link, trials = model.family.link, model.trials
     typical = {str(name): np.median(flat(values), axis=0) for name, values in posterior.items()}
-    measures, bins = statistics(model, typical), calibration_bins(model.fixed(typical), trials)
+    measures, bins = statistics(model, typical), calibration_bins(model.expected(typical), trials)
 
     def measure(counts: Floats) -> Floats:
         return np.column_stack([*(each.of(counts) for each in measures), group_sums(counts, bins)])

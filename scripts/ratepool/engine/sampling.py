@@ -96,9 +96,10 @@ def _label(model: Model, uncentre: Floats, draws: dict[str, Floats], effects: Fl
     }
     coords = {"coefficient": np.array(model.coefficients, dtype=str)}
     labelled = None
-    if terms:
+    if names["sd"]:
         variables["sd"] = ((*SAMPLE, "grouping"), model.unit * draws["sd"])
         coords["grouping"] = np.array([name[3:].removesuffix(f"__{INTERCEPT}") for name in names["sd"]])
+    if terms:
         units = np.array([name for term in terms for name in term.effect_names], dtype=object)
         labelled = xr.DataArray(model.unit * effects, {"unit": units}, (*SAMPLE, "unit"))
     if names["cor"]:

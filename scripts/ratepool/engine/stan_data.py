@@ -21,7 +21,7 @@ def shared_data(model: Model, pilot: Pilot) -> dict[str, Any]:
     """What every program is given."""
     names, guesses = model.names, [*pilot.covariances, *filter(None, [pilot.dispersion])]
     # The pilot has each grouping's SDs and correlations together. Stan has all the SDs first.
-    ranks = [rank for term in model.groupings for rank in [0] * term.width + [1] * len(term.pairs)]
+    ranks = [rank for term in model.groupings for rank in [0] * len(term.sd_names) + [1] * len(term.pairs)]
     order = np.argsort([*ranks, *[2] * bool(pilot.dispersion)], kind="stable")
     axes, pull, _ = coefficient_block(pilot, len(names["b"]))
     return {
@@ -113,7 +113,7 @@ def _effects_data(model: Model) -> dict[str, Any]:
     sd_of, correlated = np.ones((width, len(terms)), int), []
     cor_of = np.zeros((width, width, len(terms), len(model.names["cor"])), int)
     for at, (term, own_sds, own_cors) in enumerate(zip(terms, sds, cors, strict=True)):
-        sd_of[: term.width, at] = own_sds
+        sd_of[: len(own_sds), at] = own_sds
         for (j, i), cor in zip(term.pairs, own_cors, strict=True):
             cor_of[i, j, at, cor] = 1
             correlated.append(own_sds[[j, i]])
@@ -128,6 +128,8 @@ def _effects_data(model: Model) -> dict[str, Any]:
         "sampled": sampled,
         "is_sampled": is_sampled,
         "sd_of": sd_of,
+        "n_baselines": int(model.baselines is not None),
+        "baseline_sd": [model.baselines.sd] if model.baselines else [],
         "cor_of": cor_of[np.tril_indices(width, -1)],
         "correlated": np.array(correlated, int).reshape(-1, 2).T,
         "lkj_shape": [prior.arguments[0] for term in terms for prior in partial_priors(model, term)],

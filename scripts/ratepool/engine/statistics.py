@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import linalg
 
 from ratepool.arrays import Floats, Integers
 from ratepool.engine.rows import group_sums
@@ -23,6 +24,9 @@ class Statistic:
 
 def statistics(model: Model, typical: Draws) -> list[Statistic]:
     """`typical` is one draw from the middle of the posterior."""
+    if model.baselines:
+        extremes = _extremes(model, None) if model.family.counts else []
+        return [*_between_arms(model, model.baselines.index, typical), *extremes]
     spreads = _each_effect(model) if model.spreads is None else model.spreads
     found = [_between(model, spread, typical) for spread in spreads]
     finest = max(model.groupings, key=lambda term: len(term.levels), default=None)
@@ -72,6 +76,27 @@ def _between(model: Model, spread: Spread, typical: Draws) -> Statistic:
         return np.where(sd < ROUNDING, 0, sd)
 
     return Statistic(spread.name, "between", term.name, of)
+
+
+def _between_arms(model: Model, study: Integers, typical: Draws) -> Iterator[Statistic]:
+    """The root mean square of what baselines and coefficients cannot fit, in SDs, if anything is left."""
+    link, trials = model.family.link, model.trials
+    expected = trials * link.inverse(model.expected(typical))
+    weights = 1 / (link.observed_variance(expected, trials) + np.sum(typical.get("sd", 0) ** 2) / 2)
+
+    def within_studies(values: Floats) -> Floats:
+        means = group_sums(values * weights, study) / group_sums(weights, study)
+        return (values - means[:, study]) * np.sqrt(weights)
+
+    fitted = linalg.orth(within_studies(model.design.T).T, rcond=1e-10)
+    df = len(study) - len(np.unique(study)) - fitted.shape[1]
+
+    def of(events: Floats) -> Floats:
+        residuals = within_studies(link.observed(events, trials) - link.observed(expected, trials))
+        return np.sqrt(((residuals - residuals @ fitted @ fitted.T) ** 2).sum(axis=1) / df)
+
+    if df > 0:
+        yield Statistic("spread_effects", "between", "", of)
 
 
 def _within(model: Model, grouping: Grouping | None, typical: Draws) -> Statistic:

@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import chdtrc, ndtr
 
 from ratepool.arrays import Floats, Integers
 from ratepool.engine.groups import MOST_STEPS, Groups, damping
@@ -47,6 +47,17 @@ def _of_contrasts(groups: Groups, family: Contrasts) -> Floats:
     at_limit = family.at_limit[:, study]
     sides = np.where(at_limit, np.exp(-fall), ndtr(np.outer([1, -1], root)))
     return np.where(at_limit[::-1], 1.0, sides)
+
+
+def tails_of_arms(studies: Groups) -> Floats:
+    """A study's contrasts have no one direction. So the upper tail is of their distance from the prediction,
+    by the likelihood ratio, and the lower one is always one. The first effect is the baseline.
+    """
+    g = studies.mode()[0]
+    exact = studies.family.link.saturated(studies.events, studies.trials)
+    fall = studies.log_kernel(exact) - studies.log_density(g) - g[0] ** 2 / 2
+    as_far = chdtrc(np.bincount(studies.group) - 1, 2 * np.maximum(fall, 0))
+    return np.stack([np.ones_like(as_far), as_far])
 
 
 class _Point(NamedTuple):

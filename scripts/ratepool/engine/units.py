@@ -1,24 +1,28 @@
 """A model's likelihood unit by unit, for predicting each unit from the others.
 
 Of the groupings whose levels each lie within one unit, that with most has its effects integrated out. The
-others keep their sampled effects.
+others keep their sampled effects. A study of several arms has both its baseline and its deviations integrated out.
 """
 
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 import xarray as xr
 
-from ratepool.arrays import Floats, Integers
+from ratepool.arrays import Floats, Integers, Mask
 from ratepool.engine.groups import Groups
 from ratepool.engine.pilot import effects_design
 from ratepool.engine.rows import group_sums, merged
-from ratepool.engine.tails import tails
+from ratepool.engine.tails import tails, tails_of_arms
 from ratepool.fitting.posterior import with_effects
 from ratepool.formula.separation import has_finite_estimates
 from ratepool.model.glmm import Draws, Model
 
 NODES = (1, 15, 9, 5, 3, 3)  # along each effect, by their number. Any more effects stay sampled
+NODES_BY_ARMS = {1: 9, 2: 5, 3: 3, 4: 3}  # with more, one node makes Laplace's approximation
 
 
 class Units:
@@ -41,7 +45,7 @@ class Units:
             self.term.index if self.term else self.row_unit, return_index=True, return_inverse=True
         )
         self.group_unit = self.row_unit[leaders]
-        self.others = [term.name for term in terms if term is not self.term]
+        self.others = [] if model.baselines else [term.name for term in terms if term is not self.term]
         sampled = np.repeat([term is not self.term for term in terms], [term.size for term in terms])
         self.sampled_design = (effects_design(self.rows) * sampled).tocsr() if self.others else None
         self.lost_by_merging = self._lost_by_merging(pattern) if self.cells < len(pattern) else 0.0
@@ -67,7 +71,7 @@ class Units:
     def log_marginal(self, draws: Draws) -> Floats:
         """Each unit's log likelihood: draws x units."""
         rows, groups = self.rows, self._groups(draws)
-        kernels = groups.integrate(*groups.mode(), NODES[len(groups.loadings)])
+        kernels = self._integrated(groups)
         constants = rows.family.log_constant(rows.events, rows.trials, rows.dispersion(draws))
         by_unit = group_sums(kernels.reshape(len(draws["b"]), -1), self.group_unit)
         return by_unit + group_sums(constants, self.row_unit) + self.lost_by_merging
@@ -77,6 +81,10 @@ class Units:
         count = len(draws["b"])
         unit = (self.group_unit + len(self.present) * np.arange(count)[:, None]).ravel()
         return tails(self._groups(draws), unit, np.tile(self.compared, count)).reshape(2, count, -1)
+
+    @staticmethod
+    def of(model: Model) -> Units:
+        return Studies(model, integrated=0) if model.baselines else Units(model)
 
     def alone(self, unit: int) -> Self:
         return type(self)(self.model.without(self.index != self.present[unit]), self.integrated)
@@ -94,6 +102,9 @@ class Units:
         side = 1.0 * (rest.events == rest.trials) * rest.family.link.bounded - (rest.events == 0)
         return has_finite_estimates(rest.design[:, free], side * rest.family.counts)
 
+    def _integrated(self, groups: Groups) -> Floats:
+        return groups.integrate(*groups.mode(), NODES[len(groups.loadings)])
+
     def _finest_nested(self) -> int:
         """-1 if there is none."""
         used, levels = self.model.used, {-1: 0}
@@ -108,12 +119,15 @@ class Units:
         rows, fixed = self.rows, self.rows.fixed(draws)
         if self.sampled_design is not None:
             fixed += (self.sampled_design @ draws["r"].T).T
-        loadings = np.zeros((0, 1, 1))
-        if self.term:
-            loadings = np.einsum("ri,ijd->jdr", self.term.design, rows.factors(draws)[self.integrated])
         return Groups.by_draws(
-            rows, self.group, len(self.group_unit), fixed, loadings, rows.dispersion(draws)
+            rows, self.group, len(self.group_unit), fixed, self._loadings(draws), rows.dispersion(draws)
         )
+
+    def _loadings(self, draws: Draws) -> Floats:
+        """Effect x draw x row."""
+        if not self.term:
+            return np.zeros((0, 1, 1))
+        return np.einsum("ri,ijd->jdr", self.term.design, self.rows.factors(draws)[self.integrated])
 
     def _lost_by_merging(self, pattern: Integers) -> Floats:
         """Merging changes a unit's log likelihood by a constant, so any linear predictor shows it."""
@@ -122,3 +136,39 @@ class Units:
         apart = family.log_likelihood(self.model.events[used], self.model.trials[used], eta[pattern], k)
         together = family.log_likelihood(rows.events, rows.trials, eta, k)
         return group_sums(group_sums(apart, pattern) - together, self.row_unit)
+
+
+class Studies(Units):
+    """Of a model with baselines. A study has as many effects as arms, so those of a size go together."""
+
+    def tails(self, draws: Draws) -> Floats:
+        groups = self._groups(draws)
+        found = np.empty((2, groups.size))
+        for chosen, alike in _by_arms(groups):
+            found[:, chosen] = tails_of_arms(alike)
+        return found.reshape(2, len(draws["b"]), -1)
+
+    def identified_without(self, unit: int) -> bool:
+        """Not where it is the only link to a treatment. Only the prior would then predict it."""
+        rest = self.rows.design[self.row_unit != unit]
+        return bool(np.linalg.matrix_rank(rest) == self._rank)
+
+    @cached_property
+    def _rank(self) -> int:
+        return int(np.linalg.matrix_rank(self.rows.design))
+
+    def _integrated(self, groups: Groups) -> Floats:
+        kernels = np.empty(groups.size)
+        for chosen, alike in _by_arms(groups):
+            kernels[chosen] = alike.integrate(*alike.mode(), NODES_BY_ARMS.get(len(alike.loadings), 1))
+        return kernels
+
+    def _loadings(self, draws: Draws) -> Floats:
+        scaled = zip(self.rows.groupings, self.rows.factors(draws), strict=True)
+        return np.vstack([term.design.T[:, None] * factor[0, 0, :, None] for term, factor in scaled])
+
+
+def _by_arms(groups: Groups) -> Iterator[tuple[Mask, Groups]]:
+    arms = np.bincount(groups.group)
+    for count in np.unique(arms):
+        yield arms == count, replace(groups, loadings=groups.loadings[:count]).subset(arms == count)

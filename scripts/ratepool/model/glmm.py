@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from ratepool.arrays import Floats, Integers, Mask
+from ratepool.model.arms import Baselines
 from ratepool.model.contrasts import Contrasts
 from ratepool.model.families import FAMILIES, Family
 from ratepool.model.links import LOG
@@ -49,6 +50,11 @@ class Model:
     @property
     def family(self) -> Family:
         return self.contrasts or FAMILIES[self.family_name]
+
+    @property
+    def baselines(self) -> Baselines | None:
+        """Where the rows are arms of studies, the first grouping. Their deviations are any second."""
+        return next((term for term in self.groupings[:1] if isinstance(term, Baselines)), None)
 
     @property
     def used(self) -> Mask:
@@ -125,7 +131,9 @@ class Model:
         """With its coefficients, SDs and effects in units of `unit`."""
         priors = {name: prior.scaled(1 / self.unit) for name, prior in self.priors.items()}
         events, trials = self.events * self.unit, self.trials * self.unit**2
-        return self if self.unit == 1 else replace(self, events=events, trials=trials, priors=priors)
+        groupings = [term.in_units_of(self.unit) for term in self.groupings]
+        changed = replace(self, events=events, trials=trials, priors=priors, groupings=groupings)
+        return self if self.unit == 1 else changed
 
     def without(self, rows: Mask) -> Self:
         return replace(self, ignored=rows | ~self.used)
@@ -150,9 +158,15 @@ class Model:
         """The linear predictor without group effects: ... x rows."""
         return draws["b"] @ self.design.T + self.offset
 
+    def expected(self, draws: Draws) -> Floats:
+        """With any studies' baselines too, which are no sample of a population that new data would redraw."""
+        return self.fixed(draws) + (draws["r"][..., self.baselines.index] if self.baselines else 0)
+
     def by_grouping(self, variable: str, values: Floats) -> list[Floats]:
         """The last axis of sd, cor or r, cut into each grouping's part."""
-        sizes = [{"sd": it.width, "cor": len(it.pairs), "r": it.size}[variable] for it in self.groupings]
+        sizes = [
+            {"sd": len(it.sd_names), "cor": len(it.pairs), "r": it.size}[variable] for it in self.groupings
+        ]
         return np.split(values, np.cumsum(sizes, dtype=int), axis=-1)[:-1]
 
     def factors(self, draws: Draws) -> list[Floats]:

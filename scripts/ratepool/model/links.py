@@ -20,6 +20,10 @@ class Link:
     observed: Callable[[Floats, Floats], Floats]  # from events and trials; finite at no events
     observed_variance: Callable[[Floats, Floats], Floats]  # roughly, by chance alone
 
+    def saturated(self, events: Floats, trials: Floats) -> Floats:
+        """Where the likelihood is highest. In a million times the counts, half an event is nothing."""
+        return self.observed(1e6 * events, 1e6 * trials)
+
 
 LOGIT = Link(
     "logit",

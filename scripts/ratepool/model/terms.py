@@ -43,6 +43,11 @@ class GroupTerm(Grouping):
         return self.width * len(self.levels)
 
     @property
+    def places(self) -> Integers:
+        """Which of those effects each entry of `design` multiplies."""
+        return self.index[:, None] + len(self.levels) * np.arange(self.width)
+
+    @property
     def pairs(self) -> list[tuple[int, int]]:
         """The correlated effects, in brms's order."""
         return [(j, i) for i in range(self.width) for j in range(i) if self.blocks[j] == self.blocks[i]]
@@ -66,6 +71,9 @@ class GroupTerm(Grouping):
         for at, (j, i) in enumerate(self.pairs):
             matrix[i, j] = cor[..., at]
         return np.moveaxis(sd, -1, 0)[:, None] * small.cholesky(matrix, floor=1e-20)
+
+    def in_units_of(self, unit: float) -> Self:
+        return self
 
     def factor_from_partial(self, sd: Floats, partial: Floats) -> Floats:
         """Likewise from partial correlations: each pair's, given the effects before both."""

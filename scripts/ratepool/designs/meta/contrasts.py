@@ -81,7 +81,7 @@ def choose(
     priors = choose_priors(given, classes, prior_only, defaults)
     for name, column in moderators.items():
         if name not in given and "b" not in given:
-            priors[name] = priors[name].scaled(1 / _span(column))
+            priors[name] = priors[name].scaled(1 / span(column))
     return {name: prior.scaled(prior_unit(trials)) for name, prior in priors.items()}
 
 
@@ -95,7 +95,7 @@ def prior_unit(trials: Trials) -> float:
     return float(np.hypot(ERRORS_PER_UNIT * np.median(np.sqrt(variances)), np.median(np.abs(estimates))))
 
 
-def _span(column: Floats) -> float:
+def span(column: Floats) -> float:
     """The gap between a column's two values, or else two SDs (Gelman 2008)."""
     span = np.ptp(column) if len(np.unique(column)) == 2 else 2 * np.std(column)
     return float(span) if span > 0 else 1.0

@@ -43,7 +43,7 @@ class Data:
 def load(settings: Settings) -> Data:
     problems: list[str] = []
     try:
-        terms = _moderators(settings.moderators)
+        terms = moderator_terms(settings.moderators)
     except InputError as error:
         terms = parse_terms("1")  # so that the file's own problems are found too
         problems += error.problems
@@ -92,7 +92,7 @@ def load(settings: Settings) -> Data:
     )
 
 
-def _moderators(text: str | None) -> Terms:
+def moderator_terms(text: str | None) -> Terms:
     terms = parse_terms(text or "1", key="moderators")
     refused = {
         "a random intercept or slope: each study has its own effects already": terms.groupings,
@@ -156,7 +156,11 @@ def _unfit(
         return [f"In every study {what}, so the counts say nothing of the {trials.fitted.words}."]
     if len(coefficients) == 1 or not model:
         return []
-    # Every coefficient must be told apart by the moderators' values, whatever its prior.
+    return moderator_flaws(design, coefficients, predictors)
+
+
+def moderator_flaws(design: Floats, coefficients: list[str], predictors: pd.DataFrame) -> list[str]:
+    """Every coefficient must be told apart by the moderators' values, whatever its prior."""
     ones, is_known = np.ones(len(design)), np.asarray(np.isfinite(design).all(axis=0))
     flaws = identify.flaws(
         design,

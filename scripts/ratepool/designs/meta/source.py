@@ -24,6 +24,11 @@ def _as_terms(value: object) -> object:
     return value
 
 
+ModeratorTerms = Annotated[
+    str | None, BeforeValidator(_as_terms, json_schema_input_type=str | list[str] | None)
+]
+
+
 def _one_of(sets: list[tuple[str, ...]]) -> str:
     *others, last = (f"{{{', '.join(keys)}}}" for keys in sets)
     return f"Give the keys {', '.join(others)} or {last}."
@@ -136,9 +141,7 @@ class MetaSource(StanAnalysis):
     """What is pooled. Estimates need it stated; for arms it defaults to the first that suits them."""
     revman_outcome: str | None = None
     """What to take from a RevMan export: all, an outcome's name or number (1.2), or a subgroup's (1.2.3)."""
-    moderators: Annotated[
-        str | None, BeforeValidator(_as_terms, json_schema_input_type=str | list[str] | None)
-    ] = None
+    moderators: ModeratorTerms = None
     """Study-level predictors of the effect: a list of columns, or terms as in a formula."""
     subgroups: str | None = None
     """The column that divides the studies into subgroups, each with an estimate of its own."""

@@ -59,11 +59,11 @@ def from_study_rows(table: Table, source: MetaSource, layout: Layout, moderators
 def read_rows(table: Table, study: str, layout: Layout) -> Studies:
     """Of a screened table, whose column `study` names its rows."""
     estimated = _gives_estimate(table, layout)
-    arms = [_spread(read_arm(_part(table, ~estimated), arm), ~estimated) for arm in layout.arms]
+    arms = [_spread(read_arm(part_of(table, ~estimated), arm), ~estimated) for arm in layout.arms]
     values = {key: np.column_stack([arm[key] for arm in arms]) for key in (arms or [{}])[0]}
     if layout.effect:
         values |= _spread(
-            read_effect(_part(table, estimated), layout.effect, Measure(layout.measure)), estimated
+            read_effect(part_of(table, estimated), layout.effect, Measure(layout.measure)), estimated
         )
     return Studies(table, _trials(table, table.text(study).tolist(), layout, values))
 
@@ -132,7 +132,7 @@ def _gives_estimate(table: Table, layout: Layout) -> Mask:
     return lacks_arms & ~np.all([table[name].missing for name in of_effect], axis=0)
 
 
-def _part(table: Table, rows: Mask) -> Table:
+def part_of(table: Table, rows: Mask) -> Table:
     """Some rows of a table, whose problems and notes are still the table's."""
     part = copy(table)
     part.set_aside(~rows)

@@ -1,0 +1,1 @@
+"""Network meta-analysis: the contrast-based model, for any number of treatments."""

@@ -1,0 +1,116 @@
+"""A file with a row per arm, or a row per study with numbered arms, as a table with a row per arm."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from ratepool.arrays import Floats, Mask
+from ratepool.designs.meta.studies import name_rows, part_of
+from ratepool.designs.meta.values import COUNTED, Columns, columns_in, read_arm
+from ratepool.designs.network.settings import NUMBER, Settings
+from ratepool.formula.counts import perhaps_columns
+from ratepool.formula.design import with_level_na, worded_factors
+from ratepool.problems import InputError, Mistake
+from ratepool.reading.screening import screen
+from ratepool.reading.spelling import fold
+from ratepool.reading.table import Table, read_table
+
+
+def read_arms(settings: Settings, moderators: Sequence[str]) -> tuple[Table, dict[str, Floats]]:
+    """The table, whose label column names the studies; and the results by their config keys."""
+    arms = settings.arms
+    keys = {"treatment": arms.treatment, **arms.columns}
+    named = [name for text in _numbered(keys, "1").values() for name in perhaps_columns(text)]
+    table = read_table(settings, [*named, *settings.study_columns, *moderators])
+    if settings.study:
+        name_rows(table, settings.study_columns)
+    slots = [_numbered(keys, number) for number in _numbers(table, arms.treatment)]
+    _screen(table, settings, slots, moderators)
+    if not all(name in table for name in [*settings.study_columns, *columns_in(table, slots)]):
+        table.raise_problems()
+    if not arms.are_numbered:
+        return table, _results(table, keys)
+
+    used = [_is_used(table, slot) for slot in slots]
+    parts = [(part_of(table, rows), slot) for rows, slot in zip(used, slots, strict=True)]
+    results = [_results(part, slot) for part, slot in parts]
+    rows = np.concatenate([np.flatnonzero(rows) for rows in used])
+    order = np.argsort(rows, kind="stable")
+    long = table.only(rows[order])
+    names = np.concatenate([part.text(slot["treatment"]) for part, slot in parts])
+    long.add_column(arms.treatment, names[order].tolist())
+    if not settings.study:
+        long.add_column(NUMBER, [f"row {number}" for number in long.row_numbers])
+    return long, {key: np.concatenate([each[key] for each in results])[order] for key in arms.columns}
+
+
+def numbers_in(columns: Sequence[str], pattern: str) -> list[str]:
+    """What stands for <arm> in the columns that match, in order."""
+    regex = re.compile(re.escape(fold(pattern)).replace(NUMBER, r"(\d+)"))
+    return sorted({match[1] for name in columns if (match := regex.fullmatch(fold(name)))}, key=int)
+
+
+def pattern_of(column: str) -> str:
+    """A name with its last number as <arm>."""
+    return re.sub(r"\d+(?=\D*$)", NUMBER, column)
+
+
+def _numbers(table: Table, treatment: str) -> list[str]:
+    """A row per arm has one set of columns, with no number."""
+    if NUMBER in treatment:
+        if len(numbers := numbers_in(table.columns, treatment)) > 1:
+            return numbers
+        raise InputError(
+            Mistake(
+                f"arms: {table.place} needs a column such as '{treatment.replace(NUMBER, '1')}' for each of "
+                f"two arms or more. It has {', '.join(table.columns)}."
+            )
+        )
+    for pattern in map(pattern_of, table.columns):
+        is_meant = fold(pattern).startswith(fold(treatment)) or pattern == pattern_of(treatment)
+        if is_meant and NUMBER in pattern and numbers_in(table.columns, pattern)[1:]:
+            if treatment not in table or pattern == pattern_of(treatment):
+                raise InputError(
+                    Mistake(
+                        f"arms: {table.place} has numbered arms side by side. Write {NUMBER} for the number "
+                        f'in each column\'s name, as in treatment: "{pattern}"'
+                    )
+                )
+    return [""]
+
+
+def _numbered(keys: Columns, number: str) -> dict[str, str]:
+    return {key: text.replace(NUMBER, number) for key, text in keys.items()}
+
+
+def _is_used(table: Table, slot: Columns) -> Mask:
+    """The studies that have this arm. BUGS files fill the sizes of the others with a stand-in."""
+    return ~np.all(
+        [table[name].missing for name in columns_in(table, [slot], ["treatment", "events", "mean"])], 0
+    )
+
+
+def _screen(table: Table, settings: Settings, slots: list[dict[str, str]], moderators: Sequence[str]) -> None:
+    labels, unused = [*settings.study_columns, *(slot["treatment"] for slot in slots)], dict[str, Mask]()
+    for slot in slots if settings.arms.are_numbered else ():
+        for name in columns_in(table, [slot]):
+            unused[name] = unused.get(name, True) & ~_is_used(table, slot)
+    screen(
+        table,
+        [*labels, *columns_in(table, slots), *moderators],
+        counts=columns_in(table, slots, COUNTED),
+        labels=[*labels, *worded_factors(settings.factors, moderators)],
+        named_na=[*labels, *with_level_na(settings.factors, moderators)],
+        unused=unused,
+    )
+
+
+def _results(table: Table, slot: Columns) -> dict[str, Floats]:
+    values = read_arm(table, {key: text for key, text in slot.items() if key != "treatment"})
+    if "sd" in values:
+        sd, total = (columns_in(table, [slot], [key])[0] for key in ("sd", "total"))
+        no_spread = "leaves the arm no spread, and so no standard error."
+        table.complain((values["sd"] == 0) & (values["total"] > 1), sd, no_spread)
+        table.complain(values["total"] == 1, total, "is too few participants for a standard deviation.")
+    return values

@@ -1,0 +1,76 @@
+"""A network's tables, figures and words."""
+
+from dataclasses import replace
+from functools import partial
+
+import xarray as xr
+
+from ratepool.designs.network.data import Data
+from ratepool.designs.network.reporting import answer, description, sections
+from ratepool.designs.network.reporting.results import Results, compute
+from ratepool.designs.network.settings import Settings
+from ratepool.reporting.checks import Nouns, Tracked, failed_report, review
+from ratepool.reporting.methods import methods_section
+from ratepool.reporting.report import Report
+
+MOST_LEFT_OUT = 6  # comparisons that are estimated again without each study
+MOST_TRACKED_SLOPES = 8
+
+
+def report(data: Data, tree: xr.DataTree, settings: Settings) -> Report:
+    results, model = compute(data, tree, settings), data.model_input
+    nouns = _nouns(results)
+    checked = review(tree, model, results.labels, _tracked(results), settings, nouns, derived=results.draws)
+    if checked.verdict.level == "fail":
+        return failed_report(checked)
+
+    if settings.prior_only:
+        opening, checks = [*checked.caveats, *answer.prior_answer(results)], checked.sections
+        conclusions, misfits = {}, []
+    else:
+        opening = [*answer.answer(results, checked.prior_warnings), *checked.caveats]
+        checks, conclusions = checked.sections_with([sections.deviance(results)]), answer.conclusions(results)
+        misfits = [*([answer.consistency(results)] if results.is_inconsistent else []), *checked.caveats]
+    described, references = description.description(results)
+    # Tau's prior counts as given, since it is never the default that brms takes from the counts.
+    stated = settings.model_copy(update={"priors": {"sd": str(data.priors["tau"])}})
+    methods = methods_section(
+        described, tree, model, results.labels, stated, nouns, references, description.priors(results)
+    )
+    return Report(
+        checked.verdict,
+        {name: table.reset_index(drop=True) for name, table in results.tables.items()} | checked.tables,
+        opening,
+        [*sections.sections(results), *checks, methods],
+        answer.headlines(results),
+        conclusions,
+        misfits,
+    )
+
+
+def _tracked(results: Results) -> dict[str, Tracked]:
+    """All are checked against the priors. Tau and the leading treatments are checked against single studies."""
+    relative = [results.relative[at] for at in results.order if at != results.data.reference]
+    tau = ["tau"] if results.varies else []
+    slopes = [each.name for each in results.wanted.slopes()][:MOST_TRACKED_SLOPES]
+    left_out = [*relative[:MOST_LEFT_OUT], *tau]
+    return {
+        name: replace(
+            Tracked.of_estimand(results.estimands[name], results.draws[name], left_out=name in left_out),
+            writer=partial(results.write, name),
+        )
+        for name in [*relative, *tau, *slopes]
+    }
+
+
+def _nouns(results: Results) -> Nouns:
+    words = results.words
+    return Nouns(
+        unit="study",
+        rows="arms",
+        omission="moderator" if results.varies else "moderator or variation between studies",
+        estimate="departure from the network's estimates",
+        spreads={"spread_effects": f"Spread of the {words.measure.additive}s about the network's (in SDs)"},
+        effect="baseline and effects" if results.varies else "baseline",
+        has_families=False,
+    )
