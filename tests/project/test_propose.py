@@ -291,10 +291,11 @@ def test_repeated_names_are_given_as_the_cause(proposed):
         proposed("Study,Events,Total,Events,Total,Blind / Ash,2,48,5,50,yes / Elm,1,25,3,20,no")
 
 
-def test_of_several_treatments_the_user_picks_one(proposed):
+def test_several_treatments_make_a_network(proposed):
     rows = "A,Zed,40,3 / A,Placebo,41,7 / B,Other,30,3 / B,Placebo,30,5 / C,Placebo,22,6 / C,Zed,20,4"
-    arms = proposed(f"Study,Arm,N,R / {rows}").keys["arms"]
-    assert (arms["control"], arms["treated"]) == ("Placebo", "CHOOSE(Zed or Other)")
+    keys = proposed(f"Study,Arm,N,R / {rows}").keys
+    assert (keys["model"], keys["reference"]) == ("network", "Placebo")
+    assert keys["arms"] == {"treatment": "Arm", "events": "R", "total": "N"}
 
 
 def started(tmp_path, capsys, text):

@@ -209,11 +209,11 @@ CASES = {
 }
 
 
-def calibrate(case, data_sets, make_counts, make_trials):
+def calibrate(case, data_sets, make_counts, make_trials, cases=CASES):
     """The smallest p-value against uniform ranks, corrected for the number of tests."""
     rng, ranks, outcomes = np.random.default_rng(0), [], Counter()
     for _ in range(data_sets):
-        quantities, tree = CASES[case](rng, make_counts, make_trials)
+        quantities, tree = cases[case](rng, make_counts, make_trials)
         ranks.append({name: (values[1:] < values[0]).sum() for name, values in quantities.items()})
         outcomes.update([tree.attrs["verdict"], json.loads(tree.attrs["attempts"])[-1]["program"]])
     ranks = pd.DataFrame(ranks)

@@ -10,6 +10,7 @@ from ratepool.problems import InputError
 from ratepool.project import vocabulary as words
 from ratepool.project.estimates import find_estimates
 from ratepool.project.groups import by_groups
+from ratepool.project.network import numbered_arms
 from ratepool.project.proposal import Proposal, listed
 from ratepool.project.quantities import Quantities, described, find_means, find_rates
 from ratepool.project.responses import find_response
@@ -52,6 +53,8 @@ def _for_table(table: Table) -> Proposal:
         return whole_review(table.source)
     refuse_other_tables(table)
     columns = profile(table)
+    if network := numbered_arms(columns, _one_arm_per_row):
+        return network
     repeated = [name for name, times in Counter(table.columns).items() if times > 1]
     for layout in (row_per_study, _one_arm_per_row, _regression):
         proposal = layout(columns)

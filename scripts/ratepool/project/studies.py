@@ -10,6 +10,7 @@ from ratepool.problems import InputError
 from ratepool.project import vocabulary as words
 from ratepool.project.estimates import Estimates, find_estimates
 from ratepool.project.leftovers import select_outcome, unused, values_of
+from ratepool.project.network import as_network, is_network
 from ratepool.project.proposal import Proposal, listed
 from ratepool.project.quantities import find_means, find_rates, side_by_side
 from ratepool.project.roles import Profile
@@ -89,7 +90,29 @@ def row_per_arm(keys: dict[str, str], columns: list[Profile], proposal: Proposal
 
     treatment = arms[0]
     column = proposal.one_of([one.name for one in arms], "Which column names each arm's treatment?")
-    names = [name for one in arms for name in values_of(one)]
+    is_one_name = len(study) == 1 or study[1].says("year yr")
+    proposal.keys = {
+        "model": "meta",
+        "study": _names(study)
+        if is_one_name
+        else proposal.ask([one.name for one in study], "Which column names the studies?"),
+        "arms": {"treatment": column, **keys},
+    }
+    named = "" if arms[1:] else f", and '{treatment.name}' is its treatment"
+    proposal.assumptions.insert(0, f"Each row is one arm of a study{named}.")
+    if all(map(is_network, arms)):
+        as_network(treatment, proposal)
+    else:
+        _two_treatments(arms, proposal)
+    selected = select_outcome([one for one in columns if one not in arms], study[0], proposal)
+    year = _year(columns, study, proposal) if proposal.keys["model"] == "meta" else []
+    proposal.assumptions += unused(columns, [*study, *arms, *selected, *year], "moderators")
+    return True
+
+
+def _two_treatments(arms: list[Profile], proposal: Proposal) -> None:
+    """`arms` are the columns that may name the treatments."""
+    treatment, names = arms[0], [name for one in arms for name in values_of(one)]
     controls = [name for name in names if words.is_control(name)]
     if treatment.is_yes_no and words.says_only(
         treatment.name, "treated exposed vaccinated treat trt treatment"
@@ -101,29 +124,11 @@ def row_per_arm(keys: dict[str, str], columns: list[Profile], proposal: Proposal
     )
     control = proposal.one_of(controls or names, question)
     treated = proposal.one_of([name for name in names if name != control], question)
-    is_one_name = len(study) == 1 or study[1].says("year yr")
-    proposal.keys = {
-        "model": "meta",
-        "study": _names(study)
-        if is_one_name
-        else proposal.ask([one.name for one in study], "Which column names the studies?"),
-        "arms": {
-            "treatment": column,
-            **keys,
-            "control": control,
-            "treated": treated,
-        },
-    }
-    named = "" if arms[1:] else f", and '{treatment.name}' is its treatment"
-    proposal.assumptions.insert(0, f"Each row is one arm of a study{named}.")
-    if "mean" in keys:
+    proposal.keys["arms"] |= {"control": control, "treated": treated}
+    if "mean" in proposal.keys["arms"]:
         proposal.assumptions.append(ONE_SCALE)
     if control in names:
         proposal.assumptions.append(f"'{control}' is the control.")
-    selected = select_outcome([one for one in columns if one not in arms], study[0], proposal)
-    year = _year(columns, study, proposal)
-    proposal.assumptions += unused(columns, [*study, *arms, *selected, *year], "moderators")
-    return True
 
 
 def study_columns(columns: list[Profile], rows_each: int) -> list[Profile]:

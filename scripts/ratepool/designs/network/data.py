@@ -125,7 +125,7 @@ def _rows(network: Network, predictors: pd.DataFrame) -> pd.DataFrame:
         f"{network.studies[at]}: {name}" for at, name in zip(network.study, rows["treatment"], strict=True)
     ]
     by_arm = predictors.iloc[network.study].reset_index(drop=True)
-    return rows.join(by_arm, rsuffix=" (moderator)").set_axis(labels)
+    return rows.join(by_arm, suffixes=("", " (moderator)")).set_axis(labels)
 
 
 def _left_to_the_priors(

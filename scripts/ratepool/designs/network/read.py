@@ -32,7 +32,7 @@ def read_network(settings: Settings, moderators: Sequence[str]) -> tuple[Network
         arms = _without_repeated_pairs(table, arms)
     arms = _comparable(table, arms, settings, study)
     if arms["treatment"].nunique() > 1:
-        arms["treatment"] = read_factor(table, treatment, listed_levels(settings.factors, treatment))
+        arms["treatment"] = _treatments(table, treatment, listed_levels(settings.factors, treatment))
     _refuse_repeats(table, arms, treatment)
     for column in moderators:
         _refuse_variation(table, arms["study"], column)
@@ -53,6 +53,11 @@ def read_network(settings: Settings, moderators: Sequence[str]) -> tuple[Network
     by_study = table.only(np.unique(index, return_index=True)[1])
     by_study.before_dropping = None  # a moderator is scaled over studies, and those rows were arms
     return network, by_study
+
+
+def _treatments(table: Table, column: str, listed: Sequence[str] | None) -> pd.Categorical:
+    found = read_factor(table, column, listed)
+    return found if listed else found.reorder_categories(sorted(found.categories, key=_numbers_by_size))
 
 
 def _numbers_by_size(name: str) -> tuple[object, ...]:

@@ -2,8 +2,10 @@
 
 from collections.abc import Mapping
 
+import numpy as np
 import pandas as pd
 
+from ratepool.designs.meta.reporting.scale import additive
 from ratepool.designs.meta.reporting.words import side
 from ratepool.designs.network.reporting.results import Results
 from ratepool.designs.network.reporting.words import prose
@@ -101,6 +103,8 @@ def _sides(results: Results, table: pd.DataFrame) -> pd.Series:
 
 
 def _by_side(results: Results, table: pd.DataFrame) -> dict[str, pd.DataFrame]:
-    """The largest group first."""
+    """The largest group first, and in each the treatments whose intervals are furthest from no effect."""
+    lower, upper = (additive(results.words.measure, table[end]) for end in ("lower", "upper"))
+    table = table.loc[np.minimum(-lower, upper).sort_values(kind="stable").index]
     groups = [(str(where), rows) for where, rows in table.groupby(_sides(results, table))]
     return dict(sorted(groups, key=lambda group: -len(group[1])))

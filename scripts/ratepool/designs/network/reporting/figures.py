@@ -13,6 +13,8 @@ from ratepool.reporting import style
 
 FEW = 12  # treatments, up to which labels lie level and cells have their numbers
 MOST_NUMBERED_LINKS = 20
+ALONG = 0.5 + np.array([0, -1, 1, -2, 2, -3, 3, -4, 4]) / 16
+CLEAR = 0.16  # inches
 LABEL = 28  # letters in a line
 LETTER = 0.0085  # inches for each point of its size
 DIVERGING = LinearSegmentedColormap.from_list("sides", [style.BLUE, "white", style.VERMILION])
@@ -43,9 +45,8 @@ def graph(names: list[str], sizes: Floats, links: Integers, reference: int) -> F
     axes.add_collection(LineCollection(list(ends), linewidths=thickness(studies), **look))  # type: ignore[arg-type]
     if is_few and len(pairs) <= MOST_NUMBERED_LINKS:
         box = {"boxstyle": "round,pad=0.2", "fc": "white", "ec": "none"}
-        for (start, end), number in zip(ends, studies, strict=True):
-            # Off the middle, where the longest lines cross.
-            axes.text(*(0.58 * start + 0.42 * end), number, ha="center", va="center", size=8, bbox=box)
+        for place, number in zip(_clear_places(ends), studies, strict=True):
+            axes.text(*place, number, ha="center", va="center", size=8, bbox=box)
     else:
         shown = np.unique(np.geomspace(1, studies.max(), 3).round())
         keys = [
@@ -85,7 +86,7 @@ def league(names: list[str], medians: Floats, is_clear: Mask, is_ratio: bool, la
     return figure
 
 
-def ranks(table: pd.DataFrame, chances: Floats, level: str) -> Figure:
+def ranks(table: pd.DataFrame, chances: Floats, level: str, first: str) -> Figure:
     """Each treatment's chance of each rank, beside its SUCRA."""
     names, count = list(table["label"]), len(table)
     figure, (left, right) = style.new_figure(
@@ -94,7 +95,10 @@ def ranks(table: pd.DataFrame, chances: Floats, level: str) -> Figure:
     cells = _cells(left, chances, names, cmap=RISING, norm=PowerNorm(0.6, 0, chances.max()))
     ticks = range(1, count + 1) if count <= FEW else [1, *range(5, count + 1, 5 if count <= 50 else 10)]
     left.set_xticks(np.array(ticks) - 1, map(str, ticks))
-    left.set(xlabel="Rank", title="Probability of each rank, %")
+    left.set(
+        xlabel=style.wrap(f"Rank (1 has {first})", 55),
+        title=f"Probability of each rank{', %' if count <= FEW else ''}",
+    )
     if count <= FEW:
         for row, column in np.argwhere(chances >= 0.005):
             chance = chances[row, column]
@@ -103,7 +107,7 @@ def ranks(table: pd.DataFrame, chances: Floats, level: str) -> Figure:
             left.text(column, row, text, ha="center", va="center", size=8, color=colour)
     else:
         bar = figure.colorbar(cells, ax=left, location="bottom", shrink=0.6, aspect=35, pad=0.01)
-        bar.ax.xaxis.set_major_formatter(lambda value, _: f"{100 * value:.3g}")
+        bar.ax.xaxis.set_major_formatter(lambda value, _: f"{100 * value:.3g}%")
     rows, is_thin = np.arange(count), table["little_evidence"].to_numpy()
     right.hlines(rows, table["sucra_lower"], table["sucra_upper"], color=style.BLUE, clip_on=False)
     faces = np.where(is_thin, "white", style.BLUE)
@@ -114,6 +118,17 @@ def ranks(table: pd.DataFrame, chances: Floats, level: str) -> Figure:
     right.grid(axis="x")
     style.percent_ticks(right.xaxis)
     return figure
+
+
+def _clear_places(ends: Floats) -> Floats:
+    """On each line, the point nearest its middle that is clear of the other lines."""
+    start, along = ends[:, 0], ends[:, 1] - ends[:, 0]
+    places = start + ALONG[:, None, None] * along
+    normals = along[:, ::-1] * [1, -1] / np.linalg.norm(along, axis=1, keepdims=True)
+    distances = np.abs(np.einsum("pabi,bi->pab", places[:, :, None] - start, normals)) + CLEAR * np.eye(
+        len(ends)
+    )
+    return places[distances.min(axis=2).clip(max=CLEAR).argmax(axis=0), np.arange(len(ends))]
 
 
 def _cells(axes: Axes, values: Floats, names: list[str], **look: object) -> object:

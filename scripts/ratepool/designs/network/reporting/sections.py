@@ -167,7 +167,7 @@ def _ranks(results: Results) -> Blocks:
     yield answer.ranking(results)
     yield Plot(
         "ranks",
-        partial(figures.ranks, table, chances, words.level),
+        partial(figures.ranks, table, chances, words.level, words.first),
         "Each treatment's probability of each rank, beside its SUCRA with an interval.",
         PROSE.ranks(words, table["little_evidence"].any()),
     )
