@@ -19,6 +19,12 @@ if (G > 0) {
   } else {
     noise = z_r[sampled] .* is_sampled;
   }
+  if (n_walled > 0) {
+    // Such a baseline is steeply bounded on one side. On the other it has its prior's SD, which is about 9.
+    vector[n_walled] bend = 0.2 - 1.1 * z_r[walled];
+    noise[walled] = wall_side .* (0.4 + 0.4 * z_r[walled] - 8 * log1p_exp(bend));
+    jacobian += sum(log(0.4 + 8.8 * inv_logit(bend)));
+  }
   if (n_baselines > 0) {
     L = rep_matrix(sum(signed_sd), K, T);
     L[1 : 1, 1] = baseline_sd;

@@ -35,6 +35,9 @@ real<lower=0> shape_power;
 matrix[G, A] crowding; // a group's variance is inflated by 1 + crowding / shape
 vector[G] inflation_at_pilot;
 array[W * G] int group_of;
+int<lower=0> n_walled; // baselines of studies with no events (side 1) or nothing else (side -1)
+array[n_walled] int<lower=1, upper=G> walled;
+vector[n_walled] wall_side;
 // Blocks of groups, each with its axes, and with the likelihood along those as a normal.
 int<lower=0> blocks;
 int<lower=0, upper=blocks> blocks_before_b;

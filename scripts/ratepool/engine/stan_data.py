@@ -9,6 +9,7 @@ from ratepool.arrays import Floats, Integers
 from ratepool.engine.blocks import Block, Matrix, dense
 from ratepool.engine.hyper import partial_priors
 from ratepool.engine.pilot import Pilot, effects_design
+from ratepool.engine.walls import from_walls, wall_sides
 from ratepool.model import small
 from ratepool.model.densities import stan_priors
 from ratepool.model.glmm import Model
@@ -51,7 +52,8 @@ def sampled_data(model: Model, pilot: Pilot) -> dict[str, Any]:
         shared_data(model, pilot)
         | _family_data(model)
         | _effects_data(model)
-        | _coordinates(model, pilot)
+        | _coordinates(model, from_walls(model, pilot))
+        | _walls(model)
         | _extra_spread(model, pilot)
     )
 
@@ -164,6 +166,12 @@ def _coordinates(model: Model, pilot: Pilot) -> dict[str, Any]:
         **_sparse_data("axes", rotations if any(map(_is_rotated, blocks)) else [], width * groups),
         **_sparse_data("shift", shifts, width * groups),
     }
+
+
+def _walls(model: Model) -> dict[str, Any]:
+    sides = wall_sides(model)
+    walled = np.flatnonzero(sides)
+    return {"n_walled": len(walled), "walled": walled + 1, "wall_side": sides[walled]}
 
 
 def _extra_spread(model: Model, pilot: Pilot) -> dict[str, Any]:
