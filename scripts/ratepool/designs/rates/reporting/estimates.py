@@ -14,9 +14,12 @@ from scipy.special import ndtri
 from ratepool.arrays import Floats
 from ratepool.designs.rates.reporting.casemix import Mix, overall_mix
 from ratepool.designs.rates.reporting.choices import Choices
-from ratepool.designs.rates.reporting.model import Case, Model, Point, ratio
+from ratepool.designs.rates.reporting.compared import compared_values
+from ratepool.designs.rates.reporting.model import Case, Model, Point, encoded, ratio
+from ratepool.designs.rates.reporting.scales import Scale
 from ratepool.designs.rates.reporting.slopes import Slope, find_slopes
 from ratepool.designs.rates.reporting.words import Words, capital
+from ratepool.formula.encoder import in_curve
 from ratepool.reporting.estimand import Estimand
 from ratepool.reporting.summary import summarise
 
@@ -56,7 +59,7 @@ class Estimands:
             ),
             median_ratios(model, choices.at, words),
             variance_shares(model, choices.at, words),
-            ratios(model, words),
+            [*ratios(model, words), *curve_ratios(model, choices, words)],
             {slope: slope_deciles(model, slope, words) for slope in find_slopes(model, words)},
             inflation(model, choices, words) if model.counts.family.parameter else None,
         )
@@ -183,20 +186,55 @@ def variance_shares(model: Model, at: Case, words: Words) -> dict[str, Estimand]
 
 
 def ratios(model: Model, words: Words) -> list[Estimand]:
-    """exp() of each coefficient. Those that stand in for an intercept are no ratios, so they are left out."""
+    """exp() of each coefficient, but for those that stand in for an intercept or belong to a curve.
+
+    What interacts with a curve has a coefficient where the whole basis is zero, which may be nowhere.
+    """
     encoder, scale, secret = model.data.encoder, model.scale, model.privacy.secret_coefficients
 
     def exponential(column: int, posterior: xr.Dataset) -> Floats:
         return ratio(_column("b", column, posterior))
 
     found = []
+    curved = [{part.variable for part in parts} for parts in encoder.parts if in_curve(parts)]
     for column, (name, label) in enumerate(zip(encoder.coefficients, words.terms(), strict=True)):
         compared = sum(part.level is None or part.reference is not None for part in encoder.parts[column])
-        if compared and not secret[column]:
+        own = {part.variable for part in encoder.parts[column]}
+        if compared and not secret[column] and not any(own <= term for term in curved):
             kind = capital(scale.ratio) if compared == 1 else f"Ratio of {scale.ratio}s"
             of = partial(exponential, column)
             found.append(Estimand(f"{scale.key}_{name}", f"{kind}, {label}", of, "ratio", null=1))
     return found
+
+
+def curve_ratios(model: Model, choices: Choices, words: Words) -> list[Estimand]:
+    """In place of a curve's coefficients: a low and a high point on it, each against the median."""
+    encoder, scale, found = model.data.encoder, model.scale, []
+
+    def between(difference: Floats, posterior: xr.Dataset) -> Floats:
+        return ratio(posterior["b"].to_numpy() @ difference)
+
+    smooth = {
+        name: values
+        for name, values in compared_values(model, choices).items()
+        if encoder.has_basis(name) and name not in choices.factors
+    }
+    for name, (middle, *values) in smooth.items():
+        where = words.where({other: choices.at[other] for other in encoder.partners(name)})
+        for value in values:
+            cases: list[Case] = [{**choices.at, name: one} for one in (value, middle)]
+            if not model.withholds(cases).any():
+                label = (
+                    f"{capital(scale.ratio)}, {words.condition(name, value)} vs {words.value(name, middle)}"
+                )
+                of = partial(between, np.subtract(*encoded(model.data, cases)[0]))
+                key = curve_ratio_names(scale, name)[float(value) > float(middle)]
+                found.append(Estimand(key, label + where, of, "ratio", null=1))
+    return found
+
+
+def curve_ratio_names(scale: Scale, column: str) -> list[str]:
+    return [f"{scale.key}_{column}[{side}]" for side in ("low", "high")]
 
 
 def slope_deciles(model: Model, slope: Slope, words: Words) -> tuple[Estimand, Estimand]:
