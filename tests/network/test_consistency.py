@@ -119,7 +119,5 @@ def test_the_rates_of_alarms(scenario, read, simulate):
     for conflict, networks in ((0, 200), (1, 50)):
         data = (read(simulate(rng, **SCENARIOS[scenario], conflict=conflict))[1] for _ in range(networks))
         counts[conflict] = sum(judged(evidence_of(each))["judgement"] == "inconsistent" for each in data)
-    print(
-        f"\n{scenario}: alarms in {counts[0]} of 200 consistent networks, and {counts[1]} of 50 with a conflict"
-    )
+    print(f"\n{scenario}: alarms in {counts[0]} of 200 if consistent, and {counts[1]} of 50 with a conflict")
     assert stats.binom.sf(counts[0] - 1, 200, 0.05) > 0.01

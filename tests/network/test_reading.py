@@ -15,13 +15,15 @@ HEAD = "study,treatment,events,total"
 LONG = f"{HEAD} / A,1,3,40 / A,2,7,41 / B,1,5,30 / B,2,6,32 / B,3,9,31 / C,2,4,22 / C,3,8,20"
 NUMBERED = {"treatment": "t<arm>", "events": "r<arm>", "total": "n<arm>"}
 WIDE = {
-    "blanks": "study,t1,r1,n1,t2,r2,n2,t3,r3,n3 / A,1,3,40,2,7,41,,, / B,1,5,30,2,6,32,3.0,9,31 / C,3,8,20,,,,2,4,22",
+    "blanks": "study,t1,r1,n1,t2,r2,n2,t3,r3,n3 / A,1,3,40,2,7,41,,, / "
+    "B,1,5,30,2,6,32,3.0,9,31 / C,3,8,20,,,,2,4,22",
     "bugs": 'study,"t[,1]","t[,2]","t[,3]","r[,1]","r[,2]","r[,3]","n[,1]","n[,2]","n[,3]",na[] / '
     "A,1,2,NA,3,7,NA,40,41,1,2 / B,1,2,3,5,6,9,30,32,31,3 / C,2,3,NA,4,8,NA,22,20,1,2",
     "words": "study,Arm 1 treatment,Arm 1 deaths,Arm 1 alive,Arm 2 treatment,Arm 2 deaths,Arm 2 alive,"
-    "Arm 3 treatment,Arm 3 deaths,Arm 3 alive / A,1,3,37,2,7,34,,, / B,1,5,25,2,6,26,3,9,22 / C,2,4,18,3,8,12,,,",
-    "pairs": "studlab,treat1,treat2,event1,n1,event2,n2 / A,1,2,3,40,7,41 / B,1,2,5,30,6,32 / B,1,3,5,30,9,31 / "
-    "B,2,3,6,32,9,31 / C,2,3,4,22,8,20",
+    "Arm 3 treatment,Arm 3 deaths,Arm 3 alive / A,1,3,37,2,7,34,,, / "
+    "B,1,5,25,2,6,26,3,9,22 / C,2,4,18,3,8,12,,,",
+    "pairs": "studlab,treat1,treat2,event1,n1,event2,n2 / A,1,2,3,40,7,41 / B,1,2,5,30,6,32 / "
+    "B,1,3,5,30,9,31 / B,2,3,6,32,9,31 / C,2,3,4,22,8,20",
     "cells": "study,drug 1,deaths 1,drug 2,deaths 2,drug 3,deaths 3 / A,1,3/40,2,7/41,, / "
     "B,1,5/30,2,6/32,3,9/31 / C,2,4/22,3,8/20,,",
     "long": LONG,
@@ -46,7 +48,8 @@ def test_init_proposes_each_layout_and_all_give_one_model(layout, read, tmp_path
     ("text", "arms"),
     [
         (
-            "t1,t2,mean1,mean2,se1,se2,n1,n2 / 1,2,5.1,4.2,.3,.4,40,41 / 1,3,5.5,4,.2,.3,30,28 / 2,3,4.4,4.1,.5,.4,25,25",
+            "t1,t2,mean1,mean2,se1,se2,n1,n2 / 1,2,5.1,4.2,.3,.4,40,41 / "
+            "1,3,5.5,4,.2,.3,30,28 / 2,3,4.4,4.1,.5,.4,25,25",
             {"mean": "mean<arm>", "sd": "`se<arm>` * sqrt(`n<arm>`)", "total": "n<arm>"},
         ),
         (
@@ -106,6 +109,7 @@ def test_the_model_is_the_same_for_any_reference_and_order_of_rows(read, smoking
             r"row 3 \(B\), column 'n3': the value is missing",
         ),
         (WIDE["blanks"].replace("3.0", ""), {"arms": NUMBERED}, "column 't3': the value is missing"),
+        (WIDE["blanks"] + " / D,,,,,,,,,", {"arms": NUMBERED}, r"row 5 \(D\), column 't1'"),
         (WIDE["blanks"].replace("3.0", "2"), {"arms": NUMBERED}, "twice"),
         ("study,t1,r1,n1,t2,r2,n2 / A,x,3,40,y,7,41 / A,x,3,40,z,5,39", {"arms": NUMBERED}, "twice"),
     ],
@@ -146,11 +150,13 @@ def test_limits(studies, arms, step, said, read):
         (LONG, {"select": {"treatment": {"not": "1"}}}),
         (LONG.replace("3,40", ",40"), {"missing": "drop"}),
         (LONG.replace("3,40", "0,0"), {}),
+        (WIDE["blanks"], {"arms": NUMBERED, "select": {"t<arm>": {"not": "1"}}}),
     ],
 )
 def test_a_study_that_loses_an_arm_of_two_is_left_out(rows, keys, read):
     data = read(rows, **keys)[1]
     assert data.network.studies == ["B", "C"]
+    assert data.rows.loc["C: 3"].tolist() == ["3", 8, 20]
     assert Caution("1 study was left out for only one arm.") in data.notes
 
 

@@ -42,7 +42,8 @@ def text_of(report):
 def test_the_answer(fitted):
     first, ranking, consistency, *_ = fitted.report.answer
     assert first.startswith(
-        "Across 24 studies of 4 treatments with 16,740 participants, events are more common with individual and group than with none"
+        "Across 24 studies of 4 treatments with 16,740 participants, events are more common with "
+        "individual and group than with none"
     )
     assert first.endswith("For self-help, the evidence does not settle the direction.")
     assert "does not single out" in ranking
@@ -110,6 +111,7 @@ def test_one_small_trial_does_not_make_a_treatment_the_best(analyse):
     assert "best" not in " ".join(found.report.answer)
     assert "wonder rests on one study, in which 20 participants had it" in found.report.answer[1]
     assert found.tables["leave_one_out"].set_index("unit").loc["tiny", "method"] == "not_identified"
+    assert not found.tables["estimates_without"]["name"].str.contains("wonder").any()
 
 
 def test_an_odd_arm_of_three_makes_its_study_an_outlier(analyse, simulate):

@@ -23,7 +23,7 @@ PRIORS = {"effect": "normal(0, 1)", "b": "normal(0, 0.5)", "tau": "student_t(3, 
 
 
 def network_case(rng, make_counts, make_trials, outcome):
-    """Risks come from the baselines' own prior. That of rates is centred on the data, so theirs is narrower."""
+    """Risks come from the baselines' own prior. Rates, whose prior follows the data, from a narrower."""
     count, studies = rng.choice([3, 5, 8]), rng.choice([3, 10, 45])
     arms = [np.sort(rng.choice(count, min(count, rng.choice([2, 2, 3, 5])), False)) for _ in range(studies)]
     study, treatment = np.repeat(np.arange(studies), list(map(len, arms))), np.concatenate(arms)

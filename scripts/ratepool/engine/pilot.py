@@ -166,7 +166,7 @@ def _order_of_arms(model: Model) -> list[Place]:
     """
     width, sizes = len(model.coefficients), [term.size for term in model.groupings]
     terms = np.split(np.arange(width + sum(sizes))[None], np.cumsum([width, *sizes])[:-1], axis=1)
-    coefficients, baselines, *deviations = map(Place, [None, *range(len(sizes))], terms)
+    coefficients, baselines, *deviations = map(Place, [None, *range(len(sizes))], terms, strict=True)
     if sum(sizes[1:]) - width <= FEW_LEVELS:
         return [*deviations, coefficients, baselines]
     return [coefficients, *deviations, baselines]

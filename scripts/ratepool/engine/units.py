@@ -1,7 +1,7 @@
 """A model's likelihood unit by unit, for predicting each unit from the others.
 
 Of the groupings whose levels each lie within one unit, that with most has its effects integrated out. The
-others keep their sampled effects. A study of several arms has both its baseline and its deviations integrated out.
+others keep their sampled effects. A study of arms has its baseline and deviations integrated out together.
 """
 
 from collections.abc import Iterator

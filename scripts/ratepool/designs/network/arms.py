@@ -16,13 +16,20 @@ from ratepool.reading.screening import screen
 from ratepool.reading.spelling import fold
 from ratepool.reading.table import Table, read_table
 
+ROW, PLACE = "<row>", "<place>"  # columns that stacking adds: a name for each study, and where each arm was
+
 
 def read_arms(settings: Settings, moderators: Sequence[str]) -> tuple[Table, dict[str, Floats]]:
-    """The table, whose label column names the studies; and the results by their config keys."""
+    """The table, whose label column or else ROW names the studies; and the results by their config keys."""
     arms = settings.arms
     keys = {"treatment": arms.treatment, **arms.columns}
     named = [name for text in _numbered(keys, "1").values() for name in perhaps_columns(text)]
-    table = read_table(settings, [*named, *settings.study_columns, *moderators])
+    of_arms = {
+        key: rule for key, rule in settings.select.items() if arms.are_numbered and key == arms.treatment
+    }
+    of_rows = {key: rule for key, rule in settings.select.items() if key not in of_arms}
+    wanted = [*named, *settings.study_columns, *moderators]
+    table = read_table(settings.model_copy(update={"select": of_rows}), wanted)
     if settings.study:
         name_rows(table, settings.study_columns)
     slots = [_numbered(keys, number) for number in _numbers(table, arms.treatment)]
@@ -32,23 +39,26 @@ def read_arms(settings: Settings, moderators: Sequence[str]) -> tuple[Table, dic
     if not arms.are_numbered:
         return table, _results(table, keys)
 
-    used = [_is_used(table, slot) for slot in slots]
+    used = _used(table, slots)
     parts = [(part_of(table, rows), slot) for rows, slot in zip(used, slots, strict=True)]
     results = [_results(part, slot) for part, slot in parts]
-    rows = np.concatenate([np.flatnonzero(rows) for rows in used])
+    names = np.concatenate([part.text(slot["treatment"]) for part, slot in parts])
+    rows = np.nonzero(used)[1]
     order = np.argsort(rows, kind="stable")
     long = table.only(rows[order])
-    names = np.concatenate([part.text(slot["treatment"]) for part, slot in parts])
     long.add_column(arms.treatment, names[order].tolist())
-    if not settings.study:
-        long.add_column(NUMBER, [f"row {number}" for number in long.row_numbers])
-    return long, {key: np.concatenate([each[key] for each in results])[order] for key in arms.columns}
+    long.add_column(PLACE, order.astype(str).tolist())
+    long.add_column(ROW, [f"row {number}" for number in long.row_numbers])
+    long.select(of_arms)
+    kept = long.text(PLACE).astype(int)
+    return long, {key: np.concatenate([each[key] for each in results])[kept] for key in arms.columns}
 
 
 def numbers_in(columns: Sequence[str], pattern: str) -> list[str]:
     """What stands for <arm> in the columns that match, in order."""
-    regex = re.compile(re.escape(fold(pattern)).replace(NUMBER, r"(\d+)"))
-    return sorted({match[1] for name in columns if (match := regex.fullmatch(fold(name)))}, key=int)
+    before, _, after = map(re.escape, fold(pattern).partition(NUMBER))
+    regex = re.compile(rf"^{before}(\d+){after}$")
+    return sorted({number for name in columns for number in regex.findall(fold(name))}, key=int)
 
 
 def pattern_of(column: str) -> str:
@@ -68,15 +78,18 @@ def _numbers(table: Table, treatment: str) -> list[str]:
             )
         )
     for pattern in map(pattern_of, table.columns):
-        is_meant = fold(pattern).startswith(fold(treatment)) or pattern == pattern_of(treatment)
-        if is_meant and NUMBER in pattern and numbers_in(table.columns, pattern)[1:]:
-            if treatment not in table or pattern == pattern_of(treatment):
-                raise InputError(
-                    Mistake(
-                        f"arms: {table.place} has numbered arms side by side. Write {NUMBER} for the number "
-                        f'in each column\'s name, as in treatment: "{pattern}"'
-                    )
+        is_its_stem = (
+            NUMBER in pattern and treatment not in table and fold(pattern).startswith(fold(treatment))
+        )
+        if (is_its_stem or pattern == pattern_of(treatment) != treatment) and numbers_in(
+            table.columns, pattern
+        )[1:]:
+            raise InputError(
+                Mistake(
+                    f"arms: {table.place} has numbered arms side by side. Write {NUMBER} for the number in "
+                    f'each column\'s name, as in treatment: "{pattern}"'
                 )
+            )
     return [""]
 
 
@@ -84,18 +97,19 @@ def _numbered(keys: Columns, number: str) -> dict[str, str]:
     return {key: text.replace(NUMBER, number) for key, text in keys.items()}
 
 
-def _is_used(table: Table, slot: Columns) -> Mask:
-    """The studies that have this arm. BUGS files fill the sizes of the others with a stand-in."""
-    return ~np.all(
-        [table[name].missing for name in columns_in(table, [slot], ["treatment", "events", "mean"])], 0
-    )
+def _used(table: Table, slots: list[dict[str, str]]) -> Mask:
+    """Slots x rows: the arms that each study has. BUGS files fill the sizes of the others with a stand-in."""
+    telling = [columns_in(table, [slot], ["treatment", "events", "mean"]) for slot in slots]
+    used = ~np.array([np.all([table[name].missing for name in names], axis=0) for names in telling])
+    used[0] |= ~used.any(axis=0)  # so that a study with none is reported
+    return used
 
 
 def _screen(table: Table, settings: Settings, slots: list[dict[str, str]], moderators: Sequence[str]) -> None:
     labels, unused = [*settings.study_columns, *(slot["treatment"] for slot in slots)], dict[str, Mask]()
-    for slot in slots if settings.arms.are_numbered else ():
+    for slot, is_used in zip(slots, _used(table, slots), strict=True):
         for name in columns_in(table, [slot]):
-            unused[name] = unused.get(name, True) & ~_is_used(table, slot)
+            unused[name] = unused.get(name, True) & ~is_used
     screen(
         table,
         [*labels, *columns_in(table, slots), *moderators],

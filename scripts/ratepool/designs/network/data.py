@@ -144,8 +144,8 @@ def _left_to_the_priors(
         for who, is_extreme in (("Nobody", events == 0), ("Everybody", is_full)):
             if (chosen := is_extreme & ~is_cut_off).any():
                 yield Caution(
-                    f"{who} had the event under {listed(names[chosen], 'or')}, so the prior sets the far end of "
-                    "those intervals and much of the estimates' size."
+                    f"{who} had the event under {listed(names[chosen], 'or')}, so the prior sets the far "
+                    "end of those intervals and much of the estimates' size."
                 )
     if effects.terms:
         against = effects.at(effects.centre) - effects.at(effects.centre)[reference]
@@ -154,8 +154,8 @@ def _left_to_the_priors(
                 "" if effects.shares_slopes else " To let the treatments share slopes, set slopes_against."
             )
             yield Caution(
-                f"The studies cannot tell the effect of {listed(names[is_unknown], 'or')} from its change with "
-                f"the moderators, so those estimates rest on the priors.{advice}"
+                f"The studies cannot tell the effect of {listed(names[is_unknown], 'or')} from its "
+                f"change with the moderators, so those estimates rest on the priors.{advice}"
             )
 
 

@@ -6,14 +6,13 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from ratepool.arrays import Floats, Integers, Mask
 from ratepool.designs.meta.studies import leave_out
-from ratepool.designs.network.arms import read_arms
+from ratepool.designs.network.arms import ROW, read_arms
 from ratepool.designs.network.network import Network, components, together
-from ratepool.designs.network.settings import NUMBER, Settings
+from ratepool.designs.network.settings import Settings
 from ratepool.formula.design import listed_levels
 from ratepool.formula.levels import collation_key, read_factor
-from ratepool.problems import Caution, InputError, raise_if_any
+from ratepool.problems import raise_if_any
 from ratepool.reading.spelling import fold
 from ratepool.reading.table import Table
 
@@ -24,10 +23,11 @@ SPACING = re.compile(r"[\s_]+|(?<=[^\W\d])[-–](?=[^\W\d])|\.$")
 def read_network(settings: Settings, moderators: Sequence[str]) -> tuple[Network, Table]:
     """With a table that has a row for each study, in the network's order."""
     table, values = read_arms(settings, moderators)
-    study, treatment = table.label_column or NUMBER, settings.arms.treatment
+    study, treatment = table.label_column or ROW, settings.arms.treatment
+    arms = pd.DataFrame({"study": table.text(study), "treatment": table.text(treatment), **values})
+    raise_if_any(f"{table.place} {problem}" for problem in _too_large(arms))
     for column in (study, treatment):
         _refuse_other_spellings(table, column)
-    arms = pd.DataFrame({"study": table.text(study), "treatment": table.text(treatment), **values})
     if settings.arms.are_numbered:
         arms = _without_repeated_pairs(table, arms)
     arms = _comparable(table, arms, settings, study)
@@ -49,7 +49,7 @@ def read_network(settings: Settings, moderators: Sequence[str]) -> tuple[Network
         treatments.codes.to_numpy(np.intp)[order],
         {key: arms[key].to_numpy()[order] for key in values},
     )
-    raise_if_any(f"{table.place} {problem}" for problem in _too_large(network) or _disconnected(network))
+    raise_if_any(f"{table.place} {problem}" for problem in _disconnected(network))
     by_study = table.only(np.unique(index, return_index=True)[1])
     by_study.before_dropping = None  # a moderator is scaled over studies, and those rows were arms
     return network, by_study
@@ -121,12 +121,16 @@ def _refuse_variation(table: Table, study: pd.Series, column: str) -> None:
     table.complain((texts != texts[first]) & (values != values[first]) & (texts[first] != ""), column, advice)
 
 
-def _too_large(network: Network) -> list[str]:
-    arms = np.bincount(network.study)
+def _too_large(arms: pd.DataFrame) -> list[str]:
+    named = arms[arms["study"] != ""]
+    by_study = named.groupby("study")["treatment"].nunique()
     sizes = {
-        "studies": (len(arms), MOST_STUDIES),
-        "treatments": (len(network.treatments), MOST_TREATMENTS),
-        f"arms in the study '{network.studies[arms.argmax()]}'": (arms.max(), MOST_ARMS),
+        "studies": (len(by_study), MOST_STUDIES),
+        "treatments": (
+            len({name.removesuffix(".0") for name in named["treatment"].unique()}),
+            MOST_TREATMENTS,
+        ),
+        **{f"arms in the study '{name}'": (size, MOST_ARMS) for name, size in by_study.nlargest(1).items()},
     }
     return [
         f"has {size:,} {what}, and the limit is {most:,}."
@@ -146,5 +150,5 @@ def _disconnected(network: Network) -> list[str]:
     ]
     return [
         f"is not one network: no study joins its {len(listed)} parts, so they cannot be compared. They are "
-        f"{'; '.join(listed)}. If one treatment has two names, use one. Otherwise keep one part with 'select'."
+        f"{'; '.join(listed)}. If one treatment has two names, use one. Or keep one part with 'select'."
     ]

@@ -3,12 +3,15 @@
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
 import xarray as xr
 
 from ratepool.designs.network.data import Data
+from ratepool.designs.network.network import components, together
 from ratepool.designs.network.reporting import answer, description, sections
 from ratepool.designs.network.reporting.results import Results, compute
 from ratepool.designs.network.settings import Settings
+from ratepool.engine.crossvalidation import Method
 from ratepool.reporting.checks import Nouns, Tracked, failed_report, review
 from ratepool.reporting.methods import methods_section
 from ratepool.reporting.report import Report
@@ -20,7 +23,9 @@ MOST_TRACKED_SLOPES = 8
 def report(data: Data, tree: xr.DataTree, settings: Settings) -> Report:
     results, model = compute(data, tree, settings), data.model_input
     nouns = _nouns(results)
-    checked = review(tree, model, results.labels, _tracked(results), settings, nouns, derived=results.draws)
+    checked = review(
+        tree, model, results.labels, _tracked(results, tree), settings, nouns, derived=results.draws
+    )
     if checked.verdict.level == "fail":
         return failed_report(checked)
 
@@ -48,12 +53,13 @@ def report(data: Data, tree: xr.DataTree, settings: Settings) -> Report:
     )
 
 
-def _tracked(results: Results) -> dict[str, Tracked]:
-    """All are checked against the priors. Tau and the leading treatments are checked against single studies."""
+def _tracked(results: Results, tree: xr.DataTree) -> dict[str, Tracked]:
+    """All are checked against the priors, and tau and the leading treatments against single studies."""
     relative = [results.relative[at] for at in results.order if at != results.data.reference]
     tau = ["tau"] if results.varies else []
     slopes = [each.name for each in results.wanted.slopes()][:MOST_TRACKED_SLOPES]
-    left_out = [*relative[:MOST_LEFT_OUT], *tau]
+    hanging = [results.relative[at] for at in _hanging_on_one_study(results.data, tree)]
+    left_out = [*[name for name in relative if name not in hanging][:MOST_LEFT_OUT], *tau]
     return {
         name: replace(
             Tracked.of_estimand(results.estimands[name], results.draws[name], left_out=name in left_out),
@@ -61,6 +67,15 @@ def _tracked(results: Results) -> dict[str, Tracked]:
         )
         for name in [*relative, *tau, *slopes]
     }
+
+
+def _hanging_on_one_study(data: Data, tree: xr.DataTree) -> list[int]:
+    """The study that matters most to these cannot be left out, so they would seem robust."""
+    if "leave_one_out" not in tree:
+        return []
+    can_go = tree["leave_one_out"].dataset["method"].values != Method.NOT_IDENTIFIED
+    part = components(together(data.network.has[can_go]))
+    return np.flatnonzero(part != part[data.reference]).tolist()
 
 
 def _nouns(results: Results) -> Nouns:

@@ -48,7 +48,7 @@ def consistency(results: Results) -> str:
     if (splits := results.tables.get("direct_indirect")) is not None:
         pairs = splits[splits["conflict"]].sort_values("tail_probability", kind="stable").index
         conflicts = [f"{names[own]} vs {names[other]}" for own, other in pairs]
-    return PROSE.consistency(results.row("consistency"), conflicts)
+    return PROSE.consistency(results.row("consistency"), conflicts, results.data.network.informative.all())
 
 
 def new_study(results: Results) -> str:

@@ -147,7 +147,7 @@ class Evidence:
 def judgement(splits: list[Split], df: int, of_designs: float) -> tuple[Floats, pd.DataFrame]:
     """Each split's adjusted tail probability, and a row of tests.
 
-    By Bonferroni's rule, the designs' test has half the allowance of false alarms and the splits share the rest.
+    By Bonferroni's rule, the designs' test has half the false alarms, and the splits share the rest.
     """
     tails = np.array([split.difference.tail_probability for split in splits])
     kinds = bool(df) + bool(splits)

@@ -6,11 +6,11 @@ from ratepool.reporting.methods import written
 
 PROSE = prose("description")
 REFERENCES = {
-    "Lu and Ades 2004": "Lu G, Ades AE (2004). Combination of direct and indirect evidence in mixed treatment "
-    "comparisons. Statistics in Medicine 23, 3105–3124.",
-    "Dias et al. 2013": "Dias S, Sutton AJ, Ades AE, Welton NJ (2013). Evidence synthesis for decision making "
-    "2: a generalized linear modeling framework for pairwise and network meta-analysis of randomized "
-    "controlled trials. Medical Decision Making 33, 607–617.",
+    "Lu and Ades 2004": "Lu G, Ades AE (2004). Combination of direct and indirect evidence in mixed "
+    "treatment comparisons. Statistics in Medicine 23, 3105–3124.",
+    "Dias et al. 2013": "Dias S, Sutton AJ, Ades AE, Welton NJ (2013). Evidence synthesis for decision "
+    "making 2: a generalized linear modeling framework for pairwise and network meta-analysis of "
+    "randomized controlled trials. Medical Decision Making 33, 607–617.",
     "Salanti et al. 2011": "Salanti G, Ades AE, Ioannidis JPA (2011). Graphical methods and numerical "
     "summaries for presenting results from multiple-treatment meta-analysis: an overview and tutorial. "
     "Journal of Clinical Epidemiology 64, 163–171.",

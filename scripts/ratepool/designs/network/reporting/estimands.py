@@ -122,7 +122,7 @@ class Estimands:
 
 
 def typical_baseline(data: Data) -> float | None:
-    """That of the reference's arms together, to be read easily. None if they have no events, or nothing else."""
+    """That of the reference's arms together, rounded. None if they have no events, or nothing else."""
     network = data.network
     own = network.treatment == data.reference
     if network.outcome == "means":

@@ -1,9 +1,11 @@
 """A network's own figures. Each is drawn differently for a few treatments and for many."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
+from matplotlib.collections import LineCollection, QuadMesh
 from matplotlib.colors import LinearSegmentedColormap, LogNorm, Normalize, PowerNorm
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -15,9 +17,10 @@ FEW = 12  # treatments, up to which labels lie level and cells have their number
 MOST_NUMBERED_LINKS = 20
 ALONG = 0.5 + np.array([0, -1, 1, -2, 2, -3, 3, -4, 4]) / 16
 CLEAR = 0.16  # inches
+CELL_TYPE, SMALLEST_CELL = 6.5, 0.125  # points, inches
 LABEL = 28  # letters in a line
 LETTER = 0.0085  # inches for each point of its size
-DIVERGING = LinearSegmentedColormap.from_list("sides", [style.BLUE, "white", style.VERMILION])
+DIVERGING = LinearSegmentedColormap.from_list("sides", [style.SKY, "white", style.ORANGE])
 RISING = LinearSegmentedColormap.from_list("chance", ["white", style.BLUE])
 
 
@@ -41,7 +44,7 @@ def graph(names: list[str], sizes: Floats, links: Integers, reference: int) -> F
     def thickness(number: Floats) -> Floats:
         return (0.9 if is_few else 0.45) * number ** min(1, np.log(8) / np.log(studies.max() + 1))
 
-    look = {"color": style.GREY, "alpha": 0.55}
+    look: dict[str, Any] = {"color": style.GREY, "alpha": 0.55}
     axes.add_collection(LineCollection(list(ends), linewidths=thickness(studies), **look))  # type: ignore[arg-type]
     if is_few and len(pairs) <= MOST_NUMBERED_LINKS:
         box = {"boxstyle": "round,pad=0.2", "fc": "white", "ec": "none"}
@@ -70,14 +73,27 @@ def graph(names: list[str], sizes: Floats, links: Integers, reference: int) -> F
     return figure
 
 
-def league(names: list[str], medians: Floats, is_clear: Mask, is_ratio: bool, label: str) -> Figure:
-    """The row's treatment against the column's, with a dot where the interval leaves out no effect."""
+def league(
+    names: list[str], medians: Floats, is_clear: Mask, texts: np.ndarray, is_ratio: bool, label: str
+) -> Figure:
+    """The row's treatment against the column's. Bold type or a dot is for an interval clear of no effect."""
+    count, is_few = len(names), len(names) <= FEW
     reach = np.nanquantile(np.abs(np.log(medians) if is_ratio else medians), 0.98)
-    figure, axes = style.new_figure(max(4.5, 2.2 + _row_height(names) * len(names)), width=_width(names))
     norm = LogNorm(np.exp(-reach), np.exp(reach)) if is_ratio else Normalize(-reach, reach)
+    cell = 0.1 + CELL_TYPE * LETTER * _longest(list(texts.ravel())) if is_few else SMALLEST_CELL
+    height = 1.3 + 0.36 * count if is_few else 2.2 + _row_height(names) * count
+    figure, axes = style.new_figure(height, width=_width(names, cell))
     cells = _cells(axes, medians, names, cmap=DIVERGING.with_extremes(bad=style.LIGHT), norm=norm)
-    axes.scatter(*np.nonzero(is_clear)[::-1], 14 if len(names) <= FEW else 4, style.INK, linewidths=0)
-    axes.set_xticks(range(len(names)), _labels(names), rotation=90, size=_font_size(len(names)))
+    if is_few:
+        headings = [style.wrap(name, int(cell / 7 / LETTER) + 1) for name in names]
+        axes.set_xticks(range(count), headings, size=7)
+        figure.set_figheight(height + 0.12 * max(heading.count("\n") for heading in headings))
+        for (row, column), text in np.ndenumerate(texts):
+            weight = "bold" if is_clear[row, column] else "normal"
+            axes.text(column, row, text, ha="center", va="center", size=CELL_TYPE, weight=weight)
+    else:
+        axes.set_xticks(range(count), _labels(names), rotation=90, size=_font_size(count))
+        axes.scatter(*np.nonzero(is_clear)[::-1], 4, style.INK, linewidths=0)
     axes.tick_params(labeltop=True, labelbottom=False)
     bar = figure.colorbar(cells, ax=axes, location="bottom", shrink=0.6, aspect=35, pad=0.02, extend="both")
     bar.set_label(label)
@@ -131,9 +147,9 @@ def _clear_places(ends: Floats) -> Floats:
     return places[distances.min(axis=2).clip(max=CLEAR).argmax(axis=0), np.arange(len(ends))]
 
 
-def _cells(axes: Axes, values: Floats, names: list[str], **look: object) -> object:
+def _cells(axes: Axes, values: Floats, names: list[str], **look: Any) -> QuadMesh:
     places = np.arange(len(names))
-    cells = axes.pcolormesh(places, places, values, edgecolors="white", linewidth=0.3, **look)  # type: ignore[arg-type]
+    cells = axes.pcolormesh(places, places, values, edgecolors="white", linewidth=0.3, **look)
     axes.set_yticks(places, _labels(names), size=_font_size(len(names)))
     axes.set_ylim(len(names) - 0.5, -0.5)
     axes.tick_params(length=0)
@@ -158,6 +174,6 @@ def _row_height(names: list[str]) -> float:
     return max(0.3 if len(names) <= FEW else 0.16, 0.14 * lines)
 
 
-def _width(names: list[str]) -> float:
+def _width(names: list[str], cell: float = SMALLEST_CELL) -> float:
     """Wider than a page, where the cells would otherwise be too small to label."""
-    return max(style.WIDTH, 0.125 * len(names) + 8 * LETTER * _longest(_labels(names)) + 0.5)
+    return max(style.WIDTH, cell * len(names) + 8 * LETTER * _longest(_labels(names)) + 0.2)

@@ -11,14 +11,14 @@ from ratepool.designs.network.network import together
 from ratepool.designs.network.reporting import answer, figures, forests
 from ratepool.designs.network.reporting.consistency import FALSE_ALARM
 from ratepool.designs.network.reporting.forests import source_of, tail_text
+from ratepool.designs.network.reporting.ranks import FEWEST_PARTICIPANTS
 from ratepool.designs.network.reporting.results import Results
 from ratepool.designs.network.reporting.words import prose
 from ratepool.reporting import numbers
 from ratepool.reporting.report import Listing, Plot, Section
 
 PROSE = prose("sections")
-MOST_IN_LEAGUE = 12  # treatments in the square table on the page. Its CSV file has any number
-FEWEST_IN_MAP = 7
+MOST_IN_LEAGUE = 5  # treatments whose square table fits the page. More are drawn
 MOST_SPLITS_DRAWN = 25
 MOST_UNSEARCHED = 15  # rows
 type Blocks = Iterator[str | Plot | Listing]
@@ -124,30 +124,11 @@ def _scaled(results: Results, row: pd.Series, per: int) -> str:
 
 def _league(results: Results) -> Blocks:
     words, order, table = results.words, results.order, results.tables["comparisons"]
-    names, null = results.data.names, words.measure.null
-    is_clear = (table["lower"] > null) | (table["upper"] < null)
-    if len(order) >= FEWEST_IN_MAP:
-        medians, clear = (
-            each.unstack().loc[order, order].to_numpy(float) for each in (table["median"], is_clear)
-        )
-        label = f"{words.heading}: the row's treatment against the column's"
-        yield Plot(
-            "league",
-            partial(
-                figures.league,
-                [names[at] for at in order],
-                medians,
-                clear == 1,
-                words.measure.is_ratio,
-                label,
-            ),
-            "A grid of every treatment against every other, coloured by the estimate.",
-            PROSE.league_map(words, is_clear.sum() // 2, len(table) // 2),
-        )
+    names = results.data.names
     if len(order) <= MOST_IN_LEAGUE:
         yield Listing(results.tables["league"], PROSE.league(words), "league")
     else:
-        yield PROSE.league_file()
+        yield _league_figure(results)
     pairs = [(own, other) for at, own in enumerate(order) for other in order[at + 1 :]]
     rows = [
         {
@@ -161,6 +142,23 @@ def _league(results: Results) -> Blocks:
     yield _listing(rows, f"Each pair once, with {words.level} intervals{words.at}.", "comparisons")
 
 
+def _league_figure(results: Results) -> Plot:
+    words, order, table = results.words, results.order, results.tables["comparisons"]
+    is_clear = (table["lower"] > words.measure.null) | (table["upper"] < words.measure.null)
+    texts = table["median"].map(words.fixed.number) + "\n" + table.apply(words.fixed.span, axis=1)
+    squares = [
+        column.unstack(fill_value=own).loc[order, order].to_numpy()
+        for column, own in ((table["median"], np.nan), (is_clear, False), (texts, ""))
+    ]
+    names, label = [results.data.names[at] for at in order], f"{words.heading}: the row against the column"
+    return Plot(
+        "league",
+        partial(figures.league, names, *squares, words.measure.is_ratio, label),
+        "A grid of every treatment against every other, coloured by the estimate.",
+        PROSE.league_figure(words, len(order) <= figures.FEW, is_clear.sum() // 2, len(table) // 2),
+    )
+
+
 def _ranks(results: Results) -> Blocks:
     table, words = results.tables["ranks"], results.words
     chances = results.tables["rank_probabilities"].iloc[:, 2:].to_numpy()
@@ -169,7 +167,7 @@ def _ranks(results: Results) -> Blocks:
         "ranks",
         partial(figures.ranks, table, chances, words.level, words.first),
         "Each treatment's probability of each rank, beside its SUCRA with an interval.",
-        PROSE.ranks(words, table["little_evidence"].any()),
+        PROSE.ranks(words, table["little_evidence"].any(), FEWEST_PARTICIPANTS),
     )
     rows = [
         {
