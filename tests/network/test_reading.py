@@ -110,6 +110,8 @@ def test_the_model_is_the_same_for_any_reference_and_order_of_rows(read, smoking
         ),
         (WIDE["blanks"].replace("3.0", ""), {"arms": NUMBERED}, "column 't3': the value is missing"),
         (WIDE["blanks"] + " / D,,,,,,,,,", {"arms": NUMBERED}, r"row 5 \(D\), column 't1'"),
+        (WIDE["blanks"].replace("t3", "third"), {"arms": NUMBERED}, "there is no column 't3'"),
+        (f"{LONG} / ,2,1,9", {}, "column 'study': the value is missing[^\n]*$"),
         (WIDE["blanks"].replace("3.0", "2"), {"arms": NUMBERED}, "twice"),
         ("study,t1,r1,n1,t2,r2,n2 / A,x,3,40,y,7,41 / A,x,3,40,z,5,39", {"arms": NUMBERED}, "twice"),
     ],

@@ -32,7 +32,7 @@ def read_arms(settings: Settings, moderators: Sequence[str]) -> tuple[Table, dic
     table = read_table(settings.model_copy(update={"select": of_rows}), wanted)
     if settings.study:
         name_rows(table, settings.study_columns)
-    slots = [_numbered(keys, number) for number in _numbers(table, arms.treatment)]
+    slots = [_numbered(keys, number) for number in _numbers(table, keys)]
     _screen(table, settings, slots, moderators)
     if not all(name in table for name in [*settings.study_columns, *columns_in(table, slots)]):
         table.raise_problems()
@@ -66,11 +66,18 @@ def pattern_of(column: str) -> str:
     return re.sub(r"\d+(?=\D*$)", NUMBER, column)
 
 
-def _numbers(table: Table, treatment: str) -> list[str]:
+def _numbers(table: Table, keys: Columns) -> list[str]:
     """A row per arm has one set of columns, with no number."""
-    if NUMBER in treatment:
-        if len(numbers := numbers_in(table.columns, treatment)) > 1:
-            return numbers
+    if NUMBER in (treatment := keys["treatment"]):
+        if numbers_in(table.columns, treatment)[1:]:
+            # Results with no column of treatments must not go unread.
+            found = {
+                number
+                for text in keys.values()
+                for number in numbers_in(table.columns, text)
+                if NUMBER in text
+            }
+            return sorted(found, key=int)
         raise InputError(
             Mistake(
                 f"arms: {table.place} needs a column such as '{treatment.replace(NUMBER, '1')}' for each of "

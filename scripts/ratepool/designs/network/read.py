@@ -73,7 +73,7 @@ def _refuse_other_spellings(table: Table, column: str) -> None:
     }
     advice = "only in case, spacing or punctuation. Use one spelling or, if they do differ, clearer names."
     messages = [f"differs from '{meant[text]}' {advice}" for text in texts]
-    table.complain([text and meant[text] != text for text in texts], column, messages)
+    table.complain([text != "" and meant[text] != text for text in texts], column, messages)
 
 
 def _without_repeated_pairs(table: Table, arms: pd.DataFrame) -> pd.DataFrame:
