@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 from arviz_stats.base import array_stats
 from scipy import integrate, stats
-from scipy.special import expit
+from scipy.special import expit, softmax
 
-from ratepool.engine.integrated import Rule, draw_effects, integral
+from ratepool.engine import conditional
+from ratepool.engine.conditional import draw_effects
+from ratepool.engine.integrated import Rule, integral
 from ratepool.engine.pilot import fit_pilot
 from ratepool.engine.sampling import sample, sampler_rows
 from ratepool.engine.units import Units
@@ -111,3 +113,31 @@ def test_a_polynomial_is_not_trusted_beyond_its_reach_or_where_it_errs(make_coun
     assert not distinct.is_accurate(rule, b + np.eye(len(b), 1), sd)
     bent = replace(rule.polynomial, weights=1.01 * rule.polynomial.weights)
     assert not distinct.is_accurate(Rule(rule.nodes, polynomial=bent), b, sd)
+
+
+def test_draws_are_exact_where_the_guess_at_the_mode_is_far_off(make_counts):
+    b = np.tile([-6.0, 4.0], 10_000)
+    draws = draw_effects(make_counts([3], 9, [[0]]), b[:, None], 2 + 0 * b, np.random.default_rng(0), 1) / 2
+    for start in range(2):
+        below = integrate.cumulative_trapezoid(on_a_grid(3, 9, b[start], 2), initial=0)
+        assert stats.kstest(np.interp(draws[start::2, 0], G, below / below[-1]), "uniform").pvalue > 0.001
+
+
+@pytest.mark.parametrize(("error", "is_condensed"), [(0.005, True), (0.5, False)])
+def test_condensed_rows_give_each_effect_its_own_distribution(make_counts, error, is_condensed):
+    rng = np.random.default_rng(0)
+    group, x, w = np.arange(4000) // 2000, rng.normal(size=4000), rng.exponential(size=4000)
+    events = rng.binomial(1, expit(-2 + x + 0.3 * w + group))
+    rows = make_counts(events, np.ones(4000), [group], [x, w])
+    b, sd = rng.normal([-1.5, 1, 0.3], error, (50, 3)), rng.uniform(0.3, 1, 50)
+    fewer = conditional._fewer_rows(rows, b, sd)
+    assert (len(fewer.events) < 100) == is_condensed
+    r = np.linspace(-1.5, 1.5, 301)[:, None]
+    for level in range(2):
+        shares = []
+        for model in (rows, fewer):
+            own = model.take(np.flatnonzero(model.groupings[0].index == level))
+            eta = own.design @ b[1] + r
+            log_density = eta @ own.events - np.log1p(np.exp(eta)) @ own.trials
+            shares.append(softmax(log_density).cumsum())
+        assert shares[1] == pytest.approx(shares[0], abs=0.001)

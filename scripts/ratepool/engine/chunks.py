@@ -21,9 +21,14 @@ def affordable(posterior: xr.Dataset, rows: int) -> xr.Dataset:
 def chunks(posterior: xr.Dataset, cells: int) -> Iterator[dict[str, Floats]]:
     """The draws a few at a time, in order."""
     merged = {str(name): flat(values) for name, values in posterior.items()}
+    for some in slices(len(merged["b"]), cells):
+        yield {name: values[some].astype(float) for name, values in merged.items()}
+
+
+def slices(count: int, cells: int) -> list[slice]:
+    """Of so many things with so many values each, as many at a time as make a chunk."""
     step = max(1, CHUNK // cells)
-    for start in range(0, len(merged["b"]), step):
-        yield {name: values[start : start + step].astype(float) for name, values in merged.items()}
+    return [slice(start, start + step) for start in range(0, count, step)]
 
 
 def per_draw(values: np.ndarray, posterior: xr.Dataset, like: xr.DataArray) -> xr.DataArray:

@@ -6,7 +6,7 @@ import numpy as np
 import xarray as xr
 
 from ratepool.arrays import Floats
-from ratepool.engine.chunks import CHUNK, affordable, chunks, per_draw, stored
+from ratepool.engine.chunks import affordable, chunks, per_draw, slices, stored
 from ratepool.engine.sampling import sample
 from ratepool.engine.units import Units
 from ratepool.fitting.importance import effective_k, log_sum_exp, pareto_limit, smoothed_weights
@@ -96,9 +96,7 @@ def _importance(likelihood: np.ndarray) -> tuple[np.ndarray, Floats, Floats, Flo
     """Log weights, and for each unit Pareto k, elpd and how far its removal moves the posterior."""
     log_weights = np.empty_like(likelihood)
     pareto_k, elpd, movement = np.empty((3, likelihood.shape[1]))
-    step = max(1, CHUNK // len(likelihood))
-    for start in range(0, likelihood.shape[1], step):
-        some = slice(start, start + step)
+    for some in slices(likelihood.shape[1], len(likelihood)):
         values = likelihood[:, some].astype(float)
         smoothed, pareto_k[some] = smoothed_weights(-values)
         log_weights[:, some] = smoothed

@@ -1,4 +1,4 @@
-"""One group's effects at a time, given all else: their mode, integrating them out, and drawing them."""
+"""One group's effects at a time, given all else: their mode, and integrating them out."""
 
 from dataclasses import dataclass, replace
 from functools import cache
@@ -98,28 +98,6 @@ class Groups:
             )
             total += np.exp(log_weight + height - at_centre)
         return at_centre + np.log(total) - small.log_determinant(factor)
-
-    def draw(self, rng: np.random.Generator) -> Floats:
-        """A lone effect from its conditional, by rejection under a tangent on each side of the mode."""
-        assert self.family.merges, "the likelihood must be log-concave"
-        (mode,), ((root,),) = self.mode()
-        left, right = mode - 1 / root, mode + 1 / root
-        rise, fall = self._slope(left), -self._slope(right)
-        at_left = self.log_density(left[None])
-        peak = left + (self.log_density(right[None]) - at_left + fall * 2 / root) / (rise + fall)
-        height = at_left + rise * (peak - left)
-        drawn, pending, groups = np.empty_like(mode), np.arange(len(mode)), self
-        while len(pending):
-            up, down = rise[pending], fall[pending]
-            drop, slack = rng.standard_exponential((2, len(pending)))
-            g = peak[pending] + drop / np.where(rng.random(len(pending)) * (up + down) < up, down, -up)
-            drawn[pending] = g
-            rejected = groups.log_density(g[None]) < height[pending] - drop - slack
-            pending, groups = pending[rejected], groups.subset(rejected)
-        return drawn
-
-    def _slope(self, g: Floats) -> Floats:
-        return self.total(self.loadings[0] * self.score_and_weight(self.fixed + self.moved(g[None]))[0]) - g
 
     def subset(self, chosen: Mask) -> Self:
         rows = np.flatnonzero(chosen[self.group])

@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import linalg, sparse
 
-from ratepool.arrays import Floats
-from ratepool.engine.chunks import CHUNK
+from ratepool.arrays import Floats, Integers
+from ratepool.engine.chunks import slices
+from ratepool.engine.conditional import intercepts
 from ratepool.engine.groups import Groups, hermite_rule
 from ratepool.engine.pilot import Pilot
 from ratepool.engine.polynomial import Polynomial, Region, approximate, peak
@@ -19,6 +20,7 @@ from ratepool.engine.rows import patterns
 from ratepool.engine.stan_data import coefficient_block, is_huge, shared_data
 from ratepool.model.densities import log_density
 from ratepool.model.glmm import Model
+from ratepool.model.terms import Grouping, GroupTerm
 
 NODE_COUNTS = (3, 5, 7, 9, 11, 15, 21, 31, 45, 61)
 DOUBLING_NODES = (5, 9, 17, 33, 65, 129)  # behind a polynomial, where they cost little
@@ -27,6 +29,7 @@ DOUBLING_NODES = (5, 9, 17, 33, 65, 129)  # behind a polynomial, where they cost
 TOLERANCE = 0.002
 POINTS = 12  # at which that is measured
 FEWEST_INTEGRATED = 150  # groups; with fewer, sampling their effects is as quick
+MANY_ROWS = 20_000  # unless they have so many rows
 MOST_SAMPLED = 10_000  # groups; beyond this, integrating wins on memory whatever it costs
 
 
@@ -45,13 +48,16 @@ class Integral:
     """One copy of each distinct group, and the pilot's guess at where its effect lies."""
 
     rows: Model
-    group: np.ndarray
     copies: Floats
     weight: Floats
     pull: Floats
     shift: Floats
     pilot: Pilot
     threads: int
+
+    @property
+    def group(self) -> Integers:
+        return self.rows.groupings[0].index
 
     def rules(self, rng: np.random.Generator) -> Iterator[Rule]:
         """Those that look accurate before sampling, the quickest first."""
@@ -148,12 +154,12 @@ class Integral:
         """At each draw, with the nodes placed at each group's own mode."""
 
         def of(some: slice) -> Floats:
-            groups = _groups(self.rows, self.group, len(self.copies), b[some], sd[some])
+            groups = intercepts(self.rows, b[some], sd[some])
             with np.errstate(all="ignore"):
                 return groups.integrate(*groups.mode(), nodes).reshape(-1, len(self.copies)) @ self.copies
 
         with ThreadPoolExecutor(self.threads) as pool:
-            return np.concatenate(list(pool.map(of, _slices(len(sd), len(self.group)))))
+            return np.concatenate(list(pool.map(of, slices(len(sd), len(self.group)))))
 
     def _as_in_stan(self, rule: Rule, b: Floats, sd: float) -> float:
         groups = self._groups(b, sd)
@@ -166,7 +172,7 @@ class Integral:
         return self.copies @ groups.integrate(centre[None], root[None, None], rule.nodes)
 
     def _without_rows(self) -> Integral:
-        by_group = {name: getattr(self, name)[:0] for name in ("group", "copies", "weight", "pull", "shift")}
+        by_group = {name: getattr(self, name)[:0] for name in ("copies", "weight", "pull", "shift")}
         return replace(self, rows=self.rows.take(self.group[:0]), **by_group)
 
     def _table(self, points: Floats, log_weights: Floats) -> tuple[Floats, Floats]:
@@ -189,7 +195,7 @@ class Integral:
         )
 
     def _groups(self, b: Floats, sd: float) -> Groups:
-        return _groups(self.rows, self.group, len(self.copies), b[None], np.array([sd]))
+        return intercepts(self.rows, b[None], np.array([sd]))
 
 
 def can_integrate(rows: Model, pilot: Pilot) -> bool:
@@ -197,10 +203,8 @@ def can_integrate(rows: Model, pilot: Pilot) -> bool:
     if len(rows.groupings) != 1 or not rows.family.merges or (rows.groupings[0].design != 1).any():
         return False
     blocks = [block for block in pilot.blocks if block.grouping is not None]
-    return (
-        len(blocks) == rows.groupings[0].width == 1
-        and len(np.unique(rows.groupings[0].index)) >= FEWEST_INTEGRATED
-    )
+    is_large = len(np.unique(rows.groupings[0].index)) >= FEWEST_INTEGRATED or len(rows.events) >= MANY_ROWS
+    return is_large and len(blocks) == rows.groupings[0].width == 1
 
 
 def integral(rows: Model, pilot: Pilot, threads: int = 1) -> Integral:
@@ -215,27 +219,10 @@ def integral(rows: Model, pilot: Pilot, threads: int = 1) -> Integral:
     shift = sparse.csr_array(block.shift)[distinct][:, : len(rows.coefficients)].toarray()
     group = np.searchsorted(distinct, level[kept])
     weight, pull = block.weight[0, 0, distinct], block.pull[distinct]
-    return Integral(rows.take(kept), group, 1.0 * copies, weight, pull, shift, pilot, threads)
-
-
-def draw_effects(rows: Model, b: Floats, sd: Floats, rng: np.random.Generator, threads: int) -> Floats:
-    """The group effects (draws x groups) that go with these draws of the coefficients and SD."""
-    term = rows.groupings[0]
-    effects = np.empty((len(sd), term.size), dtype=np.float32)
-
-    def draw(chunk: slice, own_rng: np.random.Generator) -> None:
-        groups = _groups(rows, term.index, term.size, b[chunk], sd[chunk])
-        effects[chunk] = sd[chunk, None] * groups.draw(own_rng).reshape(-1, term.size)
-
-    chunks = _slices(len(sd), max(len(rows.events), term.size))
-    with ThreadPoolExecutor(threads) as pool:
-        list(pool.map(draw, chunks, rng.spawn(len(chunks))))
-    return effects
-
-
-def _slices(draws: int, cells: int) -> list[slice]:
-    step = max(1, CHUNK // cells)
-    return [slice(start, start + step) for start in range(0, draws, step)]
+    term = GroupTerm.intercept(Grouping(rows.groupings[0].name, [""] * len(copies), group))
+    return Integral(
+        replace(rows.take(kept), groupings=[term]), 1.0 * copies, weight, pull, shift, pilot, threads
+    )
 
 
 def _polynomial_data(polynomial: Polynomial) -> dict[str, Any]:
@@ -251,7 +238,3 @@ def _polynomial_data(polynomial: Polynomial) -> dict[str, Any]:
         "u_by_b": to_standard[:, :-1],
         "u_by_spread": to_standard[:, -1:],
     }
-
-
-def _groups(rows: Model, group: np.ndarray, size: int, b: Floats, sd: Floats) -> Groups:
-    return Groups.by_draws(rows, group, size, rows.fixed({"b": b}), sd[None, :, None], np.ones(1))

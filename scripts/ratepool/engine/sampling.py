@@ -7,6 +7,7 @@ import xarray as xr
 
 from ratepool.arrays import Floats
 from ratepool.engine import integrated
+from ratepool.engine.conditional import draw_effects
 from ratepool.engine.pilot import Pilot, fit_pilot
 from ratepool.engine.rows import merged
 from ratepool.engine.stan_data import effect_places, sampled_data
@@ -73,9 +74,7 @@ def _label_integrated(
 ) -> xr.DataTree:
     b, sd, size = variables["b"], variables["sd"], rows.groupings[0].size
     stride = effect_stride(size, *sd.shape[:2])
-    effects = integrated.draw_effects(
-        rows, np.concatenate(b[:, ::stride]), sd[:, ::stride].ravel(), rng, threads
-    )
+    effects = draw_effects(rows, np.concatenate(b[:, ::stride]), sd[:, ::stride].ravel(), rng, threads)
     return _label(rows, uncentre, {"b": b, "sd": sd, "cor": sd[..., :0]}, effects.reshape(len(sd), -1, size))
 
 

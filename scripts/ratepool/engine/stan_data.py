@@ -16,6 +16,7 @@ from ratepool.model.glmm import Model
 from ratepool.priors import Prior
 
 HUGE = 1e12  # in all
+WIDER = 1.35  # the SDs and correlations have longer tails than the pilot sees, which longer steps reach
 
 
 def shared_data(model: Model, pilot: Pilot) -> dict[str, Any]:
@@ -48,8 +49,10 @@ def shared_data(model: Model, pilot: Pilot) -> dict[str, Any]:
 
 def sampled_data(model: Model, pilot: Pilot) -> dict[str, Any]:
     """For glmm.stan."""
+    shared = shared_data(model, pilot)
+    shared["hyper_scale"] *= WIDER
     return (
-        shared_data(model, pilot)
+        shared
         | _family_data(model)
         | _effects_data(model)
         | _coordinates(model, from_walls(model, pilot))
