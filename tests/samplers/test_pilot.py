@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.special import expit
 
 from ratepool.engine.moments import refine_moments
 from ratepool.engine.pilot import fit_pilot
@@ -33,3 +34,18 @@ def test_any_model_gets_finite_coordinates(make_counts, family):
         events = rng.binomial(size, rng.beta(2, 6, rows))
         model = sampler_rows(make_counts(events, size, groups, [x], family=family, b="normal(0, 2)"))[0]
         assert all(np.isfinite(values).all() for values in sampled_data(model, fit_pilot(model)).values())
+
+
+def test_two_large_crossed_groupings_leave_the_coefficients_their_whole_spread(make_counts, monkeypatch):
+    """Against the same fit with the smaller grouping rotated, which is exact."""
+    rng = np.random.default_rng(0)
+    first, second, x = rng.integers(80, size=3000), rng.integers(200, size=3000), rng.normal(size=3000)
+    events = rng.binomial(5, expit(x + rng.normal(size=80)[first] + rng.normal(size=200)[second]))
+    model = sampler_rows(make_counts(events, np.full(3000, 5), [first, second], [x]))[0]
+    rotated = sampled_data(model, fit_pilot(model))
+    monkeypatch.setattr("ratepool.engine.blocks.MOST_ROTATED", 50)
+    solved = sampled_data(model, fit_pilot(model))
+    assert (rotated["n_axes"] > 0, solved["n_axes"]) == (True, 0)
+    spreads = [np.linalg.norm(data["b_scale"], axis=1) for data in (solved, rotated)]
+    assert spreads[0] == pytest.approx(spreads[1], rel=0.05)
+    assert solved["b_centre"] == pytest.approx(rotated["b_centre"], abs=0.01)

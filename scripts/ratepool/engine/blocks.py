@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
+from scipy.sparse.linalg import cg
 
 from ratepool.arrays import Floats, Integers
 from ratepool.model import small
@@ -17,6 +18,7 @@ DRAWS = 4
 ROUNDING = 4e-15
 FEW_LEVELS = 30  # so few effects set the coefficients' width through their SD, and so come before them
 MOST_ROTATED = 600  # levels; the axes of a larger block are its levels themselves
+MOST_SOLVED = 100  # earlier terms, for each of which such a block is solved exactly
 type Matrix = Floats | sparse.csr_array
 
 
@@ -53,6 +55,12 @@ def eliminate(
         earlier[terms] = 0
         band = hessian[terms]
         own, (width, levels) = band[:, terms], places.shape
+        is_crossed = width == 1 and levels > MOST_ROTATED and (own != 0).sum() > levels
+        if is_crossed and grouping is not None and earlier.sum() <= MOST_SOLVED:
+            blocks.append(block := _crossed(grouping, terms, band, score, earlier, factors[grouping]))
+            reach = sparse.csr_array(band * earlier).T @ block.variance
+            hessian, score = like(hessian - reach @ block.shift), score - reach @ block.pull
+            continue
         # With several effects a rotation is inexact, which only a first block can afford.
         rotates = levels <= MOST_ROTATED if width == 1 else at == 0 and levels <= FEW_LEVELS
         if grouping is None:
@@ -95,6 +103,26 @@ def precision_factor(weight: Floats, factor: Floats) -> Floats:
     """The Cholesky factor of the precision of g, where the effects are factor times g."""
     gained = small.product(small.transposed(factor), small.product(weight, factor))
     return small.cholesky(gained + small.identity(len(factor), gained.ndim - 2), floor=1)
+
+
+def _crossed(
+    grouping: int, terms: Integers, band: Matrix, score: Floats, earlier: Floats, factor: Floats
+) -> Block:
+    """Too many levels to rotate, which a later grouping ties together. Their mean is still solved for."""
+    own, squared_sd = sparse.csr_array(band[:, terms]), factor.item() ** 2
+    weight, identity = np.abs(own.diagonal()), sparse.eye_array(len(terms), format="csr")
+    gain = 1 + squared_sd * weight
+    whole, guess = identity + squared_sd * own, sparse.diags_array(1 / gain)
+    columns = np.flatnonzero(earlier)
+    pull, *shifts = (
+        gain * cg(whole, side, rtol=1e-10, maxiter=500, M=guess)[0]
+        for side in [score[terms], *dense(band[:, columns]).T]
+    )
+    among_all = sparse.eye_array(len(score), format="csr")[columns]
+    shift = sparse.csr_array(np.reshape(shifts, (-1, len(terms))).T) @ among_all
+    root = conditional_root(weight[None, None], factor)
+    variance = _spread_out(root**2, as_sparse=True)
+    return Block(grouping, terms, identity, weight[None, None], pull, shift, variance, root, 1.0)
 
 
 def _misfit(precision: Floats, weight: Floats, root: Floats) -> float:
