@@ -35,7 +35,7 @@ def predictive_groups(model: Model, posterior: xr.Dataset, rng: np.random.Genera
         return np.column_stack([*(each.of(counts) for each in measures), group_sums(counts, bins)])
 
     whole, count = _storage(model), posterior.sizes["chain"] * posterior.sizes["draw"]
-    replicates: np.ndarray = np.empty((count, len(trials)), whole)
+    replicates: np.ndarray = np.empty((count, len(trials)), whole if model.family.counts else np.float32)
     measured, done = [measure(model.events[None])], 0  # the data first, then the replicates
     for draws in chunks(posterior, len(trials)):
         counts = replicate(model, draws, rng)

@@ -11,7 +11,7 @@ from ratepool.engine.conditional import draw_effects
 from ratepool.engine.pilot import Pilot, fit_pilot
 from ratepool.engine.rows import merged
 from ratepool.engine.stan_data import effect_places, sampled_data
-from ratepool.fitting.nuts import Effort, Variables
+from ratepool.fitting.nuts import FEW_DIGITS, Effort, Variables
 from ratepool.fitting.posterior import SAMPLE, assemble, effect_stride, flat
 from ratepool.fitting.toolchain import compiled
 from ratepool.model.densities import log_density
@@ -30,7 +30,7 @@ def sample(model: Model, sampler: Sampler, seed: int, threads: int) -> xr.DataTr
         rows, uncentre = sampler_rows(model)
         pilot = fit_pilot(rows)
     if max(rows.trials.sum(), np.abs(rows.events).sum()) < LITTLE_DATA:
-        effort.digits = 7
+        effort.digits = FEW_DIGITS
     if integrated.can_integrate(rows, pilot) and (tree := _integrate(rows, uncentre, pilot, effort)):
         return tree
     with effort.timed():

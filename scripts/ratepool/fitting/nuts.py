@@ -34,6 +34,7 @@ SAMPLE_STATS = {
     "acceptance_rate": ("accept_stat__", float),
     "lp": ("lp__", float),
 }
+FEW_DIGITS = 7  # which single precision holds. Rounded to it, draws compress to half their size
 MOST_OUTPUT = 60_000_000  # values that Stan writes before it thins
 MANY_TERMS = 100  # from here, Stan's usual target acceptance doubles a path's steps and gains little
 AMPLE_ESS = 1000  # below this, or a tenth of the draws, a fit that passes is still lengthened
@@ -136,7 +137,7 @@ def _sample(
             show_console=True,
             refresh=refresh,
         )
-        return _read_draws(fit, names)
+        return _read_draws(fit, names, np.float32 if digits <= FEW_DIGITS else float)
 
     with (
         tempfile.TemporaryDirectory(prefix="ratepool-") as folder,
@@ -155,11 +156,11 @@ def _sample(
     return tree
 
 
-def _read_draws(fit: cmdstanpy.CmdStanMCMC, names: list[str]) -> dict[str, Floats]:
+def _read_draws(fit: cmdstanpy.CmdStanMCMC, names: list[str], precision: type) -> dict[str, Floats]:
     """These scalars and vectors of one chain, as draw x element. Several times faster than `fit.draws()`."""
     owners = np.array([column.partition("[")[0] for column in fit.column_names])
     wanted = np.flatnonzero(np.isin(owners, names))
-    values = pd.read_csv(fit.csv_files[0], comment="#", usecols=wanted, dtype=float).to_numpy()
+    values = pd.read_csv(fit.csv_files[0], comment="#", usecols=wanted, dtype=precision).to_numpy(float)
     return {name: values[:, owners[wanted] == name] for name in names}
 
 

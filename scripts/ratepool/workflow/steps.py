@@ -96,8 +96,20 @@ def _save_fit(job: Job, tree: Any) -> None:
     if is_part(job.name):
         tree.attrs["folder"] = job.name  # which tells it from a user's copy, once the part is gone
     with atomically(job.posterior) as unfinished:
-        tree.to_netcdf(unfinished, engine="h5netcdf")
+        tree.to_netcdf(unfinished, engine="h5netcdf", encoding=_compression(tree))
         seal(unfinished, job.fit_key)
+
+
+def _compression(tree: Any) -> dict[str, dict[str, Any]]:
+    """Small arrays would gain nothing, and large ones take too long."""
+    return {
+        group.path: {
+            name: {"zlib": True, "complevel": 1, "shuffle": True, "chunksizes": values.shape}
+            for name, values in group.to_dataset(inherit=False).variables.items()
+            if 1000 <= values.size <= 1_000_000 and values.dtype.kind in "biuf"
+        }
+        for group in tree.subtree
+    }
 
 
 def _report_one(job: Job, settings: Analysis, data: Any, threads: int) -> None:
