@@ -24,9 +24,8 @@ class Statistic:
 
 def statistics(model: Model, typical: Draws) -> list[Statistic]:
     """`typical` is one draw from the middle of the posterior."""
-    if model.baselines:
-        extremes = _extremes(model, None) if model.family.counts else []
-        return [*_between_arms(model, model.baselines.index, typical), *extremes]
+    if model.baselines:  # with no count of zeros, which a baseline fitted to one or two events would inflate
+        return list(_between_arms(model, model.baselines.index, typical))
     spreads = _each_effect(model) if model.spreads is None else model.spreads
     found = [_between(model, spread, typical) for spread in spreads]
     finest = max(model.groupings, key=lambda term: len(term.levels), default=None)
