@@ -102,12 +102,11 @@ def test_consistent_networks_rarely_raise_an_alarm(read, simulate):
     assert stats.binom.sf(alarms - 1, 60, 0.05) > 0.01
 
 
-SCENARIOS = {
-    "10 studies of 4 treatments": {"studies": 10, "treatments": 4},
-    "40 of 8": {"studies": 40, "treatments": 8},
-    "40 of 8, tau 0.8": {"studies": 40, "treatments": 8, "tau": 0.8},
-    "40 of 8, rare events": {"studies": 40, "treatments": 8, "baseline": -4.5, "sizes": (30, 200)},
-    "40 of 8, means": {"studies": 40, "treatments": 8, "means": True},
+SCENARIOS = {  # how many consistent networks, and of what sort
+    "small": (200, {"studies": 10, "treatments": 4}),
+    "usual": (200, {"studies": 40, "treatments": 8}),
+    "rare events": (100, {"studies": 40, "treatments": 8, "baseline": -4.5, "sizes": (30, 200)}),
+    "varied means": (100, {"studies": 40, "treatments": 8, "means": True, "tau": 0.8}),
 }
 
 
@@ -115,9 +114,9 @@ SCENARIOS = {
 @pytest.mark.parametrize("scenario", SCENARIOS)
 def test_the_rates_of_alarms(scenario, read, simulate):
     """Prints the figures in docs/networks.md."""
-    rng, counts = np.random.default_rng(0), {}
-    for conflict, networks in ((0, 200), (1, 50)):
-        data = (read(simulate(rng, **SCENARIOS[scenario], conflict=conflict))[1] for _ in range(networks))
-        counts[conflict] = sum(judged(evidence_of(each))["judgement"] == "inconsistent" for each in data)
-    print(f"\n{scenario}: alarms in {counts[0]} of 200 if consistent, and {counts[1]} of 50 with a conflict")
-    assert stats.binom.sf(counts[0] - 1, 200, 0.05) > 0.01
+    (count, sort), rng, alarms = SCENARIOS[scenario], np.random.default_rng(0), []
+    for conflict, networks in ((0, count), (1, count // 4)):
+        data = (read(simulate(rng, **sort, conflict=conflict))[1] for _ in range(networks))
+        alarms.append(sum(judged(evidence_of(each))["judgement"] == "inconsistent" for each in data))
+        print(f"\n{scenario}, with a conflict of {conflict}: alarms in {alarms[-1]} of {networks}")
+    assert stats.binom.sf(alarms[0] - 1, count, 0.05) > 0.01

@@ -70,6 +70,16 @@ def test_one_comparison_with_described_arms_stays_pairwise(tmp_path):
     assert proposed(tmp_path, f"study,treat1,treat2,event1,n1,event2,n2 / {rows}")["model"] == "meta"
 
 
+def test_groups_that_may_not_be_treatments_are_not_taken_for_a_network(tmp_path):
+    rows = [
+        f"{study},{site},{3 + at},{40 + at}"
+        for study in "ABC"
+        for at, site in enumerate(["Oslo", "Lima", "Pune"])
+    ]
+    (tmp_path / "sites.csv").write_text("\n".join(["study,place,events,total", *rows]))
+    assert "use model: rates" in propose(tmp_path / "sites.csv").questions[0]
+
+
 def test_the_model_is_the_same_for_any_reference_and_order_of_rows(read, smoking):
     rows = smoking.assign(year=smoking["study"] * 0.37 % 2)
     first = read(rows, reference="none", moderators="year")[1]

@@ -19,11 +19,14 @@ from ratepool.reading.spelling import fold
 
 FEWEST_TREATMENTS = 3
 ONLY_TWO = "To compare only two, use model: meta, and name them under arms as control and treated."
-ROW = "Study no."  # stands in where a file names no studies
+TREATMENT = f"{words.TREATMENT} t tx"
+STUDY = "Study no."  # stands in where a file names no studies
 
 
 def is_network(treatment: Profile) -> bool:
-    return len(_treatments(treatment)) >= FEWEST_TREATMENTS
+    """Its heading or a control among its values must show that it names treatments, and not sites or ages."""
+    are_treatments = treatment.says(TREATMENT) or any(map(words.is_control, values_of(treatment)))
+    return are_treatments and len(_treatments(treatment)) >= FEWEST_TREATMENTS
 
 
 def as_network(treatment: Profile, proposal: Proposal) -> None:
@@ -45,58 +48,43 @@ def numbered_arms(
     columns: list[Profile], by_arm: Callable[[list[Profile]], Proposal | None]
 ) -> Proposal | None:
     """The arms are stacked, for `by_arm` to read as it would a file with a row for each."""
-    names = [one.name for one in columns]
-    patterns = dict.fromkeys(pattern for name in names if NUMBER in (pattern := pattern_of(name)))
-    families = {pattern: found for pattern in patterns if (found := numbers_in(names, pattern))[1:]}
-    named = [
-        pattern
-        for pattern in families
-        if words.says_only(_stem(pattern), f"{words.TREATMENT} t tx", "name code id of")
-    ]
+    families = _families(columns)
+    named = [pattern for pattern in families if words.says_only(_stem(pattern), TREATMENT, "name code id of")]
     if len(named) != 1:
         return None
-    by_name, numbers = {fold(one.name): one.column for one in columns}, families[named[0]]
-    parts = {
-        pattern: [by_name[fold(pattern.replace(NUMBER, number))] for number in numbers]
-        for pattern, own in families.items()
-        if own == numbers
-    }
-    treatments = parts[named[0]]
-    if len(numbers) == 2 and any(one.where(words.is_control).all() for one in treatments):
+    treatments, count = families[named[0]], columns[0].rows
+    if len(treatments) == 2 and any(one.where(words.is_control).all() for one in treatments.values()):
         return None  # one comparison, whose treated arms are described
 
-    is_used = ~np.concatenate([one.missing for one in treatments])
-    rows = np.tile(np.arange(columns[0].rows), len(numbers))
-    order = np.flatnonzero(is_used)[np.argsort(rows[is_used], kind="stable")]
-    stems = {pattern: "treatment" if pattern == named[0] else _stem(pattern) for pattern in parts}
-    stacked = [_stacked(stems[pattern], own, order) for pattern, own in parts.items()]
-    shared = [
-        Profile(one.column.take(rows[order]), one.is_first)
-        for one in columns
-        if pattern_of(one.name) not in parts
+    rows, slots = np.nonzero(~np.transpose([one.missing for one in treatments.values()]))
+    parts = {pattern: own for pattern, own in families.items() if own.keys() == treatments.keys()}
+    originals = {"treatment" if pattern == named[0] else _stem(pattern): pattern for pattern in parts}
+    stacked = [
+        _stacked(stem, list(parts[pattern].values()), slots * count + rows)
+        for stem, pattern in originals.items()
     ]
+    shared = [one for one in columns if pattern_of(one.name) not in parts]
     if not any(one.says(words.STUDY) for one in shared):
-        labels = [
-            one for one in shared if one.is_label and not one.is_numeric and one.levels == columns[0].rows
-        ]
-        study = (
-            labels[0].column
-            if labels
-            else Column.of("", np.arange(columns[0].rows).astype(str).astype(object), rows[order])
+        label = next(
+            (one for one in shared if one.is_label and not one.is_numeric and one.levels == count), None
         )
-        shared = [
-            Profile(Column.of(ROW, study.distinct, study.codes), False),
-            *(one for one in shared if one not in labels[:1]),
-        ]
-        stems[study.name] = ROW
-    proposal = by_arm([*shared, *stacked]) if len(set(stems.values())) == len(stems) else None
-    if (
-        not proposal
-        or proposal.keys["model"] != "network"
-        or proposal.keys["arms"]["treatment"] != "treatment"
-    ):
-        return None
-    return _unstacked(proposal, {stem: pattern for pattern, stem in stems.items()})
+        originals[STUDY], shared = label.name if label else "", [one for one in shared if one is not label]
+        stacked.insert(0, Profile(Column.of(STUDY, np.arange(count).astype(str).astype(object), rows), False))
+    proposal = by_arm([*(Profile(one.column.take(rows), one.is_first) for one in shared), *stacked])
+    if proposal and proposal.keys["model"] == "network" and proposal.keys["arms"]["treatment"] == "treatment":
+        return _unstacked(proposal, originals)
+    return None
+
+
+def _families(columns: list[Profile]) -> dict[str, dict[str, Column]]:
+    """The columns whose names differ only in a number, by their pattern and then by that number."""
+    by_name = {fold(one.name): one.column for one in columns}
+    patterns = [pattern for one in columns if NUMBER in (pattern := pattern_of(one.name))]
+    return {
+        pattern: {number: by_name[fold(pattern.replace(NUMBER, number))] for number in numbers}
+        for pattern in dict.fromkeys(patterns)
+        if (numbers := numbers_in(list(by_name), pattern))[1:]
+    }
 
 
 def _treatments(column: Profile) -> set[str]:
@@ -130,8 +118,8 @@ def _unstacked(proposal: Proposal, patterns: dict[str, str]) -> Proposal:
         return re.sub(r"'([^']+)'", lambda name: f"'{patterns.get(name[1], name[1])}'", text)
 
     keys = proposal.keys | {"arms": {key: in_key(text) for key, text in proposal.keys["arms"].items()}}
-    if keys["study"] == ROW:
-        keys["study"] = patterns[ROW]
+    if keys["study"] == STUDY:
+        keys["study"] = patterns[STUDY]
     opening = f"Each row is a study, with its arms side by side. {NUMBER} stands for an arm's number."
     rest = [text.replace("Each row", "Each arm") for text in proposal.assumptions[1:] if text != ONLY_TWO]
     return Proposal(

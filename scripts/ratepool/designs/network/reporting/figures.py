@@ -48,8 +48,8 @@ def graph(names: list[str], sizes: Floats, links: Integers, reference: int) -> F
     axes.add_collection(LineCollection(list(ends), linewidths=thickness(studies), **look))  # type: ignore[arg-type]
     if is_few and len(pairs) <= MOST_NUMBERED_LINKS:
         box = {"boxstyle": "round,pad=0.2", "fc": "white", "ec": "none"}
-        for place, number in zip(_clear_places(ends), studies, strict=True):
-            axes.text(*place, number, ha="center", va="center", size=8, bbox=box)
+        for (x, y), number in zip(_clear_places(ends), studies, strict=True):
+            axes.text(x, y, number, ha="center", va="center", size=8, bbox=box)
     else:
         shown = np.unique(np.geomspace(1, studies.max(), 3).round())
         keys = [
@@ -60,16 +60,26 @@ def graph(names: list[str], sizes: Floats, links: Integers, reference: int) -> F
 
     areas = np.maximum((650 if is_few else 320) * sizes / sizes.max(), 8)
     colours = np.where(np.arange(count) == reference, style.INK, style.BLUE)
-    axes.scatter(*(radius * points.T), areas, colours, edgecolors="white", linewidths=0.7, zorder=3)
+    axes.scatter(
+        radius * points[:, 0],
+        radius * points[:, 1],
+        areas,
+        colours,
+        edgecolors="white",
+        linewidths=0.7,
+        zorder=3,
+    )
     for label, point, angle, area in zip(labels, points, np.degrees(angles), areas, strict=True):
         x, y = point.round(6)
-        place = point * (radius + 0.06 + np.sqrt(area) / 144)
+        left, up = point * (radius + 0.06 + np.sqrt(area) / 144)
         if is_few:
             across = "center" if abs(x) < 0.1 else "left" if x > 0 else "right"
-            axes.text(*place, label, ha=across, va="center" if abs(y) < 0.5 else "bottom" if y > 0 else "top")
+            axes.text(
+                left, up, label, ha=across, va="center" if abs(y) < 0.5 else "bottom" if y > 0 else "top"
+            )
         else:
-            turned = {"rotation": angle + 180 * (x < 0), "rotation_mode": "anchor"}
-            axes.text(*place, label, ha="right" if x < 0 else "left", va="center", size=size, **turned)
+            turned: dict[str, Any] = {"rotation": angle + 180 * (x < 0), "rotation_mode": "anchor"}
+            axes.text(left, up, label, ha="right" if x < 0 else "left", va="center", size=size, **turned)
     return figure
 
 

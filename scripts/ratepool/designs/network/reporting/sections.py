@@ -146,14 +146,14 @@ def _league_figure(results: Results) -> Plot:
     words, order, table = results.words, results.order, results.tables["comparisons"]
     is_clear = (table["lower"] > words.measure.null) | (table["upper"] < words.measure.null)
     texts = table["median"].map(words.fixed.number) + "\n" + table.apply(words.fixed.span, axis=1)
-    squares = [
+    medians, clear, cells = (
         column.unstack(fill_value=own).loc[order, order].to_numpy()
         for column, own in ((table["median"], np.nan), (is_clear, False), (texts, ""))
-    ]
+    )
     names, label = [results.data.names[at] for at in order], f"{words.heading}: the row against the column"
     return Plot(
         "league",
-        partial(figures.league, names, *squares, words.measure.is_ratio, label),
+        partial(figures.league, names, medians, clear, cells, words.measure.is_ratio, label),
         "A grid of every treatment against every other, coloured by the estimate.",
         PROSE.league_figure(words, len(order) <= figures.FEW, is_clear.sum() // 2, len(table) // 2),
     )
