@@ -58,5 +58,6 @@ class Kind:
 KINDS = {
     "rates": Kind("designs.rates", "engine", ("glmm", "glmm_integrated")),
     "meta": Kind("designs.meta", "engine", ("glmm",)),
+    "accuracy": Kind("designs.accuracy", "engine", ("glmm",)),
     "metropolis": Kind("metropolis", "metropolis.fitting"),
 }

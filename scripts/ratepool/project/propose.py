@@ -8,6 +8,7 @@ from ratepool.config import RESERVED_NAMES
 from ratepool.designs.meta.revman.exports import recognise, refuse_other_tables
 from ratepool.problems import InputError
 from ratepool.project import vocabulary as words
+from ratepool.project.accuracy import two_by_two
 from ratepool.project.estimates import find_estimates
 from ratepool.project.groups import by_groups
 from ratepool.project.proposal import Proposal, listed
@@ -53,7 +54,7 @@ def _for_table(table: Table) -> Proposal:
     refuse_other_tables(table)
     columns = profile(table)
     repeated = [name for name, times in Counter(table.columns).items() if times > 1]
-    for layout in (row_per_study, _one_arm_per_row, _regression):
+    for layout in (two_by_two, row_per_study, _one_arm_per_row, _regression):
         proposal = layout(columns)
         # What is left open may be in the columns that cannot be named.
         if proposal and not (proposal.questions and any(words.says(name, words.EVENT) for name in repeated)):
