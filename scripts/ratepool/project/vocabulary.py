@@ -62,6 +62,11 @@ PHRASES = {
     r"(?i)(?<![a-z])(se)?(log|ln)(hr|or|rr|irr)(?![a-z])": r" \1 \2 \3 ",
 }
 
+DISEASED = "diseased disease dis case ill sick infected affected condition"
+HEALTHY = "healthy nondiseased nondisease nondis noncase unaffected uninfected control"
+OF_ACCURACY = "sensitivity sens specificity spec ppv npv dor lr plr nlr auc ci"
+CELL = re.compile(r"\b(?:n?([tf]) ?([pn])s?|(t(?=r)|f(?=a))(?:rue|alse) ?(p(?=os)|n(?=eg))[a-z]*)\b")
+
 ABBREVIATED = re.compile(r"[nrdexy][etci012]i?|[tc][nrde]")  # such as nc, r1 or metafor's n2i
 JOINED = re.compile(r"([tc])(pos|neg)|(event|death|total|mean|m|sd|time)s?([etc])")
 
@@ -127,6 +132,36 @@ def is_time(name: str) -> bool:
     return (is_amount or name.lower() in ("t1i", "t2i")) and not says(
         name, f"{MEAN} {SD} {SE} {SHARE} {EARLIER} {EVENT} median age since to"
     )
+
+
+def cell_named(name: str) -> str | None:
+    """tp for TP, True positives, n_TruePos or True +ve. None for TPR and True positive rate."""
+    signed = re.sub(r"[-−–](ve\b|\s*$)", " neg ", re.sub(r"\+(ve\b)?", " pos ", name))
+    found = CELL.findall(" ".join(tokens(re.sub(r"(?<=[TF][PN])s\b", "", signed))))
+    is_share = says(name, f"{SHARE} fraction")
+    return "".join(found[0]) if len(found) == 1 and not is_share else None
+
+
+def side_counted(name: str) -> int | None:
+    """0 for a count of the people with the condition, as Diseased is, and 1 for those without."""
+    filler = f"{FILLER} n number num total with people patient participant target"
+    if says_only(name, HEALTHY, filler) or name.casefold() in ("nn", "n0"):
+        return 1
+    if says_only(name, DISEASED, f"{filler} {NEGATION} free") or name.casefold() in ("np", "n1"):
+        return int(says(re.sub(r"(?i)\bno(\.| of\b| with\b)", "", name), f"{NEGATION} free"))
+    return None
+
+
+def is_test(name: str) -> bool:
+    """Test, Index test and Assay name are. Reference test is not."""
+    return says_only(
+        name, "test assay modality marker biomarker", "index name type id number no diagnostic imaging"
+    )
+
+
+def is_analysis(name: str) -> bool:
+    """A column that divides a review of tests into questions of their own."""
+    return says_only(name, "analysis outcome condition target", "name number no")
 
 
 def is_control(label: str) -> bool:

@@ -10,17 +10,17 @@ from ratepool.model.glmm import Model, Spread
 from ratepool.model.terms import Grouping, GroupTerm
 
 
-def arm_model(trials: Trials, design: Floats, coefficients: list[str]) -> Model:
+def arm_model(trials: Trials, design: Floats, coefficients: list[str], arms: tuple[str, str] = ARMS) -> Model:
     """With a row for each arm, and the control arms' coefficients before the treated arms'."""
     study, arm = np.divmod(np.arange(trials.events.size), 2)
     in_arm, studies = np.eye(2)[arm], Grouping("study", trials.studies, study)
-    effects = [f"{name}_Intercept" for name in ARMS]
+    effects = [f"{name}_Intercept" for name in arms]
     return Model(
         "binomial",
         trials.events.ravel(),
         trials.totals.ravel(),
         design=np.hstack([design[study] * in_arm[:, [at]] for at in range(2)]),
-        coefficients=[f"{name}_{coefficient}" for name in ARMS for coefficient in coefficients],
+        coefficients=[f"{name}_{coefficient}" for name in arms for coefficient in coefficients],
         intercept_of=[at * len(coefficients) for at in range(2) for _ in coefficients],
         offset=np.zeros(len(arm)),
         groupings=[GroupTerm(studies.name, studies.levels, study, effects, in_arm, [0, 0])],

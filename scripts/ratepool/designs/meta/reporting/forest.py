@@ -1,10 +1,11 @@
 """The forest plot, laid out in inches so that its columns fit their text."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
@@ -18,6 +19,8 @@ from ratepool.reporting.style import INK, LIGHT, WIDTH, blank_figure, wrap
 SIZE = 7.5  # points
 LINE, PADDING, GAP, MARGIN, LEAST_PLOT, SYMBOL = 0.125, 0.085, 0.13, 0.08, 2.3, 0.15  # inches
 LETTERS_PER_INCH = 14
+STUDIES_PER_PAGE = 45
+MOST_DRAWN = 225  # beyond this, one page shows the heaviest
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,7 @@ class Frame:
     axis: Axis
     marks: Mapping[str, dict[str, Any]] = field(default_factory=dict)  # the legend: a label to its look
     key: str = ""  # to the symbols
+    beside: Sequence[Axis] = ()  # of the columns that are plots, after the first
 
 
 def forest_plot(body: Sequence[Line], closing: Sequence[Line], frame: Frame) -> Figure:
@@ -43,7 +47,7 @@ def forest_plot(body: Sequence[Line], closing: Sequence[Line], frame: Frame) -> 
     lines = [header, *body, *closing]
     lefts, widths = _places(figure, lines, columns)
     width = lefts[-1] + widths[-1] + MARGIN
-    plot = [column.kind for column in columns].index("plot")
+    plot, *further = (at for at, column in enumerate(columns) if column.kind == "plot")
 
     sides = _sides(frame.axis, lefts[plot], widths[plot], width)
     key = wrap(frame.key, int(width * (LETTERS_PER_INCH + 3)))
@@ -61,10 +65,17 @@ def forest_plot(body: Sequence[Line], closing: Sequence[Line], frame: Frame) -> 
     for y, colour in ((tops[1], INK), *([(tops[1 + len(body)], LIGHT)] if closing else [])):
         rule = Line2D([MARGIN / width, 1 - MARGIN / width], [y / height] * 2, color=colour, lw=0.7)
         figure.add_artist(rule)
-    box = (lefts[plot] / width, foot / height, widths[plot] / width, (tops[1] - foot) / height)
-    axes = figure.add_axes(box, ylim=(foot, tops[1]), yticks=[])
-    forest_marks.draw(axes, frame.axis, list(zip(middles, lines, strict=True)))
+
+    def axes_of(column: int) -> Axes:
+        box = (lefts[column] / width, foot / height, widths[column] / width, (tops[1] - foot) / height)
+        return figure.add_axes(box, ylim=(foot, tops[1]), yticks=[])
+
+    axes, placed = axes_of(plot), list(zip(middles, lines, strict=True))
+    forest_marks.draw(axes, frame.axis, placed)
     _label_sides(axes, sides, frame.axis.null)
+    for at, axis in enumerate(frame.beside):
+        marks = [(y, line.beside[at]) for y, line in placed if line.beside]
+        forest_marks.draw(axes_of(further[at]), axis, marks)
     if frame.marks:
         handles = [
             Line2D([], [], lw=0.8, ms=3.5, mew=0.6, label=label, **look)
@@ -79,6 +90,25 @@ def forest_plot(body: Sequence[Line], closing: Sequence[Line], frame: Frame) -> 
     return figure
 
 
+def paginated(lines: list[Line]) -> list[list[Line]]:
+    """Even shares of the studies. A subgroup's heading stays with the study after it."""
+    positions = [
+        i - (i > 0 and lines[i - 1].kind == "heading") for i, line in enumerate(lines) if line.kind == "study"
+    ]
+    pages = -(-len(positions) // STUDIES_PER_PAGE)
+    starts = [0, *(part[0] for part in np.array_split(positions, pages)[1:])]
+    return [lines[start:end] for start, end in zip(starts, [*starts[1:], len(lines)], strict=True)]
+
+
+def as_cells(lines: Iterable[Line], columns: Sequence[Column]) -> pd.DataFrame:
+    """The plot's text, for a table."""
+    shown = [column for column in columns if column.kind in ("text", "number")]
+    return pd.DataFrame(
+        [[" ".join(line.cells[column.key].split()) for column in shown] for line in lines],
+        columns=[" ".join(column.heading.split()) for column in shown],
+    )
+
+
 def _places(figure: Figure, lines: Sequence[Line], columns: Sequence[Column]) -> tuple[Floats, Floats]:
     """Each column's left edge and width. A heading or a note may run on under the columns before the plot."""
     kinds = np.array([column.kind for column in columns])
@@ -89,7 +119,10 @@ def _places(figure: Figure, lines: Sequence[Line], columns: Sequence[Column]) ->
     plot = int(np.argmax(kinds == "plot"))
     longest = max((_width(figure, line, columns[0].key) for line in lines if line.runs_on), default=0)
     widths[0] += max(longest + GAP - (widths + gaps)[:plot].sum(), 0)
-    widths[plot] += max(LEAST_PLOT - widths[plot], WIDTH - 2 * MARGIN + GAP - (widths + gaps).sum(), 0)
+    plots = np.flatnonzero(kinds == "plot")
+    gaps[plots[:-1]] *= 2.5  # for the labels at the ends of two axes
+    spare = WIDTH - 2 * MARGIN + GAP - (widths + gaps).sum()
+    widths[plots] = max(LEAST_PLOT, widths[plots].sum() + max(spare, 0)) / len(plots)
     return MARGIN + np.cumsum(widths + gaps) - widths - gaps, widths
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ratepool.designs.meta.descriptors import symbol
+from ratepool.designs.meta.descriptors import Descriptors, symbol
 from ratepool.designs.meta.reporting.forest import Column
 from ratepool.designs.meta.reporting.forest_marks import Estimate, Line
 from ratepool.designs.meta.reporting.results import Results
@@ -27,8 +27,7 @@ def shows_shrunken(results: Results) -> bool:
 
 def columns(results: Results) -> list[Column]:
     words, trials, descriptors = results.words, results.data.trials, results.data.descriptors
-    listed = [Column("label", "Study", "text")]
-    listed += [Column(f"column_{name}", wrap(name, 14), "text") for name in descriptors.columns]
+    listed = naming_columns(descriptors)
     if trials.outcome == "prevalence":
         listed.append(Column("", "n/N"))
     elif trials.outcome != "estimates":
@@ -44,12 +43,31 @@ def columns(results: Results) -> list[Column]:
         {"observed": "Observed", "modelled": "Model"} if shows_shrunken(results) else {"observed": "Estimate"}
     )
     listed += [Column(key, f"{heading}\n({words.level} interval)") for key, heading in headings.items()]
+    return listed + bias_columns(descriptors)
+
+
+def naming_columns(descriptors: Descriptors) -> list[Column]:
+    further = [Column(f"column_{name}", wrap(name, 14), "text") for name in descriptors.columns]
+    return [Column("label", "Study", "text"), *further]
+
+
+def bias_columns(descriptors: Descriptors) -> list[Column]:
     letters = zip(descriptors.judgements, ascii_uppercase, strict=False)
-    return listed + [Column(f"bias_{name}", letter, "symbol") for name, letter in letters]
+    return [Column(f"bias_{name}", letter, "symbol") for name, letter in letters]
+
+
+def describing_cells(descriptors: Descriptors, row: Any) -> dict[str, str]:
+    """A study's cells in those columns, from its row in the table of studies."""
+    cells = {f"column_{name}": wrap(row[f"column_{name}"], 18) for name in descriptors.columns}
+    cells |= {f"bias_{name}": symbol(row[f"bias_{name}"]) or "" for name in descriptors.judgements}
+    return {"label": wrap(row["study"], LABEL), **cells}
 
 
 def symbol_key(results: Results) -> str:
-    judgements = results.data.descriptors.judgements
+    return bias_key(results.data.descriptors.judgements)
+
+
+def bias_key(judgements: pd.DataFrame) -> str:
     if judgements.empty:
         return ""
     domains = "; ".join(
@@ -69,11 +87,9 @@ def study_lines(results: Results) -> dict[int, Line]:
         observed = {"median": row["observed"], "lower": row["observed_lower"], "upper": row["observed_upper"]}
         shrunken = {key: row[f"shrunken_{key}"] for key in ENDS} if has_model else None
         is_known = not math.isnan(observed["median"])
-        cells = {"label": wrap(row["study"], LABEL), "weight": _weight(row["weight"]), **arms.cells(row)}
+        cells = {"weight": _weight(row["weight"]), **describing_cells(descriptors, row), **arms.cells(row)}
         cells["observed"] = fixed.estimate(observed) if is_known else "Not estimable"
         cells["modelled"] = fixed.estimate(shrunken) if shrunken else ""
-        cells |= {f"column_{name}": wrap(row[f"column_{name}"], 18) for name in descriptors.columns}
-        cells |= {f"bias_{name}": symbol(row[f"bias_{name}"]) or "" for name in descriptors.judgements}
         is_corrected = row["zero_cell"] and results.words.measure.is_ratio
         seen = ends(observed) if is_known else None
         lines[at] = Line(

@@ -31,6 +31,7 @@ class Line:
     observed: Estimate | None = None
     weight: float = 0.0  # as a share of the heaviest study's
     corrected: bool = False
+    beside: Sequence[Line] = ()  # its marks in a frame's further plots
 
     @property
     def font_weight(self) -> str:
@@ -47,6 +48,7 @@ class Axis:
     limits: tuple[float, float]
     sides: tuple[str, str] | None  # what lies left and right of no effect
     pooled: float | None  # where the dashed line goes
+    steps: int | None = None  # equal ones between its ticks, on an axis too narrow for the usual number
 
     @classmethod
     def around(
@@ -98,6 +100,8 @@ def draw(axes: Axes, axis: Axis, lines: list[tuple[float, Line]]) -> None:
     axes.patch.set_visible(False)
     axes.tick_params(labelsize=7)
     measure_ticks(axes.xaxis, axis.measure, most=5 if axis.measure.is_ratio else 7)
+    if axis.steps:
+        axes.set_xticks(np.linspace(*axis.limits, axis.steps + 1))
     if axis.null is not None:
         axes.axvline(axis.null, color=GREY, lw=0.7, zorder=0)
     if axis.pooled is not None:

@@ -4,11 +4,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-import numpy as np
-import pandas as pd
-
 from ratepool.designs.meta.reporting import forest_lines
-from ratepool.designs.meta.reporting.forest import Column, Frame, forest_plot
+from ratepool.designs.meta.reporting.forest import (
+    MOST_DRAWN,
+    STUDIES_PER_PAGE,
+    Column,
+    Frame,
+    as_cells,
+    forest_plot,
+    paginated,
+)
 from ratepool.designs.meta.reporting.forest_marks import Axis, Line, legend
 from ratepool.designs.meta.reporting.results import Results
 from ratepool.designs.meta.reporting.templates import prose
@@ -18,8 +23,6 @@ from ratepool.reporting.report import Listing, Plot, Section
 from ratepool.reporting.style import wrap
 
 PROSE = prose("forest")
-STUDIES_PER_PAGE = 45
-MOST_DRAWN = 225  # beyond this, one page shows the heaviest
 
 
 def forest_section(results: Results) -> Section:
@@ -32,7 +35,7 @@ def forest_section(results: Results) -> Section:
     columns, key = forest_lines.columns(results), forest_lines.symbol_key(results)
     frame = Frame(columns, _axis(results, [*lines, *closing]), legend(lines), key)
 
-    pages = _pages(lines, -(-len(drawn) // STUDIES_PER_PAGE))
+    pages = paginated(lines)
     blocks: list[str | Plot | Listing] = [
         Plot(
             "forest" if number == 1 else f"forest_{number}",
@@ -47,11 +50,7 @@ def forest_section(results: Results) -> Section:
     if "subgroups" in results.tables:
         blocks.append(PROSE.subgroups(results))
     if len(table) > STUDIES_PER_PAGE:
-        shown = [column for column in columns if column.kind in ("text", "number")]
-        cells = pd.DataFrame(
-            [[" ".join(line.cells[column.key].split()) for column in shown] for line in every.values()],
-            columns=[" ".join(column.heading.split()) for column in shown],
-        )
+        cells = as_cells(every.values(), columns)
         blocks.append(Listing(cells, f"Each study's {words.measure.words}.", "studies", True))
     return Section("The studies" if len(table) > 1 else "The study", blocks)
 
@@ -99,12 +98,3 @@ def _finding(results: Results, drawn: int) -> str:
         shrunken = [results.fixed.number(each) for each in table["shrunken_median"].agg(["min", "max"])]
     extremes = [numbers.percent(each, digits=2) for each in observed.agg(["min", "max"])]
     return PROSE.finding(results, counts, extremes, shrunken, drawn)
-
-
-def _pages(lines: list[Line], pages: int) -> list[list[Line]]:
-    """Even shares of the studies. A subgroup's heading stays with the study after it."""
-    positions = [
-        i - (i > 0 and lines[i - 1].kind == "heading") for i, line in enumerate(lines) if line.kind == "study"
-    ]
-    starts = [0, *(part[0] for part in np.array_split(positions, pages)[1:])]
-    return [lines[start:end] for start, end in zip(starts, [*starts[1:], len(lines)], strict=True)]

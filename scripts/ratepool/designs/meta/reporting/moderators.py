@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ratepool.arrays import Floats
+from ratepool.arrays import Floats, Mask
 from ratepool.designs.meta.reporting.omnibus import tail_probability
 from ratepool.designs.meta.reporting.population import effect_coefficients
 from ratepool.designs.meta.reporting.scale import Scale, ratio
@@ -70,11 +70,22 @@ class Moderators:
             return list(column.cat.categories)
         return sorted(column.unique()) if column.nunique() == 2 else []
 
+    def compared(self, name: str) -> list[Value]:
+        """The values to set against each other."""
+        return self.levels(name) or _quartiles(self.predictors[name])
+
+    def owns(self, name: str) -> Mask:
+        """The coefficients through which a moderator acts."""
+        column = self.predictors[name]
+        ends = self.levels(name) or [column.min(), column.median(), column.max()]
+        moved = np.array([self.rows({name: value}).mean(axis=0) for value in ends])
+        return ~np.isclose(moved, moved[0], rtol=1e-12, atol=0).all(axis=0)
+
     def tables(self, posterior: xr.Dataset, scale: Scale, interval: float) -> dict[str, pd.DataFrame]:
         b = effect_coefficients(posterior)
         found: dict[str, list[pd.DataFrame]] = {"levels": [], "curves": [], "contrasts": [], "tests": []}
         for name, column in self.predictors.items():
-            values = self.levels(name) or _quartiles(column)
+            values = self.compared(name)
             effects, written = self._effects(b, name, values), [self.written(name, each) for each in values]
             if self.levels(name):
                 table = _summaries(written, scale.of(effects), interval, "level")
@@ -102,10 +113,7 @@ class Moderators:
 
     def _test(self, b: Floats, name: str) -> pd.DataFrame:
         """Whether any of a moderator's coefficients is away from zero."""
-        column = self.predictors[name]
-        ends = self.levels(name) or [column.min(), column.median(), column.max()]
-        moved = np.array([self.rows({name: value}).mean(axis=0) for value in ends])
-        is_own = ~np.isclose(moved, moved[0], rtol=1e-12, atol=0).all(axis=0)
+        is_own = self.owns(name)
         draws = b[..., is_own].reshape(-1, is_own.sum())
         return pd.DataFrame({"df": [is_own.sum()], "tail_probability": tail_probability(draws)})
 

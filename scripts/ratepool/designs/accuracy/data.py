@@ -1,0 +1,145 @@
+"""An accuracy analysis's settings and file to its model, or to every problem with them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ratepool.arrays import Floats
+from ratepool.designs.accuracy.bivariate import as_arms, bivariate_model, with_priors
+from ratepool.designs.accuracy.counts import CELLS, SIDES, read_counts
+from ratepool.designs.accuracy.settings import MEASURES, Settings
+from ratepool.designs.meta.descriptors import MOST_SUBGROUPS, Descriptors, describe
+from ratepool.designs.meta.source import MetaSource
+from ratepool.designs.meta.studies import Studies
+from ratepool.formula import identify
+from ratepool.formula.chosen import at_problems
+from ratepool.formula.design import encode, listed_levels
+from ratepool.formula.encoder import Encoder
+from ratepool.formula.levels import read_factor
+from ratepool.formula.parse import Terms, parse_terms
+from ratepool.formula.syntax import column_node
+from ratepool.model.glmm import Model
+from ratepool.problems import InputError, raise_if_any
+from ratepool.reading.spelling import fold
+from ratepool.reading.table import Table
+
+
+@dataclass(frozen=True)
+class Data:
+    model_input: Model
+    counts: pd.DataFrame  # study, label, tp, fp, fn and tn
+    rows: pd.DataFrame  # the values in use, by label
+    notes: list[str]
+    predictors: pd.DataFrame
+    encoder: Encoder
+    descriptors: Descriptors
+    by: str | None  # the predictor whose levels each get a summary point
+    compares_tests: bool  # so that an average over those levels would describe nothing
+
+
+def load(settings: Settings) -> Data:
+    table, counts = read_counts(settings, _terms(settings.moderators).predictors)
+    dividers = _levels_of_dividers(table, settings)
+    terms = _terms(" + ".join([*(column_node(name).text for name in dividers), settings.moderators or "1"]))
+    predictors, encoder = encode(terms, table, {**settings.factors, **dividers})
+    descriptors = _describe(table, counts, settings)
+    table.raise_problems()
+
+    design = encoder.matrix(predictors)
+    problems = at_problems(settings.at, encoder, predictors, "moderator")
+    if settings.test in settings.at:
+        problems.append(f"at: every {settings.test} has its own summary point. For one alone, use 'select'.")
+    if not settings.prior_only:
+        problems += [f"{table.place}: {text}" for text in _unfit(counts, predictors, encoder, settings)]
+    try:
+        model = bivariate_model(counts, design, encoder.coefficients)
+        model = with_priors(model, design, settings.priors, settings.prior_only)
+    except InputError as error:
+        problems += error.problems
+    raise_if_any(problems)
+
+    counts = counts.astype(dict.fromkeys(CELLS, int))
+    rows = pd.concat([predictors, counts[CELLS]], axis=1).set_axis(list(counts["label"]))
+    by = next(iter(dividers), _only_factor(encoder))
+    notes = list(dict.fromkeys(table.notes))
+    return Data(model, counts, rows, notes, predictors, encoder, descriptors, by, settings.test in dividers)
+
+
+def _terms(text: str | None) -> Terms:
+    terms = parse_terms(text or "1", key="moderators")
+    if terms.groupings or terms.offsets or not terms.has_intercept:
+        raise InputError("moderators: give predictors alone, with no random effect, offset, 0 + or - 1.")
+    return terms
+
+
+def _levels_of_dividers(table: Table, settings: Settings) -> dict[str, list[str]]:
+    """Tests and subgroups are categories even where they are numbers. One alone needs no term."""
+    found = {}
+    for column in settings.dividers:
+        levels = list(read_factor(table.snapshot(), column, None).categories)
+        if len(levels) > MOST_SUBGROUPS:
+            raise InputError(
+                *table.problems,
+                f"{table.place}: '{column}' has {len(levels):,} values, and at most {MOST_SUBGROUPS} can be "
+                "compared. Analyse them apart with 'each', or give a measurement as one of the 'moderators'.",
+            )
+        if len(levels) > 1:
+            found[column] = list(listed_levels(settings.factors, column) or levels)
+        else:
+            table.notes.append(f"Every row has the same {column}, so there is nothing to compare by it.")
+    return found
+
+
+def _only_factor(encoder: Encoder) -> str | None:
+    factors = [name for name, levels in encoder.column_levels.items() if len(levels) <= MOST_SUBGROUPS]
+    return factors[0] if factors and len(encoder.terms.predictors) == 1 else None
+
+
+def _describe(table: Table, counts: pd.DataFrame, settings: Settings) -> Descriptors:
+    forest = settings.forest
+    if fold(forest.order) in MEASURES:  # which the file need not have as a column
+        forest = forest.model_copy(update={"order": "file"})
+    return describe(Studies(table, as_arms(counts)), MetaSource.model_construct(forest=forest))
+
+
+def _unfit(
+    counts: pd.DataFrame, predictors: pd.DataFrame, encoder: Encoder, settings: Settings
+) -> Iterator[str]:
+    """What would leave a sensitivity or a specificity to the priors alone."""
+    design, cells = encoder.matrix(predictors), settings.cells.model_dump()
+    if causes := _confounded(design, encoder):
+        yield from causes
+        return
+    for (side, keys), (right, wrong), measure in zip(
+        SIDES.items(), reversed(SIDES.values()), MEASURES, strict=True
+    ):
+        has_people = (counts[list(keys)].sum(axis=1) > 0).to_numpy()
+        absent = [
+            f"{name} is '{level}'"
+            for name, levels in encoder.column_levels.items()
+            for level in levels
+            if not has_people[predictors[name] == level].any()
+        ]
+        if not has_people.any():
+            yield (
+                f"no study has people {side} the condition, so there is no {measure}. Pool the other "
+                f"proportion with model: meta and prevalence: {{events: {cells[right]}, "
+                f"total: {cells[right]} + {cells[wrong]}}}"
+            )
+        elif absent:
+            yield (
+                f"no study has people {side} the condition where {' or '.join(absent)}, so that {measure} "
+                "is unknown. Leave those rows out with 'select'."
+            )
+        else:
+            for cause in _confounded(design[has_people], encoder):
+                yield f"Among the studies that have people {side} the condition: {cause}"
+
+
+def _confounded(design: Floats, encoder: Encoder) -> list[str]:
+    """Every coefficient must be told apart by the moderators' values, whatever its prior."""
+    ones, every = np.ones(len(design)), np.ones(design.shape[1], bool)
+    flaws = identify.flaws(design, encoder.coefficients, ones, 2 * ones, every, row_word="study")
+    return [flaw.cause.replace(", or set proper priors with this line:", ".") for flaw in flaws]

@@ -1,0 +1,139 @@
+"""The paired forest plots of sensitivity and specificity."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ratepool.designs.accuracy.counts import CELLS
+from ratepool.designs.accuracy.reporting.points import Point
+from ratepool.designs.accuracy.reporting.results import PERCENT, Results
+from ratepool.designs.accuracy.reporting.words import prose
+from ratepool.designs.accuracy.settings import MEASURES
+from ratepool.designs.meta.reporting import forest, forest_lines
+from ratepool.designs.meta.reporting.forest import Column, Frame
+from ratepool.designs.meta.reporting.forest_marks import Axis, Line
+from ratepool.designs.meta.reporting.words import studies
+from ratepool.reading.spelling import fold
+from ratepool.reporting import numbers
+from ratepool.reporting.report import Listing, Plot, Section
+from ratepool.reporting.style import wrap
+
+PROSE = prose("studies")
+
+
+def forest_section(results: Results) -> Section:
+    table, descriptors = results.tables["studies"], results.data.descriptors
+    sizes = table[CELLS].sum(axis=1)
+    every = drawn = {at: _study(results, table.loc[at]) for at in _order(results)}
+    if len(table) > forest.MOST_DRAWN:
+        largest = sizes.groupby(table["group"]).nlargest(
+            max(1, forest.STUDIES_PER_PAGE // len(results.groups))
+        )
+        drawn = {at: line for at, line in every.items() if at in largest.index.levels[-1]}
+    lines = list(_arranged(results, drawn))
+    whole = results.summaries[0]
+    closing = [] if whole.key or not results.varies else list(_summary(results, whole))
+    first, second = (_axis([*lines, *closing], measure) for measure in MEASURES)
+    columns = _columns(results)
+    frame = Frame(columns, first, key=forest_lines.bias_key(descriptors.judgements), beside=[second])
+
+    pages = forest.paginated(lines)
+    blocks: list[str | Plot | Listing] = [
+        Plot(
+            "forest" if number == 1 else f"forest_{number}",
+            partial(forest.forest_plot, page, closing, frame),
+            "Paired forest plots of each study's sensitivity and specificity.",
+            PROSE.forest(results, table, len(drawn), number, len(pages)),
+        )
+        for number, page in enumerate(pages, 1)
+    ]
+    if len(table) > forest.STUDIES_PER_PAGE:
+        cells = forest.as_cells(every.values(), columns)
+        if results.data.by:
+            cells.insert(1, results.data.by, table["group"][list(every)].to_numpy(), allow_duplicates=True)
+        blocks.append(Listing(cells, "Each study's sensitivity and specificity.", "studies", True))
+    return Section("The studies" if results.varies else "The study", blocks)
+
+
+def _columns(results: Results) -> list[Column]:
+    descriptors, level = results.data.descriptors, numbers.level(results.settings.interval)
+    return [
+        *forest_lines.naming_columns(descriptors),
+        *(Column(key, key.upper()) for key in CELLS),
+        *(Column(measure, f"{measure.capitalize()}, %\n({level} interval)") for measure in MEASURES),
+        *(Column(f"{measure}_plot", measure.capitalize(), "plot") for measure in MEASURES),
+        *forest_lines.bias_columns(descriptors),
+    ]
+
+
+def _study(results: Results, row: pd.Series) -> Line:
+    cells = forest_lines.describing_cells(results.data.descriptors, row)
+    cells |= {key: numbers.count(row[key]) for key in CELLS}
+    if results.settings.test and results.settings.subgroups and results.settings.subgroups in results.levels:
+        cells["label"] = wrap(
+            f"{row['study']} ({row[f'moderator_{results.settings.subgroups}']})", forest_lines.LABEL
+        )
+    marks = []
+    for measure in MEASURES:
+        ends = {"median": row[measure], "lower": row[f"{measure}_lower"], "upper": row[f"{measure}_upper"]}
+        is_known = not np.isnan(ends["median"])
+        cells[measure] = results.percent.estimate(ends) if is_known else "Not estimable"
+        marks.append(forest_lines.ends(ends) if is_known else None)
+    return Line("study", cells, None, marks[0], 0.3, beside=[Line("study", {}, None, marks[1], 0.3)])
+
+
+def _arranged(results: Results, lines: dict[int, Line]) -> Iterator[Line]:
+    for group in results.groups:
+        if group.key:
+            yield Line("heading", {"label": wrap(f"{results.data.by}: {group.key}", forest_lines.RUNNING)})
+        yield from (line for at, line in lines.items() if group.members[at])
+        if group.key and results.varies:
+            yield from _summary(results, group)
+
+
+def _summary(results: Results, point: Point) -> Iterator[Line]:
+    count = studies(results.of("totals", point)["studies"].item())
+    rows = [results.estimate(point.name(measure)) for measure in MEASURES]
+    label = f"Summary, {count}" if point.key or not results.data.by else f"All {count}"
+    yield _paired("pooled", label, rows, [results.percent.estimate(row) for row in rows])
+    if not results.has_few:
+        rows = results.of("prediction_interval", point).to_dict("records")
+        yield _paired(
+            "prediction", "Prediction interval", rows, [f"({results.percent.span(row)})" for row in rows]
+        )
+
+
+def _paired(kind: Any, label: str, rows: list[Any], texts: list[str]) -> Line:
+    first, second = map(forest_lines.ends, rows)
+    cells = {"label": label, **dict(zip(MEASURES, texts, strict=True))}
+    return Line(kind, cells, first, beside=[Line(kind, {}, second)])
+
+
+def _axis(lines: list[Line], measure: str) -> Axis:
+    """From zero, unless all the studies and summaries lie well above it."""
+    marked = lines if measure == MEASURES[0] else [line.beside[0] for line in lines if line.beside]
+    drawn = np.array([each for line in marked for each in (line.observed, line.modelled) if each])
+    lowest = min(drawn[:, 0].min(), np.quantile(drawn[:, 1], 0.1))
+    return Axis(
+        PERCENT.measure, (next((low for low in (0.9, 0.8, 0.5) if low < lowest), 0), 1), None, None, steps=2
+    )
+
+
+def _order(results: Results) -> pd.Index:
+    table, descriptors, order = (
+        results.tables["studies"],
+        results.data.descriptors,
+        results.settings.forest.order,
+    )
+    added = table[CELLS] + 0.5
+    keys: Any = {
+        "file": table.index,
+        "name": table["study"].str.casefold(),
+        "year": descriptors.years,
+        "effect": -added["tp"] * added["tn"] / (added["fp"] * added["fn"]),
+        "weight": -added.sum(axis=1),
+    }.get(order, -table[fold(order)] if fold(order) in MEASURES else descriptors.order)
+    return pd.Series(keys, table.index).sort_values(kind="stable").index

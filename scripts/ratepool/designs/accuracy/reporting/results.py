@@ -1,0 +1,217 @@
+"""Every table of an accuracy analysis, from its data and its draws."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from ratepool.arrays import Floats
+from ratepool.designs.accuracy.data import Data
+from ratepool.designs.accuracy.reporting import consequences, points, roc, studies
+from ratepool.designs.accuracy.reporting.points import Comparison, Point
+from ratepool.designs.accuracy.settings import MEASURES, Settings
+from ratepool.designs.meta.measures import Measure
+from ratepool.designs.meta.reporting.moderators import Moderators, stated_values
+from ratepool.designs.meta.reporting.omnibus import tail_probability
+from ratepool.designs.meta.reporting.scale import Fixed
+from ratepool.fitting.posterior import parameters, with_effects
+from ratepool.reporting import numbers
+from ratepool.reporting.estimand import Estimand
+from ratepool.reporting.summary import quantiles, summarise
+
+PERCENT = Fixed(Measure("proportion"), 1)
+
+
+@dataclass(frozen=True)
+class Results:
+    data: Data
+    settings: Settings
+    moderators: Moderators
+    posterior: xr.Dataset
+    tables: dict[str, pd.DataFrame] = field(default_factory=dict)
+
+    @cached_property
+    def levels(self) -> dict[str, list[Point]]:
+        """By moderator, the points that are compared."""
+        names = self.moderators.names
+        return {name: points.points_of(self.moderators, name, name == self.data.by) for name in names}
+
+    @cached_property
+    def groups(self) -> list[Point]:
+        """The points that the figures draw."""
+        return self.levels[self.data.by] if self.data.by else [points.overall(self.moderators)]
+
+    @cached_property
+    def summaries(self) -> list[Point]:
+        """The groups, after the point of all the rows where that means something."""
+        has_both = self.data.by and not self.data.compares_tests
+        return [points.overall(self.moderators), *self.groups] if has_both else self.groups
+
+    @cached_property
+    def comparisons(self) -> list[Comparison]:
+        return [each for name, some in self.levels.items() for each in points.comparisons_of(name, some)]
+
+    @cached_property
+    def prevalences(self) -> list[float]:
+        """The first is that of the answer."""
+        given = self.settings.prevalence
+        if given:
+            return list(dict.fromkeys(given)) if isinstance(given, list) else [given]
+        return self.observed_prevalences or [consequences.ILLUSTRATIVE]
+
+    @cached_property
+    def observed_prevalences(self) -> list[float]:
+        return consequences.observed_prevalences(self.data.counts)
+
+    @cached_property
+    def obstacles(self) -> dict[str, roc.Obstacle | None]:
+        """By group, why it has no curve."""
+        return {it.key: roc.obstacle(self.data.counts[it.members], self.posterior) for it in self.groups}
+
+    @cached_property
+    def estimands(self) -> dict[str, Estimand]:
+        found = []
+        for point in self.summaries:
+            found += [*point.accuracy(), *point.ratios()]
+            found += consequences.predictive_values(point, self.prevalences[0])
+        found += points.variation() if self.varies else []
+        found += [each for some in self.levels.values() for point in some for each in point.accuracy()]
+        found += [each for comparison in self.comparisons for each in comparison.estimands()]
+        return {each.name: each for each in found}
+
+    @cached_property
+    def draws(self) -> dict[str, Floats]:
+        return {name: each.of(self.posterior) for name, each in self.estimands.items()}
+
+    @cached_property
+    def labels(self) -> dict[str, str]:
+        terms, model = self.data.encoder.labels[1:], self.data.model_input
+        labels = [f"Logit {measure}: {term}" for measure in MEASURES for term in ("intercept", *terms)]
+        among = ["between studies", "between a study's rows"][: len(model.groupings)]
+        labels += [f"SD of logit {measure} {where}" for where in among for measure in MEASURES]
+        labels += [f"Correlation {where}" for where in among]
+        return dict(zip(model.classes, labels, strict=True)) | {
+            name: each.label for name, each in self.estimands.items()
+        }
+
+    @property
+    def study_count(self) -> int:
+        return self.data.counts["study"].nunique()
+
+    @property
+    def varies(self) -> bool:
+        return bool(self.data.model_input.groupings)
+
+    @property
+    def has_few(self) -> bool:
+        """Too few studies to show how they vary."""
+        return self.study_count < roc.FEWEST_STUDIES
+
+    @cached_property
+    def percent(self) -> Fixed:
+        """With one decimal, or two where a summary's interval is under half a point wide."""
+        rows = [self.estimate(point.name(measure)) for point in self.summaries for measure in MEASURES]
+        is_narrow = min(row["upper"] - row["lower"] for row in rows) < 0.005
+        return Fixed(PERCENT.measure, 2) if is_narrow else PERCENT
+
+    def writer(self, name: str) -> Callable[[Any], str]:
+        estimand = self.estimands[name]
+        if estimand.scale != "rate":
+            return numbers.estimate
+        if estimand.null is None:
+            return self.percent.worded
+        return lambda row: f"{self.points_apart.estimate(row)} percentage points"
+
+    @property
+    def points_apart(self) -> Fixed:
+        return Fixed(Measure("risk_difference"), self.percent.decimals)
+
+    def worded(self, name: str) -> str:
+        return self.writer(name)(self.estimate(name))
+
+    def estimate(self, name: str) -> pd.Series:
+        return self._estimates.loc[name]
+
+    @cached_property
+    def _estimates(self) -> pd.DataFrame:
+        return self.tables["estimates"].set_index("name")
+
+    def of(self, table: str, point: Point) -> pd.DataFrame:
+        """A point's rows in a table."""
+        return self.tables[table][self.tables[table]["group"] == point.key]
+
+    def tail(self, moderator: str, measure: str = "either") -> float:
+        """The tail probability of no change with a moderator."""
+        tests = self.tables["moderator_tests"].set_index(["moderator", "measure"])
+        return tests.loc[(moderator, measure), "tail_probability"]
+
+    def differs(self, moderator: str, measure: str = "either") -> bool:
+        return self.tail(moderator, measure) < 1 - self.settings.interval
+
+
+def compute(data: Data, tree: xr.DataTree, settings: Settings) -> Results:
+    stated = stated_values(data.predictors, data.encoder, settings.at)
+    moderators, interval = Moderators(data.predictors, data.encoder, stated), settings.interval
+    results = Results(data, settings, moderators, tree["posterior"].to_dataset())
+    found: dict[str, list[pd.DataFrame]] = {
+        "parameters": [summarise(parameters(tree), results.labels, interval)],
+        "estimates": [summarise(results.draws, results.labels, interval)],
+    }
+    if not settings.prior_only:
+        found["studies"] = [studies.study_table(data, with_effects(tree), interval)]
+    for point in results.summaries:
+        for name, table in _of_point(results, point):
+            table.insert(0, "group", point.key)
+            found.setdefault(name, []).append(table)
+    for moderator in moderators.names:
+        for name, table in _of_moderator(results, moderator):
+            table.insert(0, "moderator", moderator)
+            found.setdefault(name, []).append(table)
+    results.tables.update({name: pd.concat(some, ignore_index=True) for name, some in found.items()})
+    return results
+
+
+def _of_point(results: Results, point: Point) -> Iterator[tuple[str, pd.DataFrame]]:
+    settings, posterior, interval = results.settings, results.posterior, results.settings.interval
+    log_odds, counts = point.log_odds(posterior).reshape(2, -1), results.data.counts[point.members]
+    yield "totals", pd.DataFrame([studies.totals(counts)])
+    yield "predictive_values", consequences.over_prevalence(log_odds, results.prevalences, interval)
+    scenarios = [consequences.people_tested(log_odds, each, interval) for each in sorted(results.prevalences)]
+    yield "people_tested", pd.DataFrame(scenarios)
+    yield "roc_regions", roc.region(log_odds, interval).assign(region="credible")
+    targets = {"summary": log_odds}
+    if results.varies:
+        targets["new_study"] = new = roc.new_studies(point, posterior, np.random.default_rng(settings.seed))
+        ends = quantiles(points.probability(new), interval, axis=1)
+        yield "prediction_interval", pd.DataFrame({"name": MEASURES, **ends})
+        parameters = roc.revman_parameters(point, posterior)
+        yield "revman_parameters", pd.DataFrame(parameters.items(), columns=["parameter", "value"])
+        if not results.has_few:
+            yield "roc_regions", roc.region(new, interval).assign(region="prediction")
+        if results.obstacles.get(point.key, "few") is None:
+            yield "roc_curve", roc.curve(point, counts, posterior, interval)
+    minimum = settings.minimum.model_dump()
+    if any(minimum.values()):
+        least = np.array([[minimum[measure] or 0] for measure in MEASURES])
+        chances = [np.mean((points.probability(each) >= least).all(axis=0)) for each in targets.values()]
+        limits = {f"minimum_{measure}": value for measure, value in minimum.items()}
+        yield "probabilities", pd.DataFrame({"of": list(targets), **limits, "probability": chances})
+
+
+def _of_moderator(results: Results, name: str) -> Iterator[tuple[str, pd.DataFrame]]:
+    moderators, b = results.moderators, points.coefficients(results.posterior)
+    owned = b[..., moderators.owns(name)]
+    draws = dict(zip(MEASURES, owned.reshape(2, -1, owned.shape[-1]), strict=True))
+    draws["either"] = np.hstack(list(draws.values()))
+    tests = [(measure, each.shape[1], tail_probability(each)) for measure, each in draws.items()]
+    yield "moderator_tests", pd.DataFrame(tests, columns=["measure", "df", "tail_probability"])
+    if not moderators.levels(name):
+        along = np.linspace(moderators.predictors[name].min(), moderators.predictors[name].max(), 41)
+        rows = np.array([moderators.rows({name: value}).mean(axis=0) for value in along])
+        for measure, values in zip(MEASURES, points.probability(b @ rows.T), strict=True):
+            ends = quantiles(values.reshape(-1, len(along)), results.settings.interval)
+            yield "moderator_curves", pd.DataFrame({"name": measure, "value": along, **ends})

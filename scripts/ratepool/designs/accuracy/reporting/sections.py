@@ -1,0 +1,190 @@
+"""The sections on the summary points, on people tested, on comparisons and on variation."""
+
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from ratepool.designs.accuracy.reporting import figures
+from ratepool.designs.accuracy.reporting.consequences import in_whole_people
+from ratepool.designs.accuracy.reporting.points import LOG_RATIOS, Comparison, Point
+from ratepool.designs.accuracy.reporting.results import Results
+from ratepool.designs.accuracy.reporting.words import prose
+from ratepool.designs.accuracy.settings import MEASURES
+from ratepool.designs.meta.reporting.scale import ENDS
+from ratepool.designs.meta.reporting.words import capitalised
+from ratepool.reporting import numbers
+from ratepool.reporting.report import Listing, Plot, Section
+
+PROSE, ANSWER = prose("sections"), prose("answer")
+CELL_NAMES = {
+    "tp": "True positives",
+    "fn": "False negatives",
+    "fp": "False positives",
+    "tn": "True negatives",
+}
+
+type Blocks = list[str | Plot | Listing]
+
+
+def summary_section(results: Results) -> Section:
+    rows = []
+    for point in results.summaries:
+        totals = results.of("totals", point).iloc[0]
+        row = {"Studies": numbers.count(totals["studies"])}
+        row["With / without the condition"] = (
+            f"{totals['with_condition']:,} / {totals['without_condition']:,}"
+        )
+        row |= {
+            name.replace("_", " ").capitalize(): results.worded(point.name(name))
+            for name in (*MEASURES, *LOG_RATIOS)
+        }
+        rows.append(row)
+    blocks: Blocks = [
+        Listing(_by_point(results, results.summaries, rows), PROSE.summary(results), "estimates")
+    ]
+    if "studies" in results.tables:
+        centres = {
+            point.key: [results.estimate(point.name(measure))["median"] for measure in MEASURES]
+            for point in results.groups
+        }
+        draw = partial(figures.roc_plot, results.tables, centres, results.settings.interval)
+        alt = "Sensitivity against specificity: the studies, and each summary point with its regions."
+        is_linked = len(centres) <= figures.MOST_OVERLAID and results.study_count < len(results.data.counts)
+        unplaced = results.tables["studies"][list(MEASURES)].isna().any(axis=1).sum()
+        blocks += [Plot("sroc", draw, alt, PROSE.roc(results, is_linked, unplaced)), PROSE.curves(results)]
+    return Section("How accurate is it?", blocks)
+
+
+def people_section(results: Results) -> Section:
+    table, rows = results.tables["people_tested"], []
+    for row in table.to_dict("records"):
+        cells = {"Prevalence": numbers.level(row["prevalence"])}
+        if table["tested"].nunique() > 1:
+            cells["Tested"] = numbers.count(row["tested"])
+        people = in_whole_people(row)
+        cells |= {label: whole(people[key]) for key, label in CELL_NAMES.items()}
+        for key, label in (("ppv", "Positive predictive value"), ("npv", "Negative predictive value")):
+            cells[label] = results.percent.worded({end: row[f"{key}_{end}"] for end in ENDS})
+        rows.append(cells)
+    listed = pd.DataFrame(rows)
+    if results.data.by:
+        listed.insert(
+            0, capitalised(results.data.by), table["group"].replace("", "All"), allow_duplicates=True
+        )
+    blocks: Blocks = [
+        PROSE.prevalences(results),
+        Listing(listed, PROSE.people(results, table), "people_tested"),
+    ]
+
+    drawn = results.groups if len(results.groups) <= figures.MOST_OVERLAID else results.summaries[:1]
+    first = {point.key: scenario(results, point) for point in drawn}
+    if first[drawn[0].key]["tested"] == 1000:
+        medians = {
+            key: {cell: ends["median"] for cell, ends in in_whole_people(row).items()}
+            for key, row in first.items()
+        }
+        alt = "1,000 people tested, each marked as found, missed, falsely alarmed or cleared."
+        blocks.append(
+            Plot("people_tested", partial(figures.people_plot, medians), alt, PROSE.marks(results, drawn))
+        )
+    draw = partial(
+        figures.predictive_plot, results.tables["predictive_values"], list(first), results.prevalences
+    )
+    alt = "The positive and the negative predictive value against the prevalence."
+    blocks.append(Plot("predictive_values", draw, alt, PROSE.predictive(results, drawn)))
+    return Section("What happens to the people tested?", blocks)
+
+
+def scenario(results: Results, point: Point) -> dict[str, Any]:
+    """A point's people at the prevalence of the answer."""
+    rows = results.of("people_tested", point)
+    return rows[rows["prevalence"] == results.prevalences[0]].to_dict("records")[0]
+
+
+def whole(ends: dict[str, int]) -> str:
+    return "{median:,} ({lower:,} to {upper:,})".format(**ends)
+
+
+def comparison_section(results: Results) -> Section:
+    blocks: Blocks = []
+    for number, (name, points) in enumerate(results.levels.items(), 1):
+        comparisons = [each for each in results.comparisons if each.moderator == name]
+        blocks += [ANSWER.comparison(results, name, comparisons), PROSE.tails(results, name)]
+        if name != results.data.by:
+            rows = [
+                {measure.capitalize(): results.worded(point.name(measure)) for measure in MEASURES}
+                for point in points
+            ]
+            cells = pd.DataFrame(rows)
+            cells.insert(0, capitalised(name), [point.level for point in points], allow_duplicates=True)
+            blocks.append(Listing(cells, PROSE.levels(results, name), "estimates"))
+        cells = pd.DataFrame([_comparison_cells(results, each) for each in comparisons])
+        blocks.append(Listing(cells, PROSE.differences(results), "estimates"))
+        if "studies" in results.tables and not results.moderators.levels(name):
+            curves, label = results.tables["moderator_curves"], results.data.encoder.with_unit(name, name)
+            draw = partial(
+                figures.moderator_plot,
+                results.tables["studies"],
+                curves[curves["moderator"] == name],
+                name,
+                label,
+            )
+            alt = f"Sensitivity and specificity against {name}."
+            blocks.append(Plot(f"moderator_{number}", draw, alt, PROSE.bubbles(results, name)))
+    if blocks:
+        blocks.append(PROSE.observational(results))
+    return Section(
+        "How do the tests compare?" if results.data.compares_tests else "What changes the accuracy?", blocks
+    )
+
+
+def shared_studies(results: Results, comparison: Comparison) -> int:
+    studies = results.data.counts["study"]
+    return len(set(studies[comparison.point.members]) & set(studies[comparison.against.members]))
+
+
+def _comparison_cells(results: Results, comparison: Comparison) -> dict[str, str]:
+    cells = {"Comparison": f"{comparison.point.level} vs {comparison.against.level}"}
+    if results.data.compares_tests and comparison.moderator == results.data.by:
+        cells["Studies of both"] = numbers.count(shared_studies(results, comparison))
+    for measure in MEASURES:
+        difference = results.estimate(comparison.name(f"{measure}_difference"))
+        cells[f"Difference in {measure}"] = results.points_apart.estimate(difference)
+    for name in (*MEASURES, "diagnostic_odds_ratio"):
+        cells[f"Relative {name.replace('_', ' ')}"] = results.worded(comparison.name(f"relative_{name}"))
+    return cells
+
+
+def variation_section(results: Results) -> Section:
+    if not results.varies:
+        return Section("", [])
+    rows = [
+        {
+            row["name"].capitalize(): results.percent.span(row, "%")
+            for row in results.of("prediction_interval", point).to_dict("records")
+        }
+        for point in results.summaries
+    ]
+    listing = Listing(
+        _by_point(results, results.summaries, rows), PROSE.new_study(results), "prediction_interval"
+    )
+    return Section("How much do the studies differ?", [listing, PROSE.variation(results)])
+
+
+def parameter_section(results: Results) -> Section:
+    table = results.tables["parameters"]
+    heading = f"Median ({numbers.level(results.settings.interval)} interval)"
+    cells = pd.DataFrame(
+        {"Parameter": table["label"], heading: map(numbers.estimate, table.to_dict("records"))}
+    )
+    return Section("The model's parameters", [Listing(cells, PROSE.parameters(results), "parameters")])
+
+
+def _by_point(results: Results, points: list[Point], rows: list[dict[str, str]]) -> pd.DataFrame:
+    """A column for each of a few points, and otherwise a row for each."""
+    names = [point.key or ("All" if results.data.by else "Estimate") for point in points]
+    table = pd.DataFrame(rows, names)
+    if len(points) <= figures.MOST_OVERLAID:
+        return table.T.reset_index(names="Quantity", allow_duplicates=True)
+    return table.reset_index(names=capitalised(str(results.data.by)), allow_duplicates=True)

@@ -1,0 +1,109 @@
+"""The layout proposed for a meta-analysis of diagnostic accuracy: a two-by-two table in each row."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from ratepool.problems import InputError
+from ratepool.project import vocabulary as words
+from ratepool.project.leftovers import unused
+from ratepool.project.proposal import Proposal
+from ratepool.project.roles import Profile
+from ratepool.project.studies import study_columns
+
+NAMES = {"tp": "true positives", "fp": "false positives", "fn": "false negatives", "tn": "true negatives"}
+SIDES = (("tp", "fn", "sens sensitivity se sn"), ("tn", "fp", "spec specificity sp"))
+MOST_COMPARED = 6  # more tests than this are seldom rivals for one job
+SEVERAL = "Which test's columns are to be analysed? To compare tests, give a study one row for each."
+
+
+def two_by_two(columns: list[Profile]) -> Proposal | None:
+    """From all four cells or else, for each side, from its size with one cell or with its accuracy."""
+    proposal, cells, used = Proposal({"model": "accuracy", "study": None}), {}, list[Profile]()
+    for side, (right, wrong, measure) in enumerate(SIDES):
+        found = {key: [one for one in columns if _is_cell(one, key)] for key in (right, wrong)}
+        sizes = [one for one in columns if one.is_whole and words.side_counted(one.name) == side]
+        shares = [
+            one for one in columns if words.says_only(one.name, measure, "pct percent") and _has_numbers(one)
+        ]
+        if all(found.values()):
+            cells |= {
+                key: proposal.one_of([one.name for one in some], SEVERAL) for key, some in found.items()
+            }
+        elif len(sizes) == 1 and len(given := [*found[right], *found[wrong]]) == 1:
+            known, rest = (right, wrong) if found[right] else (wrong, right)
+            cells |= {known: given[0].name, rest: f"{sizes[0].term} - {given[0].term}"}
+        elif len(sizes) == len(shares) == 1:
+            per = " / 100" if np.nanmax(shares[0].decimals) > 1 else ""
+            count = f"round({shares[0].term} * {sizes[0].term}{per})"
+            cells |= {right: count, wrong: f"{sizes[0].term} - {count}"}
+        else:
+            return None
+        used += [*found[right], *found[wrong], *sizes]
+    proposal.keys["cells"] = {key: cells[key] for key in NAMES}
+    if not proposal.questions:
+        said = ", ".join(f"the {NAMES[key]} are '{cells[key]}'" for key in NAMES)
+        proposal.assumptions.append(f"Each row is a study of a diagnostic test: {said}.")
+    _name_rows([one for one in columns if one not in used and not one.says(words.OF_ACCURACY)], proposal)
+    return proposal
+
+
+def _has_numbers(column: Profile) -> bool:
+    return bool(np.isfinite(column.decimals).any())
+
+
+def _is_cell(column: Profile, key: str) -> bool:
+    """A column of blanks counts too, so that the check of the data can say what is wrong with it."""
+    is_percentage = re.search(r"(?i)\bn\b", column.name) is None and "%" in column.name
+    is_counted = column.is_numeric or column.column.missing.all() or len(words.tokens(column.name)) == 1
+    return words.cell_named(column.name) == key and is_counted and not is_percentage
+
+
+def _name_rows(columns: list[Profile], proposal: Proposal) -> None:
+    """The studies and, where they have several rows, what tells those apart."""
+    if not columns:
+        raise InputError("The file has the results of studies. Add a column that names each study.")
+    tests = [one for one in columns if one.levels > 1 and words.is_test(one.name)]
+    others = [one for one in columns if one not in tests]
+    study = (
+        study_columns(others, rows_each=1)
+        or [one for one in others if words.says_only(one.name, "name id")][:1]
+    )
+    names = [one.name for one in study]
+    question = "Which column names the studies? It can be several, as in [author, year]."
+    proposal.keys["study"] = (
+        names if names[1:] else proposal.one_of(names or [one.name for one in columns], question)
+    )
+
+    used = list(study)
+    for column in [
+        one for one in others if one.levels > 1 and one not in study and words.is_analysis(one.name)
+    ][:1]:
+        proposal.keys["each"] = column.name
+        proposal.assumptions.append(f"Each value of '{column.name}' is analysed by itself.")
+        used.append(column)
+    if study and not tests and _repeats(used):
+        tests = [one for one in others if one not in used and not _repeats([*used, one])]
+        question = "Which column names the tests in a study's rows? If they are subgroups, put that for test."
+        proposal.keys["test"] = proposal.ask([one.name for one in tests], question)
+    elif tests:
+        test = min(tests, key=lambda one: (bool(study) and _repeats([*used, one]), one.is_numeric))
+        if test.levels > MOST_COMPARED and "each" not in proposal.keys:
+            proposal.keys["each"] = test.name
+            proposal.assumptions.append(
+                f"Each value of '{test.name}' is analysed by itself. To compare some, select them, and put "
+                "test in place of each."
+            )
+        else:
+            proposal.keys["test"] = test.name
+            proposal.assumptions.append(
+                f"'{test.name}' names tests for one condition, which are compared. To analyse them apart, "
+                "put each in place of test."
+            )
+        used.append(test)
+    proposal.assumptions += unused(columns, used, "subgroups or moderators")
+
+
+def _repeats(columns: list[Profile]) -> bool:
+    return bool(pd.DataFrame([one.column.codes for one in columns]).T.duplicated().any())
