@@ -54,9 +54,8 @@ def _has_numbers(column: Profile) -> bool:
 
 
 def _is_cell(column: Profile, key: str) -> bool:
-    """A column of blanks counts too, so that the check of the data can say what is wrong with it."""
-    is_percentage = re.search(r"(?i)\bn\b", column.name) is None and "%" in column.name
-    is_counted = column.is_numeric or column.column.missing.all() or len(words.tokens(column.name)) == 1
+    is_percentage = "%" in column.name and not re.search(r"(?i)\bn\b", column.name)
+    is_counted = not np.isnan(column.values).all()
     return words.cell_named(column.name) == key and is_counted and not is_percentage
 
 
@@ -64,45 +63,48 @@ def _name_rows(columns: list[Profile], proposal: Proposal) -> None:
     """The studies and, where they have several rows, what tells those apart."""
     if not columns:
         raise InputError("The file has the results of studies. Add a column that names each study.")
-    tests = [one for one in columns if one.levels > 1 and words.is_test(one.name)]
-    others = [one for one in columns if one not in tests]
-    study = (
-        study_columns(others, rows_each=1)
-        or [one for one in others if words.says_only(one.name, "name id")][:1]
-    )
-    names = [one.name for one in study]
+    varying = [one for one in columns if one.levels > 1]
+    tests = [one for one in varying if words.is_test(one.name)]
+    analyses = [one for one in varying if words.is_analysis(one.name)]
+    others = [one for one in columns if one not in (*tests, *analyses)]
+    study = study_columns(others, rows_each=1)
+    study = study or [one for one in others if words.says_only(one.name, "name id")][:1]
+    names = [one.name for one in study or columns]
     question = "Which column names the studies? It can be several, as in [author, year]."
-    proposal.keys["study"] = (
-        names if names[1:] else proposal.one_of(names or [one.name for one in columns], question)
-    )
+    proposal.keys["study"] = names if study[1:] else proposal.one_of(names, question)
 
-    used = list(study)
-    for column in [
-        one for one in others if one.levels > 1 and one not in study and words.is_analysis(one.name)
-    ][:1]:
-        proposal.keys["each"] = column.name
-        proposal.assumptions.append(f"Each value of '{column.name}' is analysed by itself.")
-        used.append(column)
-    if study and not tests and _repeats(used):
-        tests = [one for one in others if one not in used and not _repeats([*used, one])]
-        question = "Which column names the tests in a study's rows? If they are subgroups, put that for test."
-        proposal.keys["test"] = proposal.ask([one.name for one in tests], question)
-    elif tests:
-        test = min(tests, key=lambda one: (bool(study) and _repeats([*used, one]), one.is_numeric))
-        if test.levels > MOST_COMPARED and "each" not in proposal.keys:
-            proposal.keys["each"] = test.name
-            proposal.assumptions.append(
-                f"Each value of '{test.name}' is analysed by itself. To compare some, select them, and put "
-                "test in place of each."
-            )
-        else:
-            proposal.keys["test"] = test.name
-            proposal.assumptions.append(
-                f"'{test.name}' names tests for one condition, which are compared. To analyse them apart, "
-                "put each in place of test."
-            )
-        used.append(test)
+    used = [*study]
+    if analyses:
+        used.append(_most_telling(analyses))
+        proposal.keys["each"] = used[-1].name
+        proposal.assumptions.append(f"Each value of '{used[-1].name}' is analysed by itself.")
+    if tests:
+        used.append(_most_telling(tests))
+        _compare(used[-1], "test", proposal)
+    elif study and _repeats(used):
+        telling = [one for one in varying if one.levels < one.rows and not _repeats([*used, one])]
+        if len(telling) == 1:
+            _compare(telling[0], "test" if telling[0].says(words.OF_A_TEST) else "subgroups", proposal)
+        elif telling:
+            question = "Which column names a study's tests? If they are subgroups, put that for test."
+            proposal.keys["test"] = proposal.ask([one.name for one in telling], question)
+        used += telling
     proposal.assumptions += unused(columns, used, "subgroups or moderators")
+
+
+def _most_telling(columns: list[Profile]) -> Profile:
+    """That with most values, and a name before a number."""
+    return max(columns, key=lambda one: (one.levels, not one.is_numeric))
+
+
+def _compare(column: Profile, key: str, proposal: Proposal) -> None:
+    if column.levels > MOST_COMPARED and "each" not in proposal.keys:
+        proposal.keys["each"] = column.name
+        said = f"are analysed apart. To compare some, select them, and put {key} in place of each"
+    else:
+        proposal.keys[key] = column.name
+        said = f"are compared. To analyse them apart, put each in place of {key}"
+    proposal.assumptions.append(f"The values of '{column.name}' {said}.")
 
 
 def _repeats(columns: list[Profile]) -> bool:

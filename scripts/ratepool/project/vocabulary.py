@@ -64,6 +64,7 @@ PHRASES = {
 
 DISEASED = "diseased disease dis case ill sick infected affected condition"
 HEALTHY = "healthy nondiseased nondisease nondis noncase unaffected uninfected control"
+OF_A_TEST = "test assay threshold cutoff cut reader method technique device kit index"
 OF_ACCURACY = "sensitivity sens specificity spec ppv npv dor lr plr nlr auc ci"
 CELL = re.compile(r"\b(?:n?([tf]) ?([pn])s?|(t(?=r)|f(?=a))(?:rue|alse) ?(p(?=os)|n(?=eg))[a-z]*)\b")
 

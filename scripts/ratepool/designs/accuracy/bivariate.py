@@ -19,6 +19,9 @@ from ratepool.model.glmm import Model, Spread
 from ratepool.model.terms import Grouping
 
 SD_PRIOR = "student_t(3, 0, 1)"
+# A few paired studies cannot rule out a zero here, which would claim that two tests differ by just as much
+# in every study. The posterior also narrows so sharply towards zero that the sampler would diverge.
+RESULT_SD_PRIOR = "lognormal(-1, 0.7)"
 CHANGE_SCALE = 5  # of the prior on the log odds, across a moderator's two values or across two of its SDs
 
 
@@ -47,6 +50,8 @@ def bivariate_model(counts: pd.DataFrame, design: Floats, coefficients: list[str
 def with_priors(model: Model, design: Floats, given: Mapping[str, str], prior_only: bool = False) -> Model:
     """A coefficient's default is proper, since a subgroup may well have no false result at all."""
     defaults = {"sd": SD_PRIOR}
+    if "sd" not in given:
+        defaults |= {name: RESULT_SD_PRIOR for term in model.groupings[1:] for name in term.sd_names}
     for name, column in zip(model.names["b"], np.tile(design, 2).T, strict=True):
         if model.classes[name] == "b" and "b" not in given:
             span = np.ptp(column) if len(np.unique(column)) == 2 else 2 * column.std()

@@ -95,11 +95,11 @@ def _without(table: Table, counts: pd.DataFrame, rows: Mask, reason: str) -> pd.
 
 
 def _labels(table: Table, studies: pd.Series, dividers: list[str]) -> pd.Series:
-    """A study's name, with what tells its rows apart."""
+    """A study's name and, if it has several rows, what tells them apart."""
     if not dividers:
         return studies
     parts = pd.Series(map(", ".join, zip(*map(table.text, dividers), strict=True)))
-    return studies + " (" + parts + ")" if studies.duplicated().any() else studies
+    return studies.mask(studies.duplicated(keep=False), studies + " (" + parts + ")")
 
 
 def _refuse_shared_columns(table: Table, cells: dict[str, str]) -> None:

@@ -26,9 +26,8 @@ def answer(results: Results, prior_warnings: Mapping[str, str]) -> list[str]:
         comparisons = [each for each in results.comparisons if each.moderator == name]
         sentences.append(ANSWER.comparison(results, name, comparisons))
         if results.data.compares_tests and name == results.data.by:
-            sentences[-1] += " " + ANSWER.directness(
-                results, [shared_studies(results, each) for each in comparisons]
-            )
+            shared = [shared_studies(results, each) for each in comparisons]
+            sentences[-1] = f"{sentences[-1]} {ANSWER.directness(results, shared)}".strip()
     if told:
         people = {point.key: in_whole_people(scenario(results, point)) for point in told}
         sentences.append(ANSWER.people(results, scenario(results, told[0]), people, whole))

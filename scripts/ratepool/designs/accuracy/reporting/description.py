@@ -6,9 +6,9 @@ from ratepool.reporting.methods import written
 
 PROSE = prose("description")
 REFERENCES = {
-    "Reitsma et al. 2005": "Reitsma JB, Glas AS, Rutjes AWS, Scholten RJPM, Bossuyt PM, Zwinderman AH (2005). "
-    "Bivariate analysis of sensitivity and specificity produces informative summary measures in diagnostic "
-    "reviews. Journal of Clinical Epidemiology 58, 982–990.",
+    "Reitsma et al. 2005": "Reitsma JB, Glas AS, Rutjes AWS, Scholten RJPM, Bossuyt PM, Zwinderman AH "
+    "(2005). Bivariate analysis of sensitivity and specificity produces informative summary measures in "
+    "diagnostic reviews. Journal of Clinical Epidemiology 58, 982–990.",
     "Chu and Cole 2006": "Chu H, Cole SR (2006). Bivariate meta-analysis of sensitivity and specificity with "
     "sparse data: a generalized linear mixed model approach. Journal of Clinical Epidemiology 59, 1331–1332.",
     "Rutter and Gatsonis 2001": "Rutter CM, Gatsonis CA (2001). A hierarchical regression approach to "

@@ -169,8 +169,8 @@ def predictive_plot(table: pd.DataFrame, groups: Sequence[str], marked: Sequence
 
 def people_plot(people: Mapping[str, Mapping[str, int]]) -> Figure:
     """A mark for each of 1,000 people, by group. Those with the condition come first."""
-    figure, panels = new_figure(0.5 + 1.9 * len(people), len(people), squeeze=False)
-    column, row = np.divmod(np.arange(1000), 16)
+    figure, panels = new_figure(0.2 + 2.4 * len(people), len(people), squeeze=False)
+    column, row = np.divmod(np.arange(1000), 20)
     for axes, (group, cells) in zip(panels.flat, people.items(), strict=True):
         result = np.repeat(list(RESULTS), [cells[key] for key in RESULTS])
         for key, (label, colour, marker) in RESULTS.items():
@@ -180,11 +180,11 @@ def people_plot(people: Mapping[str, Mapping[str, int]]) -> Figure:
                 -row[own],
                 marker,
                 color=colour,
-                ms=4.6,
+                ms=5.4,
                 mew=0,
                 label=f"{cells[key]}\n{label}".replace(" (", "\n("),
             )
-        axes.set(title=wrap(group, 70), xlim=(-1, 63))
+        axes.set(title=wrap(group, 70), xlim=(-1, 50))
         axes.set_axis_off()
         axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), handletextpad=0.1, fontsize=7.5)
     return figure

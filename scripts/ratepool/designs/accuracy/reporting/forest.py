@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -36,9 +36,8 @@ def forest_section(results: Results) -> Section:
     lines = list(_arranged(results, drawn))
     whole = results.summaries[0]
     closing = [] if whole.key or not results.varies else list(_summary(results, whole))
-    first, second = (_axis([*lines, *closing], measure) for measure in MEASURES)
-    columns = _columns(results)
-    frame = Frame(columns, first, key=forest_lines.bias_key(descriptors.judgements), beside=[second])
+    axis, columns = _axis([*lines, *closing]), _columns(results)
+    frame = Frame(columns, axis, key=forest_lines.bias_key(descriptors.judgements), beside=[axis])
 
     pages = forest.paginated(lines)
     blocks: list[str | Plot | Listing] = [
@@ -80,7 +79,7 @@ def _study(results: Results, row: pd.Series) -> Line:
     for measure in MEASURES:
         ends = {"median": row[measure], "lower": row[f"{measure}_lower"], "upper": row[f"{measure}_upper"]}
         is_known = not np.isnan(ends["median"])
-        cells[measure] = results.percent.estimate(ends) if is_known else "Not estimable"
+        cells[measure] = results.percent[measure].estimate(ends) if is_known else "Not estimable"
         marks.append(forest_lines.ends(ends) if is_known else None)
     return Line("study", cells, None, marks[0], 0.3, beside=[Line("study", {}, None, marks[1], 0.3)])
 
@@ -96,30 +95,28 @@ def _arranged(results: Results, lines: dict[int, Line]) -> Iterator[Line]:
 
 def _summary(results: Results, point: Point) -> Iterator[Line]:
     count = studies(results.of("totals", point)["studies"].item())
-    rows = [results.estimate(point.name(measure)) for measure in MEASURES]
+    rows = {measure: results.estimate(point.name(measure)) for measure in MEASURES}
+    cells = {measure: results.percent[measure].estimate(row) for measure, row in rows.items()}
     label = f"Summary, {count}" if point.key or not results.data.by else f"All {count}"
-    yield _paired("pooled", label, rows, [results.percent.estimate(row) for row in rows])
+    yield _paired("pooled", {"label": label, **cells}, rows)
     if not results.has_few:
-        rows = results.of("prediction_interval", point).to_dict("records")
-        yield _paired(
-            "prediction", "Prediction interval", rows, [f"({results.percent.span(row)})" for row in rows]
-        )
+        rows = results.predicted(point)
+        cells = {measure: f"({results.percent[measure].span(row)})" for measure, row in rows.items()}
+        yield _paired("prediction", {"label": "Prediction interval", **cells}, rows)
 
 
-def _paired(kind: Any, label: str, rows: list[Any], texts: list[str]) -> Line:
-    first, second = map(forest_lines.ends, rows)
-    cells = {"label": label, **dict(zip(MEASURES, texts, strict=True))}
+def _paired(kind: Literal["pooled", "prediction"], cells: dict[str, str], rows: dict[str, Any]) -> Line:
+    first, second = map(forest_lines.ends, rows.values())
     return Line(kind, cells, first, beside=[Line(kind, {}, second)])
 
 
-def _axis(lines: list[Line], measure: str) -> Axis:
-    """From zero, unless all the studies and summaries lie well above it."""
-    marked = lines if measure == MEASURES[0] else [line.beside[0] for line in lines if line.beside]
+def _axis(lines: list[Line]) -> Axis:
+    """One for both plots. It starts from zero, unless the studies and summaries all lie well above that."""
+    marked = [*lines, *(beside for line in lines for beside in line.beside)]
     drawn = np.array([each for line in marked for each in (line.observed, line.modelled) if each])
-    lowest = min(drawn[:, 0].min(), np.quantile(drawn[:, 1], 0.1))
-    return Axis(
-        PERCENT.measure, (next((low for low in (0.9, 0.8, 0.5) if low < lowest), 0), 1), None, None, steps=2
-    )
+    lowest = min(drawn[:, 0].min(), np.quantile(drawn[:, 1], 0.05))
+    start = next((low for low in (0.9, 0.8, 0.5) if low < lowest), 0)
+    return Axis(PERCENT.measure, (start, 1), None, None, steps=2)
 
 
 def _order(results: Results) -> pd.Index:

@@ -27,6 +27,11 @@ LOG_RATIOS: dict[str, Callable[[Floats, Floats], Floats]] = {
 }
 
 
+def keyed(quantity: str, key: str) -> str:
+    """A row's name in estimates.csv."""
+    return f"{quantity}[{key}]" if key else quantity
+
+
 def probability(log_odds: Floats) -> Floats:
     return expit(np.clip(log_odds, -LARGEST_LOGIT, LARGEST_LOGIT))
 
@@ -63,7 +68,7 @@ class Point:
     members: Mask  # of the file's rows
 
     def name(self, quantity: str) -> str:
-        return f"{quantity}[{self.key}]" if self.key else quantity
+        return keyed(quantity, self.key)
 
     def log_odds(self, posterior: xr.Dataset) -> Floats:
         """Measure x chain x draw."""
@@ -97,7 +102,7 @@ class Comparison:
     against: Point
 
     def name(self, quantity: str) -> str:
-        return f"{quantity}[{self.key}]"
+        return keyed(quantity, self.key)
 
     @property
     def key(self) -> str:

@@ -1,7 +1,7 @@
 """Every table of an accuracy analysis, from its data and its draws."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -24,6 +24,7 @@ from ratepool.reporting.estimand import Estimand
 from ratepool.reporting.summary import quantiles, summarise
 
 PERCENT = Fixed(Measure("proportion"), 1)
+AMONG = ([], ["between studies"], ["(shared within a study)", "(each result's own)"])  # by number of terms
 
 
 @dataclass(frozen=True)
@@ -91,7 +92,7 @@ class Results:
     def labels(self) -> dict[str, str]:
         terms, model = self.data.encoder.labels[1:], self.data.model_input
         labels = [f"Logit {measure}: {term}" for measure in MEASURES for term in ("intercept", *terms)]
-        among = ["between studies", "between a study's rows"][: len(model.groupings)]
+        among = AMONG[len(model.groupings)]
         labels += [f"SD of logit {measure} {where}" for where in among for measure in MEASURES]
         labels += [f"Correlation {where}" for where in among]
         return dict(zip(model.classes, labels, strict=True)) | {
@@ -112,23 +113,24 @@ class Results:
         return self.study_count < roc.FEWEST_STUDIES
 
     @cached_property
-    def percent(self) -> Fixed:
-        """With one decimal, or two where a summary's interval is under half a point wide."""
-        rows = [self.estimate(point.name(measure)) for point in self.summaries for measure in MEASURES]
-        is_narrow = min(row["upper"] - row["lower"] for row in rows) < 0.005
-        return Fixed(PERCENT.measure, 2) if is_narrow else PERCENT
+    def percent(self) -> dict[str, Fixed]:
+        """By measure. It gets a second decimal where its counts fix it to within half a point."""
+        found = {}
+        for measure in MEASURES:
+            rows = [self.estimate(point.name(measure)) for point in self.summaries]
+            is_precise = any(row["upper"] < min(row["lower"] + 0.005, 0.9999) for row in rows)
+            found[measure] = replace(PERCENT, decimals=2) if is_precise else PERCENT
+        return found
+
+    def points_apart(self, measure: str) -> Fixed:
+        return replace(self.percent[measure], measure=Measure("risk_difference"))
 
     def writer(self, name: str) -> Callable[[Any], str]:
-        estimand = self.estimands[name]
-        if estimand.scale != "rate":
-            return numbers.estimate
-        if estimand.null is None:
-            return self.percent.worded
-        return lambda row: f"{self.points_apart.estimate(row)} percentage points"
-
-    @property
-    def points_apart(self) -> Fixed:
-        return Fixed(Measure("risk_difference"), self.percent.decimals)
+        quantity = name.partition("[")[0]
+        if (measure := quantity.removesuffix("_difference")) != quantity:
+            return lambda row: f"{self.points_apart(measure).estimate(row)} percentage points"
+        is_share = self.estimands[name].scale == "rate"
+        return self.percent.get(quantity, PERCENT).worded if is_share else numbers.estimate
 
     def worded(self, name: str) -> str:
         return self.writer(name)(self.estimate(name))
@@ -143,6 +145,14 @@ class Results:
     def of(self, table: str, point: Point) -> pd.DataFrame:
         """A point's rows in a table."""
         return self.tables[table][self.tables[table]["group"] == point.key]
+
+    def predicted(self, point: Point) -> dict[str, Any]:
+        """By measure, a new study's true value."""
+        return self.of("prediction_interval", point).set_index("name").to_dict("index")
+
+    def spans(self, point: Point) -> dict[str, str]:
+        """Those in words."""
+        return {name: self.percent[name].span(row, "%") for name, row in self.predicted(point).items()}
 
     def tail(self, moderator: str, measure: str = "either") -> float:
         """The tail probability of no change with a moderator."""

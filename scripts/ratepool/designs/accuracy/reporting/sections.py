@@ -8,7 +8,7 @@ import pandas as pd
 from ratepool.designs.accuracy.reporting import figures
 from ratepool.designs.accuracy.reporting.consequences import in_whole_people
 from ratepool.designs.accuracy.reporting.points import LOG_RATIOS, Comparison, Point
-from ratepool.designs.accuracy.reporting.results import Results
+from ratepool.designs.accuracy.reporting.results import PERCENT, Results
 from ratepool.designs.accuracy.reporting.words import prose
 from ratepool.designs.accuracy.settings import MEASURES
 from ratepool.designs.meta.reporting.scale import ENDS
@@ -65,7 +65,7 @@ def people_section(results: Results) -> Section:
         people = in_whole_people(row)
         cells |= {label: whole(people[key]) for key, label in CELL_NAMES.items()}
         for key, label in (("ppv", "Positive predictive value"), ("npv", "Negative predictive value")):
-            cells[label] = results.percent.worded({end: row[f"{key}_{end}"] for end in ENDS})
+            cells[label] = PERCENT.worded({end: row[f"{key}_{end}"] for end in ENDS})
         rows.append(cells)
     listed = pd.DataFrame(rows)
     if results.data.by:
@@ -150,7 +150,7 @@ def _comparison_cells(results: Results, comparison: Comparison) -> dict[str, str
         cells["Studies of both"] = numbers.count(shared_studies(results, comparison))
     for measure in MEASURES:
         difference = results.estimate(comparison.name(f"{measure}_difference"))
-        cells[f"Difference in {measure}"] = results.points_apart.estimate(difference)
+        cells[f"Difference in {measure}"] = results.points_apart(measure).estimate(difference)
     for name in (*MEASURES, "diagnostic_odds_ratio"):
         cells[f"Relative {name.replace('_', ' ')}"] = results.worded(comparison.name(f"relative_{name}"))
     return cells
@@ -159,13 +159,7 @@ def _comparison_cells(results: Results, comparison: Comparison) -> dict[str, str
 def variation_section(results: Results) -> Section:
     if not results.varies:
         return Section("", [])
-    rows = [
-        {
-            row["name"].capitalize(): results.percent.span(row, "%")
-            for row in results.of("prediction_interval", point).to_dict("records")
-        }
-        for point in results.summaries
-    ]
+    rows = [{name.capitalize(): text for name, text in results.spans(it).items()} for it in results.summaries]
     listing = Listing(
         _by_point(results, results.summaries, rows), PROSE.new_study(results), "prediction_interval"
     )

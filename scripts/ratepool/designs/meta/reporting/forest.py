@@ -46,7 +46,7 @@ def forest_plot(body: Sequence[Line], closing: Sequence[Line], frame: Frame) -> 
     header = Line("header", {column.key: column.heading for column in columns})
     lines = [header, *body, *closing]
     lefts, widths = _places(figure, lines, columns)
-    width = lefts[-1] + widths[-1] + MARGIN
+    width = lefts[-1] + widths[-1] + MARGIN + (GAP if columns[-1].kind == "plot" else 0)  # for its last tick
     plot, *further = (at for at, column in enumerate(columns) if column.kind == "plot")
 
     sides = _sides(frame.axis, lefts[plot], widths[plot], width)
