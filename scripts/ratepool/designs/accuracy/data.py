@@ -38,6 +38,16 @@ class Data:
     by: str | None  # the predictor whose levels each get a summary point
     compares_tests: bool  # so that an average over those levels would describe nothing
 
+    @property
+    def has_repeats(self) -> bool:
+        """Some study has several results."""
+        return bool(self.counts["study"].duplicated().any())
+
+    @property
+    def links_results(self) -> bool:
+        """The model gives those a shared effect."""
+        return len(self.model_input.names["cor"]) > 1
+
 
 def load(settings: Settings) -> Data:
     table, counts = read_counts(settings, _terms(settings.moderators).predictors)

@@ -24,7 +24,7 @@ from ratepool.reporting.estimand import Estimand
 from ratepool.reporting.summary import quantiles, summarise
 
 PERCENT = Fixed(Measure("proportion"), 1)
-AMONG = ([], ["between studies"], ["(shared within a study)", "(each result's own)"])  # by number of terms
+AMONG = ([], ["between studies"], ["(a study's shared part)", "(a result's own part)"])  # by pairs of SDs
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,7 @@ class Results:
     def labels(self) -> dict[str, str]:
         terms, model = self.data.encoder.labels[1:], self.data.model_input
         labels = [f"Logit {measure}: {term}" for measure in MEASURES for term in ("intercept", *terms)]
-        among = AMONG[len(model.groupings)]
+        among = AMONG[len(model.names["cor"])]
         labels += [f"SD of logit {measure} {where}" for where in among for measure in MEASURES]
         labels += [f"Correlation {where}" for where in among]
         return dict(zip(model.classes, labels, strict=True)) | {

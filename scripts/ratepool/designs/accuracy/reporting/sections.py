@@ -50,7 +50,7 @@ def summary_section(results: Results) -> Section:
         }
         draw = partial(figures.roc_plot, results.tables, centres, results.settings.interval)
         alt = "Sensitivity against specificity: the studies, and each summary point with its regions."
-        is_linked = len(centres) <= figures.MOST_OVERLAID and results.study_count < len(results.data.counts)
+        is_linked = len(centres) <= figures.MOST_OVERLAID and results.data.has_repeats
         unplaced = results.tables["studies"][list(MEASURES)].isna().any(axis=1).sum()
         blocks += [Plot("sroc", draw, alt, PROSE.roc(results, is_linked, unplaced)), PROSE.curves(results)]
     return Section("How accurate is it?", blocks)
