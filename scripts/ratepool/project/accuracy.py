@@ -61,17 +61,17 @@ def _is_cell(column: Profile, key: str) -> bool:
 
 def _name_rows(columns: list[Profile], proposal: Proposal) -> None:
     """The studies and, where they have several rows, what tells those apart."""
-    if not columns:
-        raise InputError("The file has the results of studies. Add a column that names each study.")
     varying = [one for one in columns if one.levels > 1]
     tests = [one for one in varying if words.is_test(one.name)]
     analyses = [one for one in varying if words.is_analysis(one.name)]
     others = [one for one in columns if one not in (*tests, *analyses)]
+    if not others:
+        raise InputError("The file has the results of studies. Add a column that names each study.")
     study = study_columns(others, rows_each=1)
     study = study or [one for one in others if words.says_only(one.name, "name id")][:1]
-    names = [one.name for one in study or columns]
+    names = [one.name for one in study or others]
     question = "Which column names the studies? It can be several, as in [author, year]."
-    proposal.keys["study"] = names if study[1:] else proposal.one_of(names, question)
+    proposal.keys["study"] = (names if names[1:] else names[0]) if study else proposal.ask(names, question)
 
     used = [*study]
     if analyses:

@@ -138,9 +138,9 @@ def is_time(name: str) -> bool:
 def cell_named(name: str) -> str | None:
     """tp for TP, True positives, n_TruePos or True +ve. None for TPR and True positive rate."""
     signed = re.sub(r"[-−–](ve\b|\s*$)", " neg ", re.sub(r"\+(ve\b)?", " pos ", name))
-    found = CELL.findall(" ".join(tokens(re.sub(r"(?<=[TF][PN])s\b", "", signed))))
-    is_share = says(name, f"{SHARE} fraction")
-    return "".join(found[0]) if len(found) == 1 and not is_share else None
+    spaced = " ".join(tokens(re.sub(r"(?<=[TF][PN])s\b", "", signed)))
+    found = set(map("".join, CELL.findall(spaced)))
+    return found.pop() if len(found) == 1 and not says(name, f"{SHARE} fraction") else None
 
 
 def side_counted(name: str) -> int | None:

@@ -111,7 +111,7 @@ def _refuse_shared_columns(table: Table, cells: dict[str, str]) -> None:
 
 def _refuse_respellings(table: Table, column: str) -> None:
     texts = pd.Series(table.text(column))
-    first = texts.groupby(texts.map(fold)).transform("first")
+    first = texts.groupby(texts.map(lambda text: fold(text).rstrip("."))).transform("first")
     messages = [f"is spelled '{text}' in another row. Use one spelling." for text in first]
     table.complain(texts != first, column, messages)
 

@@ -52,15 +52,17 @@ class Data:
 def load(settings: Settings) -> Data:
     table, counts = read_counts(settings, _terms(settings.moderators).predictors)
     dividers = _levels_of_dividers(table, settings)
-    terms = _terms(" + ".join([*(column_node(name).text for name in dividers), settings.moderators or "1"]))
+    moderators = (settings.moderators or "1").lstrip("~ ")
+    terms = _terms(" + ".join([*(column_node(name).text for name in dividers), moderators]))
     predictors, encoder = encode(terms, table, {**settings.factors, **dividers})
     descriptors = _describe(table, counts, settings)
     table.raise_problems()
 
     design = encoder.matrix(predictors)
     problems = at_problems(settings.at, encoder, predictors, "moderator")
-    if settings.test in settings.at:
-        problems.append(f"at: every {settings.test} has its own summary point. For one alone, use 'select'.")
+    by = next(iter(dividers), None if settings.at else _only_factor(encoder))
+    if by in settings.at:
+        problems.append(f"at: each value of '{by}' has its own summary point. For one alone, use 'select'.")
     if not settings.prior_only:
         problems += [f"{table.place}: {text}" for text in _unfit(counts, predictors, encoder, settings)]
     try:
@@ -72,7 +74,6 @@ def load(settings: Settings) -> Data:
 
     counts = counts.astype(dict.fromkeys(CELLS, int))
     rows = pd.concat([predictors, counts[CELLS]], axis=1).set_axis(list(counts["label"]))
-    by = next(iter(dividers), _only_factor(encoder))
     notes = list(dict.fromkeys(table.notes))
     return Data(model, counts, rows, notes, predictors, encoder, descriptors, by, settings.test in dividers)
 

@@ -32,7 +32,7 @@ def forest_section(results: Results) -> Section:
         largest = sizes.groupby(table["group"]).nlargest(
             max(1, forest.STUDIES_PER_PAGE // len(results.groups))
         )
-        drawn = {at: line for at, line in every.items() if at in largest.index.levels[-1]}
+        drawn = {at: line for at, line in every.items() if at in largest.index.get_level_values(-1)}
     lines = list(_arranged(results, drawn))
     whole = results.summaries[0]
     closing = [] if whole.key or not results.varies else list(_summary(results, whole))
