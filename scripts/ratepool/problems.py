@@ -11,6 +11,9 @@ class InputError(Exception):
         super().__init__("\n".join(problems))
         self.problems = problems
 
+    def __reduce__(self) -> tuple[type[InputError], tuple[str, ...]]:
+        return type(self), self.problems
+
 
 class Caution(str):
     """A note on the data that qualifies the answer, and so stands beside it."""
@@ -35,4 +38,6 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     if nearest := get_close_matches(word.casefold(), by_folded, n=1):
         return f"Did you mean '{by_folded[nearest[0]]}'?"
     listed = [f"'{name}'" for name in by_folded.values()]
+    if not listed:
+        return "There is none to choose from."
     return f"The choices are {', '.join(listed[:12])}{', ...' if len(listed) > 12 else '.'}"

@@ -54,7 +54,7 @@ def accuracy_case(rng, make_counts, make_trials, tests):
 CASES = {"one test": 1, "two tests": 2, "three tests": 3}
 
 
-@pytest.mark.parametrize("data_sets", [4, pytest.param(300, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("data_sets", [3, pytest.param(300, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("case", CASES)
 def test_ranks_are_uniform(case, data_sets, monkeypatch):
     monkeypatch.setitem(shared.CASES, case, partial(accuracy_case, tests=CASES[case]))

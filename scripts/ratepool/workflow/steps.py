@@ -3,8 +3,10 @@
 import logging
 import math
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from dataclasses import asdict
 from functools import partial
+from importlib import import_module
 from typing import Any
 
 from ratepool.kinds import KINDS
@@ -23,6 +25,20 @@ from ratepool.workflow.workers import do_parts
 # The slow imports are inside the functions, since they must follow the job's choice of BLAS threads.
 Step = Callable[[Job, Analysis, Any, int], None]
 log = logging.getLogger("ratepool")
+
+
+def import_ahead(to_fit: Collection[str], to_report: Collection[str]) -> None:
+    """What the jobs of these kinds will need. Any error is left for the job to meet and tell of."""
+    with suppress(Exception):
+        for model in to_fit:
+            KINDS[model].import_fitter()
+        for model in (*to_fit, *to_report):
+            import_module(f"ratepool.{KINDS[model].package}.data")
+            import_module("h5netcdf")
+        for model in to_report:
+            KINDS[model].import_reporting()
+            for module in ("ratepool.reporting.write", "matplotlib.backends.backend_svg"):
+                import_module(module)
 
 
 def fit(job: Job, threads: int, forced: Collection[str]) -> None:
@@ -98,6 +114,7 @@ def _report_one(job: Job, settings: Analysis, data: Any, threads: int) -> None:
         "fit_key": job.fit_key,
         "fit_seconds": float(tree.attrs["fit_seconds"]),
         "attempts": attempts(tree),
+        "notes": data.notes,
     }
     summary = _summary(job, settings, made, save_rows(data.rows, job.name))
     with publishing(job.folder, job.key) as folder:
@@ -114,6 +131,13 @@ def _summary(job: Job, settings: Analysis, made: Any, rows_file: str) -> dict[st
         "fit_key": job.fit_key,
         "rows": job.rows,
         "rows_file": rows_file,
+        **findings(made),
+    }
+
+
+def findings(made: Any) -> dict[str, Any]:
+    """What a summary keeps of a report."""
+    return {
         "verdict": asdict(made.verdict),
         "answer": made.answer,
         "alarms": made.alarms,

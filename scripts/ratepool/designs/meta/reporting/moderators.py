@@ -77,7 +77,7 @@ class Moderators:
     def owns(self, name: str) -> Mask:
         """The coefficients through which a moderator acts."""
         column = self.predictors[name]
-        ends = self.levels(name) or [column.min(), column.median(), column.max()]
+        ends = self.levels(name) or list(np.unique(column))  # a band or a piece of a spline may lie anywhere
         moved = np.array([self.rows({name: value}).mean(axis=0) for value in ends])
         return ~np.isclose(moved, moved[0], rtol=1e-12, atol=0).all(axis=0)
 
