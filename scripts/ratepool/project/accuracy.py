@@ -20,7 +20,8 @@ SEVERAL = "Which test's columns are to be analysed? To compare tests, give a stu
 
 def two_by_two(columns: list[Profile]) -> Proposal | None:
     """From all four cells or else, for each side, from its size with one cell or with its accuracy."""
-    proposal, cells, used = Proposal({"model": "accuracy", "study": None}), {}, list[Profile]()
+    proposal = Proposal({"model": "accuracy", "study": None})
+    cells, used = dict[str, str](), list[Profile]()
     for side, (right, wrong, measure) in enumerate(SIDES):
         found = {key: [one for one in columns if _is_cell(one, key)] for key in (right, wrong)}
         sizes = [one for one in columns if one.is_whole and words.side_counted(one.name) == side]

@@ -112,7 +112,8 @@ def _describe(table: Table, counts: pd.DataFrame, settings: Settings) -> Descrip
     forest = settings.forest
     if fold(forest.order) in MEASURES:  # which the file need not have as a column
         forest = forest.model_copy(update={"order": "file"})
-    return describe(Studies(table, as_arms(counts)), MetaSource.model_construct(forest=forest))
+    source = MetaSource.model_construct(data=settings.data, name=settings.name, model="meta", forest=forest)
+    return describe(Studies(table, as_arms(counts)), source)
 
 
 def _unfit(

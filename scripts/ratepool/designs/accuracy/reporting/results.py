@@ -24,7 +24,8 @@ from ratepool.reporting.estimand import Estimand
 from ratepool.reporting.summary import quantiles, summarise
 
 PERCENT = Fixed(Measure("proportion"), 1)
-AMONG = ([], ["between studies"], ["(a study's shared part)", "(a result's own part)"])  # by pairs of SDs
+# What each pair of SDs describes, by the number of pairs.
+AMONG = {0: [], 1: ["between studies"], 2: ["(a study's shared part)", "(a result's own part)"]}
 
 
 @dataclass(frozen=True)

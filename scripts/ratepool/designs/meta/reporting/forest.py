@@ -70,7 +70,7 @@ def forest_plot(body: Sequence[Line], closing: Sequence[Line], frame: Frame) -> 
         box = (lefts[column] / width, foot / height, widths[column] / width, (tops[1] - foot) / height)
         return figure.add_axes(box, ylim=(foot, tops[1]), yticks=[])
 
-    axes, placed = axes_of(plot), list(zip(middles, lines, strict=True))
+    axes, placed = axes_of(plot), list(zip(middles.tolist(), lines, strict=True))
     forest_marks.draw(axes, frame.axis, placed)
     _label_sides(axes, sides, frame.axis.null)
     for at, axis in enumerate(frame.beside):
