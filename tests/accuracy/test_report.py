@@ -88,11 +88,13 @@ def test_ratios_and_predictive_values_follow_from_each_draw(worked):
 
 
 def test_the_people_tested_add_up(worked):
-    cells = worked.cells["people_tested"].set_index("Prevalence")
+    (section,) = [each for each in worked.made.sections if "people tested" in each.title]
+    cells = section.blocks[1].cells.set_index("Prevalence")
     counts = cells.filter(regex="^(True|False)").map(lambda text: int(text.split()[0].replace(",", "")))
     assert counts.sum(axis=1).to_dict() == {"0.1%": 10_000, "20%": 1000}
     assert counts.loc["20%", "False negatives"] == round(200 * (1 - worked.ends("sensitivity")[0]))
     assert counts.loc["20%", "False positives"] == round(800 * (1 - worked.ends("specificity")[0]))
+    assert re.match(r"99\.9\d\d% ", worked.cells["people_tested"]["Negative predictive value"][0])
     assert f"would miss {cells.loc['20%', 'False negatives']} of those" in worked.answer[1]
 
 
@@ -201,6 +203,7 @@ def test_paired_tests_are_compared_within_their_studies(settings_of):
     assert page.made.conclusions["Does the sensitivity change with test?"] == "yes"
     assert page.made.conclusions["Does the specificity change with test?"] == "not established"
     assert apart.made.conclusions["Does the sensitivity change with test?"] == "not established"
+    assert page.answer[0].startswith("With MRI in place of CT, the sensitivity is")
     assert "Every study tried both" in page.prose and "No study reports both" in apart.prose
     assert "sensitivity" not in set(page.tables["estimates"]["name"])
     assert page.legible("forest") and page.legible("sroc")

@@ -24,10 +24,13 @@ def answer(results: Results, prior_warnings: Mapping[str, str]) -> list[str]:
         sentences = [ANSWER.accuracy(results, point, point is told[0]) for point in told]
     for name in results.levels:
         comparisons = [each for each in results.comparisons if each.moderator == name]
-        sentences.append(ANSWER.comparison(results, name, comparisons))
-        if results.data.compares_tests and name == results.data.by:
+        finding = ANSWER.comparison(results, name, comparisons)
+        is_of_tests = results.data.compares_tests and name == results.data.by
+        if is_of_tests:
             shared = [shared_studies(results, each) for each in comparisons]
-            sentences[-1] = f"{sentences[-1]} {ANSWER.directness(results, shared)}".strip()
+            finding = f"{finding} {ANSWER.directness(results, shared)}".strip()
+        # Of two tests, the question is which is better.
+        sentences.insert(0 if is_of_tests and len(comparisons) == 1 else len(sentences), finding)
     if told:
         people = {point.key: in_whole_people(scenario(results, point)) for point in told}
         sentences.append(ANSWER.people(results, scenario(results, told[0]), people, whole))

@@ -108,6 +108,10 @@ class Comparison:
     def key(self) -> str:
         return f"{self.point.key} vs {self.against.level}"
 
+    @property
+    def title(self) -> str:
+        return f"{self.point.level} vs {self.against.level}"
+
     def estimands(self) -> list[Estimand]:
         found = []
         for measure, own, other in zip(MEASURES, self.point.accuracy(), self.against.accuracy(), strict=True):

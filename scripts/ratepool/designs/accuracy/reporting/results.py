@@ -1,5 +1,6 @@
 """Every table of an accuracy analysis, from its data and its draws."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -26,6 +27,12 @@ from ratepool.reporting.summary import quantiles, summarise
 PERCENT = Fixed(Measure("proportion"), 1)
 # What each pair of SDs describes, by the number of pairs.
 AMONG = {0: [], 1: ["between studies"], 2: ["(a study's shared part)", "(a result's own part)"]}
+
+
+def predictive_value(row: Any) -> str:
+    """With more decimals where the whole interval is near to none or to all, as for a rare condition."""
+    distance = max(min(row["upper"], 1 - row["lower"]), 1e-5)
+    return replace(PERCENT, decimals=max(1, -1 - math.floor(math.log10(distance)))).worded(row)
 
 
 @dataclass(frozen=True)
@@ -130,8 +137,9 @@ class Results:
         quantity = name.partition("[")[0]
         if (measure := quantity.removesuffix("_difference")) != quantity:
             return lambda row: f"{self.points_apart(measure).estimate(row)} percentage points"
-        is_share = self.estimands[name].scale == "rate"
-        return self.percent.get(quantity, PERCENT).worded if is_share else numbers.estimate
+        if quantity in consequences.PREDICTIVE_VALUES:
+            return predictive_value
+        return self.percent[quantity].worded if quantity in MEASURES else numbers.estimate
 
     def worded(self, name: str) -> str:
         return self.writer(name)(self.estimate(name))

@@ -1,5 +1,6 @@
 """The sections on the summary points, on people tested, on comparisons and on variation."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -8,7 +9,7 @@ import pandas as pd
 from ratepool.designs.accuracy.reporting import figures
 from ratepool.designs.accuracy.reporting.consequences import in_whole_people
 from ratepool.designs.accuracy.reporting.points import LOG_RATIOS, Comparison, Point
-from ratepool.designs.accuracy.reporting.results import PERCENT, Results
+from ratepool.designs.accuracy.reporting.results import Results, predictive_value
 from ratepool.designs.accuracy.reporting.words import prose
 from ratepool.designs.accuracy.settings import MEASURES
 from ratepool.designs.meta.reporting.scale import ENDS
@@ -23,6 +24,7 @@ CELL_NAMES = {
     "fp": "False positives",
     "tn": "True negatives",
 }
+VALUE_NAMES = {"ppv": "Positive predictive value", "npv": "Negative predictive value"}
 
 type Blocks = list[str | Plot | Listing]
 
@@ -35,11 +37,7 @@ def summary_section(results: Results) -> Section:
         row["With / without the condition"] = (
             f"{totals['with_condition']:,} / {totals['without_condition']:,}"
         )
-        row |= {
-            name.replace("_", " ").capitalize(): results.worded(point.name(name))
-            for name in (*MEASURES, *LOG_RATIOS)
-        }
-        rows.append(row)
+        rows.append(row | _cells(results, point, [*MEASURES, *LOG_RATIOS]))
     blocks: Blocks = [
         Listing(_by_point(results, results.summaries, rows), PROSE.summary(results), "estimates")
     ]
@@ -57,24 +55,19 @@ def summary_section(results: Results) -> Section:
 
 
 def people_section(results: Results) -> Section:
-    table, rows = results.tables["people_tested"], []
+    table, counts, values = results.tables["people_tested"], [], []
     for row in table.to_dict("records"):
-        cells = {"Prevalence": numbers.level(row["prevalence"])}
-        if table["tested"].nunique() > 1:
-            cells["Tested"] = numbers.count(row["tested"])
+        cells = {capitalised(results.data.by): row["group"] or "All"} if results.data.by else {}
+        cells["Prevalence"] = numbers.level(row["prevalence"])
+        tested = {"Tested": numbers.count(row["tested"])} if table["tested"].nunique() > 1 else {}
         people = in_whole_people(row)
-        cells |= {label: whole(people[key]) for key, label in CELL_NAMES.items()}
-        for key, label in (("ppv", "Positive predictive value"), ("npv", "Negative predictive value")):
-            cells[label] = PERCENT.worded({end: row[f"{key}_{end}"] for end in ENDS})
-        rows.append(cells)
-    listed = pd.DataFrame(rows)
-    if results.data.by:
-        listed.insert(
-            0, capitalised(results.data.by), table["group"].replace("", "All"), allow_duplicates=True
-        )
+        counts.append(cells | tested | {label: whole(people[key]) for key, label in CELL_NAMES.items()})
+        for key, label in VALUE_NAMES.items():
+            cells[label] = predictive_value({end: row[f"{key}_{end}"] for end in ENDS})
+        values.append(cells)
     blocks: Blocks = [
         PROSE.prevalences(results),
-        Listing(listed, PROSE.people(results, table), "people_tested"),
+        Listing(pd.DataFrame(counts), PROSE.people(results, table), "people_tested"),
     ]
 
     drawn = results.groups if len(results.groups) <= figures.MOST_OVERLAID else results.summaries[:1]
@@ -88,6 +81,7 @@ def people_section(results: Results) -> Section:
         blocks.append(
             Plot("people_tested", partial(figures.people_plot, medians), alt, PROSE.marks(results, drawn))
         )
+    blocks.append(Listing(pd.DataFrame(values), PROSE.values(results), "people_tested"))
     draw = partial(
         figures.predictive_plot, results.tables["predictive_values"], list(first), results.prevalences
     )
@@ -112,15 +106,13 @@ def comparison_section(results: Results) -> Section:
         comparisons = [each for each in results.comparisons if each.moderator == name]
         blocks += [ANSWER.comparison(results, name, comparisons), PROSE.tails(results, name)]
         if name != results.data.by:
-            rows = [
-                {measure.capitalize(): results.worded(point.name(measure)) for measure in MEASURES}
-                for point in points
-            ]
-            cells = pd.DataFrame(rows)
+            cells = pd.DataFrame([_cells(results, point, MEASURES) for point in points])
             cells.insert(0, capitalised(name), [point.level for point in points], allow_duplicates=True)
             blocks.append(Listing(cells, PROSE.levels(results, name), "estimates"))
-        cells = pd.DataFrame([_comparison_cells(results, each) for each in comparisons])
-        blocks.append(Listing(cells, PROSE.differences(results), "estimates"))
+        differences = pd.DataFrame([_differences(results, each) for each in comparisons])
+        blocks.append(Listing(differences, PROSE.differences(results), "estimates"))
+        ratios = pd.DataFrame([_ratios(results, each) for each in comparisons])
+        blocks.append(Listing(ratios, PROSE.ratios(), "estimates"))
         if "studies" in results.tables and not results.moderators.levels(name):
             curves, label = results.tables["moderator_curves"], results.data.encoder.with_unit(name, name)
             draw = partial(
@@ -144,16 +136,23 @@ def shared_studies(results: Results, comparison: Comparison) -> int:
     return len(set(studies[comparison.point.members]) & set(studies[comparison.against.members]))
 
 
-def _comparison_cells(results: Results, comparison: Comparison) -> dict[str, str]:
-    cells = {"Comparison": f"{comparison.point.level} vs {comparison.against.level}"}
+def _differences(results: Results, comparison: Comparison) -> dict[str, str]:
+    cells = {"Comparison": comparison.title}
     if results.data.compares_tests and comparison.moderator == results.data.by:
         cells["Studies of both"] = numbers.count(shared_studies(results, comparison))
     for measure in MEASURES:
         difference = results.estimate(comparison.name(f"{measure}_difference"))
         cells[f"Difference in {measure}"] = results.points_apart(measure).estimate(difference)
-    for name in (*MEASURES, "diagnostic_odds_ratio"):
-        cells[f"Relative {name.replace('_', ' ')}"] = results.worded(comparison.name(f"relative_{name}"))
     return cells
+
+
+def _ratios(results: Results, comparison: Comparison) -> dict[str, str]:
+    names = [f"relative_{name}" for name in (*MEASURES, "diagnostic_odds_ratio")]
+    return {"Comparison": comparison.title, **_cells(results, comparison, names)}
+
+
+def _cells(results: Results, of: Point | Comparison, names: Sequence[str]) -> dict[str, str]:
+    return {name.replace("_", " ").capitalize(): results.worded(of.name(name)) for name in names}
 
 
 def variation_section(results: Results) -> Section:
