@@ -59,5 +59,6 @@ KINDS = {
     "rates": Kind("designs.rates", "engine", ("glmm", "glmm_integrated")),
     "meta": Kind("designs.meta", "engine", ("glmm",)),
     "network": Kind("designs.network", "engine", ("glmm",)),
+    "accuracy": Kind("designs.accuracy", "engine", ("glmm",)),
     "metropolis": Kind("metropolis", "metropolis.fitting"),
 }
