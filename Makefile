@@ -20,7 +20,7 @@ test: .venv/installed-test
 	OPENBLAS_NUM_THREADS=1 $(VENV) $(PYTEST) $(PYTEST_ARGS)
 
 calibration: .venv/installed-test
-	OPENBLAS_NUM_THREADS=1 $(VENV) -m pytest --numprocesses auto -m slow -rP tests/samplers/test_*calibration*.py
+	OPENBLAS_NUM_THREADS=1 $(VENV) -m pytest --numprocesses auto -m slow -rP tests/*/test_*calibration.py
 
 lint: .venv/installed-lint
 	.venv/bin/ruff check

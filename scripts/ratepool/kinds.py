@@ -17,6 +17,7 @@ class Kind:
     package: str
     fitter: str  # the package whose `fit` takes its model input
     programs: tuple[str, ...] = ()  # under stan/; a run compiles the first ahead, a fit any other it needs
+    builds_on: tuple[str, ...] = ()  # the kinds whose code it imports
 
     @property
     def settings(self) -> type[Analysis]:
@@ -58,7 +59,7 @@ class Kind:
 KINDS = {
     "rates": Kind("designs.rates", "engine", ("glmm", "glmm_integrated")),
     "meta": Kind("designs.meta", "engine", ("glmm",)),
-    "network": Kind("designs.network", "engine", ("glmm",)),
-    "accuracy": Kind("designs.accuracy", "engine", ("glmm",)),
+    "network": Kind("designs.network", "engine", ("glmm",), builds_on=("meta",)),
+    "accuracy": Kind("designs.accuracy", "engine", ("glmm",), builds_on=("meta",)),
     "metropolis": Kind("metropolis", "metropolis.fitting"),
 }

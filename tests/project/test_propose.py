@@ -84,7 +84,6 @@ def test_rates(proposed, text, formula):
             "site,deaths,admissions,population / a,4,50,400 / b,9,70,900 / c,2,30,500",
             "(admissions or population)",
         ),
-        ("study,tp,fn,fp,tn / a,30,4,5,70 / b,20,9,1,90 / c,12,2,3,50", "CHOOSE(tp or fn or fp or tn) |"),
         ("sex,smokes,age / 0,1,50 / 1,1,61 / 1,0,44", "CHOOSE(sex or smokes) ~"),
         (
             "ward,surgeon,died / " + " / ".join(f"w{n % 3},s{n % 4},{n % 2}" for n in range(12)),

@@ -37,3 +37,13 @@ def test_a_fits_code_is_what_an_independent_import_graph_finds(kind):
     needed = {start, *graph.find_upstream_modules(start)}
     assert needed <= found
     assert all(graph.find_children(extra) for extra in found - needed)  # packages that hold those modules
+
+
+def test_a_kind_names_those_that_it_builds_on():
+    """Or an edit to them would leave its reports stale."""
+    graph = grimp.build_graph("ratepool", cache_dir=None)
+    packages = {name: f"ratepool.{kind.package}" for name, kind in KINDS.items()}
+    for name, kind in KINDS.items():
+        used = graph.find_upstream_modules(packages[name], as_package=True)
+        found = {other for other in KINDS if any(f"{it}.".startswith(f"{packages[other]}.") for it in used)}
+        assert found == set(kind.builds_on)

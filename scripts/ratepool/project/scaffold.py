@@ -70,7 +70,8 @@ def _proposal(folder: Path, data: Path, sheet: str | None) -> tuple[str, Files, 
     remarks = [*proposal.assumptions, *(f"To choose: {question}" for question in proposal.questions)]
     comments = [f"# {line}\n" for text in remarks for line in textwrap.wrap(_printable(text), 100)]
     text = "".join(comments) + yaml.safe_dump(entry, sort_keys=False, allow_unicode=True, width=1000)
-    text += _template("options.yaml").decode()
+    words = "words_of_accuracy.yaml" if proposal.keys["model"] == "accuracy" else "words.yaml"
+    text += (_template(words) + _template("options.yaml")).decode()
     said += _listed("It assumes:", proposal.assumptions)
     heading = f"The config is not complete. The file does not settle these, so replace each {OPEN}(...):"
     said += _listed(heading, proposal.questions)

@@ -60,8 +60,8 @@ def fit_software(model: str) -> dict[str, dict[str, str]]:
 
 @cache
 def report_software(model: str) -> dict[str, dict[str, str]]:
-    """The fit's software, with all the rest of the library but the other kinds."""
-    others = [kind.package for name, kind in KINDS.items() if name != model]
+    """The fit's software, with all the rest of the library but the kinds that it does not use."""
+    others = [kind.package for name, kind in KINDS.items() if name not in (model, *KINDS[model].builds_on)]
     skipped = {*map(LIBRARY.joinpath, NO_PART_IN_RESULTS), *map(_folder, others), LIBRARY / "designs"}
     parts = [*LIBRARY.iterdir(), *(LIBRARY / "designs").iterdir()]
     library = _code_hash([path for path in parts if path not in skipped])

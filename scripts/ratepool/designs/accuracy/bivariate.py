@@ -12,6 +12,7 @@ import pandas as pd
 from ratepool.arrays import Floats
 from ratepool.designs.accuracy.settings import MEASURES
 from ratepool.designs.meta.arms import arm_model
+from ratepool.designs.meta.contrasts import span
 from ratepool.designs.meta.trials import Trials
 from ratepool.model.glmm import Model, Spread
 from ratepool.model.terms import Grouping, GroupTerm
@@ -65,6 +66,5 @@ def with_priors(model: Model, design: Floats, given: Mapping[str, str], prior_on
         defaults |= dict.fromkeys(model.names["sd"][2:], WITHIN_SD_PRIOR)
     for name, column in zip(model.names["b"], np.tile(design, 2).T, strict=True):
         if model.classes[name] == "b" and "b" not in given:
-            span = np.ptp(column) if len(np.unique(column)) == 2 else 2 * column.std()
-            defaults[name] = f"normal(0, {CHANGE_SCALE / (span if span > 0 else 1):.3g})"
+            defaults[name] = f"normal(0, {CHANGE_SCALE / span(column):.3g})"
     return model.with_priors(defaults | dict(given), prior_only)

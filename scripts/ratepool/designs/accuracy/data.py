@@ -10,6 +10,7 @@ from ratepool.arrays import Floats
 from ratepool.designs.accuracy.bivariate import as_arms, bivariate_model, with_priors
 from ratepool.designs.accuracy.counts import CELLS, SIDES, read_counts
 from ratepool.designs.accuracy.settings import MEASURES, Settings
+from ratepool.designs.meta.data import moderator_terms
 from ratepool.designs.meta.descriptors import MOST_SUBGROUPS, Descriptors, describe
 from ratepool.designs.meta.source import MetaSource
 from ratepool.designs.meta.studies import Studies
@@ -18,7 +19,6 @@ from ratepool.formula.chosen import at_problems
 from ratepool.formula.design import encode, listed_levels
 from ratepool.formula.encoder import Encoder
 from ratepool.formula.levels import read_factor
-from ratepool.formula.parse import Terms, parse_terms
 from ratepool.formula.syntax import column_node
 from ratepool.model.glmm import Model
 from ratepool.problems import InputError, raise_if_any
@@ -50,10 +50,10 @@ class Data:
 
 
 def load(settings: Settings) -> Data:
-    table, counts = read_counts(settings, _terms(settings.moderators).predictors)
+    table, counts = read_counts(settings, moderator_terms(settings.moderators).predictors)
     dividers = _levels_of_dividers(table, settings)
     moderators = (settings.moderators or "1").lstrip("~ ")
-    terms = _terms(" + ".join([*(column_node(name).text for name in dividers), moderators]))
+    terms = moderator_terms(" + ".join([*(column_node(name).text for name in dividers), moderators]))
     predictors, encoder = encode(terms, table, {**settings.factors, **dividers})
     descriptors = _describe(table, counts, settings)
     table.raise_problems()
@@ -76,13 +76,6 @@ def load(settings: Settings) -> Data:
     rows = pd.concat([predictors, counts[CELLS]], axis=1).set_axis(list(counts["label"]))
     notes = list(dict.fromkeys(table.notes))
     return Data(model, counts, rows, notes, predictors, encoder, descriptors, by, settings.test in dividers)
-
-
-def _terms(text: str | None) -> Terms:
-    terms = parse_terms(text or "1", key="moderators")
-    if terms.groupings or terms.offsets or not terms.has_intercept:
-        raise InputError("moderators: give predictors alone, with no random effect, offset, 0 + or - 1.")
-    return terms
 
 
 def _levels_of_dividers(table: Table, settings: Settings) -> dict[str, list[str]]:
