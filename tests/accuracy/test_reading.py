@@ -111,7 +111,7 @@ def test_a_study_of_cases_alone_informs_the_sensitivity(loaded, row):
         ),
         (f"{HEADER} / {ROWS}", {"test": "kind"}, "no column 'kind'"),
         (f"{HEADER} / {ROWS}", {"moderators": "dose"}, "no column 'dose'"),
-        (f"{HEADER} / {ROWS}", {"moderators": "(1 | study)"}, "no random effect"),
+        (f"{HEADER} / {ROWS}", {"moderators": "(1 | study)"}, "does not take a random intercept"),
         (TESTS, {}, "naming their column as 'test'"),
         (f"{TESTS} / Elm,CT,9,2,2,9", {"test": "test"}, "repeats the study and its test in row 4"),
         (f"{TESTS} / Elm,mri,9,2,2,9", {"test": "test"}, "is spelled 'MRI' in another row"),
