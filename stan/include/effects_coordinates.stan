@@ -19,7 +19,18 @@ if (G > 0) {
   } else {
     noise = z_r[sampled] .* is_sampled;
   }
-  L = cholesky_factors(signed_sd, signed_cor, sd_of, cor_of); // The signs cancel in the covariance.
+  if (n_walled > 0) {
+    // Such a baseline is steeply bounded on one side. On the other it has its prior's SD, which is about 9.
+    vector[n_walled] bend = 0.2 - 1.1 * z_r[walled];
+    noise[walled] = wall_side .* (0.4 + 0.4 * z_r[walled] - 8 * log1p_exp(bend));
+    jacobian += sum(log(0.4 + 8.8 * inv_logit(bend)));
+  }
+  if (n_baselines > 0) {
+    L = rep_matrix(sum(signed_sd), K, T);
+    L[1 : 1, 1] = baseline_sd;
+  } else {
+    L = cholesky_factors(signed_sd, signed_cor, sd_of, cor_of); // The signs cancel in the covariance.
+  }
   matrix[G, T] own_L = in_grouping * L;
   matrix[G, T] F;
   vector[A * G] trust; // The more extra spread, the less the counts say of an effect.

@@ -7,10 +7,11 @@ import xarray as xr
 
 from ratepool.arrays import Floats
 from ratepool.engine import integrated
+from ratepool.engine.conditional import draw_effects
 from ratepool.engine.pilot import Pilot, fit_pilot
 from ratepool.engine.rows import merged
 from ratepool.engine.stan_data import effect_places, sampled_data
-from ratepool.fitting.nuts import Effort, Variables
+from ratepool.fitting.nuts import FEW_DIGITS, Effort, Variables
 from ratepool.fitting.posterior import SAMPLE, assemble, effect_stride, flat
 from ratepool.fitting.toolchain import compiled
 from ratepool.model.densities import log_density
@@ -29,7 +30,7 @@ def sample(model: Model, sampler: Sampler, seed: int, threads: int) -> xr.DataTr
         rows, uncentre = sampler_rows(model)
         pilot = fit_pilot(rows)
     if max(rows.trials.sum(), np.abs(rows.events).sum()) < LITTLE_DATA:
-        effort.digits = 7
+        effort.digits = FEW_DIGITS
     if integrated.can_integrate(rows, pilot) and (tree := _integrate(rows, uncentre, pilot, effort)):
         return tree
     with effort.timed():
@@ -73,9 +74,7 @@ def _label_integrated(
 ) -> xr.DataTree:
     b, sd, size = variables["b"], variables["sd"], rows.groupings[0].size
     stride = effect_stride(size, *sd.shape[:2])
-    effects = integrated.draw_effects(
-        rows, np.concatenate(b[:, ::stride]), sd[:, ::stride].ravel(), rng, threads
-    )
+    effects = draw_effects(rows, np.concatenate(b[:, ::stride]), sd[:, ::stride].ravel(), rng, threads)
     return _label(rows, uncentre, {"b": b, "sd": sd, "cor": sd[..., :0]}, effects.reshape(len(sd), -1, size))
 
 
@@ -96,9 +95,10 @@ def _label(model: Model, uncentre: Floats, draws: dict[str, Floats], effects: Fl
     }
     coords = {"coefficient": np.array(model.coefficients, dtype=str)}
     labelled = None
-    if terms:
+    if names["sd"]:
         variables["sd"] = ((*SAMPLE, "grouping"), model.unit * draws["sd"])
         coords["grouping"] = np.array([name[3:].removesuffix(f"__{INTERCEPT}") for name in names["sd"]])
+    if terms:
         units = np.array([name for term in terms for name in term.effect_names], dtype=object)
         labelled = xr.DataArray(model.unit * effects, {"unit": units}, (*SAMPLE, "unit"))
     if names["cor"]:
