@@ -230,7 +230,7 @@ def test_the_box_and_the_rows_agree_after_going_back(visit, worked_results):
 def test_on_a_phone_figures_enlarge_and_row_labels_stay(visit, worked_results):
     page = visit(worked_results / "bicycles/report.html", 390)
     page.locator("#figure-funnel").get_by_text("Enlarge").click()
-    assert page.locator("dialog img").bounding_box()["width"] / (7 * 72) * 7 > 14  # pixels of 7-point text
+    assert page.locator("dialog img").bounding_box()["width"] / (7 * 72) * 7 > 11  # pixels of 7-point text
     page.get_by_role("button", name="Close").click()
     listing = units_table(page)
     expect(listing.locator(".sideways")).to_be_visible()

@@ -56,3 +56,12 @@ def test_an_export_holds_only_what_is_for_readers_and_no_dead_link(project, monk
     (project / "results/a/report.html").write_text("private")
     assert main(["export", "other"]) == 2
     assert not (project / "other").exists()
+
+
+def test_a_report_keeps_the_day_of_its_fit(project, monkeypatch):
+    before = project.result("b/report.html")
+    monkeypatch.setenv("SOURCE_DATE_EPOCH", "1000000000")
+    project.edit("a.csv", "Lima,20", "Lima,29")
+    assert project.rerun("--forcerun", "report") == {"a.fit", "a.report", "b.report", "index"}
+    assert "<time>2001-09-09</time>" in project.result("a/report.html")
+    assert project.result("b/report.html") == before

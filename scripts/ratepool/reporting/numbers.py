@@ -47,6 +47,12 @@ def probability(value: float, mcse: float = 0.0) -> str:
     return f"{100 * value:.{decimals}f}%"
 
 
+def sureness(value: float) -> str:
+    """A probability above a half, in plain words."""
+    steps = {0.99: "almost certain", 0.95: "very likely", 0.8: "likely"}
+    return next((words for least, words in steps.items() if value >= least), "more likely than not")
+
+
 def estimate(row: Any, interval: float | None = None, *, as_percent: bool = False) -> str:
     """ "0.78 (0.68 to 0.90)", or given `interval`, "0.78 (95% interval 0.68 to 0.90)"."""
     median, lower, upper = estimate_parts(row, as_percent=as_percent)

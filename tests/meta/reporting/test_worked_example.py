@@ -68,3 +68,18 @@ def test_estimates_follow_from_the_saved_draws(table, worked_results):
     each = np.exp(log_ratios).quantile([0.025, 0.5, 0.975], ["chain", "draw"])
     shrunken = table("studies")[["shrunken_lower", "shrunken_median", "shrunken_upper"]]
     assert pytest.approx(each.to_numpy()) == shrunken.to_numpy().T
+
+
+def test_the_page_says_how_sure_it_is_and_what_the_prediction_means(table, worked_results):
+    page = (worked_results / "beta_blockers" / "report.html").read_text("utf-8")
+    below = table("probabilities").query("side == 'below'").set_index("effect")["probability"]
+    assert f"that direction is almost certain (probability {below['pooled']:.1%})" in page
+    assert "may be absent or reversed" in page
+    assert f"the same way in a new study is {below['new_study']:.0%}" in page
+
+
+def test_numbers_needed_are_filed_as_the_page_gives_them(table, worked_results):
+    row = table("numbers_needed").iloc[0]
+    assert (row["number"], row["direction"]) == (-row["median"], "to benefit")
+    assert row["text"].startswith(f"{row['number']:.0f} to benefit (")
+    assert row["text"] in (worked_results / "beta_blockers" / "report.html").read_text("utf-8")

@@ -5,7 +5,7 @@ const viewer = document.body.appendChild(element("dialog", { ariaLabel: "Enlarge
 function enlarge(figure) {
   const picture = figure.querySelector(".picture").cloneNode(true);
   const image = picture.querySelector("img");
-  image.style.width = `${1.4 * image.getAttribute("width")}px`;
+  image.style.width = `clamp(${image.getAttribute("width")}px, 95vw, ${1.5 * image.getAttribute("width")}px)`;
   viewer.replaceChildren(element("button", { textContent: "Close", onclick: () => viewer.close() }), picture);
   viewer.showModal();
   viewer.scrollTo(0, 0);

@@ -15,7 +15,7 @@ from ratepool.designs.accuracy.settings import MEASURES
 from ratepool.designs.meta.reporting import forest, forest_lines
 from ratepool.designs.meta.reporting.forest import Column, Frame
 from ratepool.designs.meta.reporting.forest_marks import Axis, Line
-from ratepool.designs.meta.reporting.words import studies
+from ratepool.designs.meta.reporting.words import capitalised, studies
 from ratepool.reading.spelling import fold
 from ratepool.reporting import numbers
 from ratepool.reporting.report import Listing, Plot, Section
@@ -49,11 +49,10 @@ def forest_section(results: Results) -> Section:
         )
         for number, page in enumerate(pages, 1)
     ]
-    if len(table) > forest.STUDIES_PER_PAGE:
-        cells = forest.as_cells(every.values(), columns)
-        if results.data.by:
-            cells.insert(1, results.data.by, table["group"][list(every)].to_numpy(), allow_duplicates=True)
-        blocks.append(Listing(cells, "Each study's sensitivity and specificity.", "studies", True))
+    listed = table.loc[list(every)]
+    further = {capitalised(results.data.by): listed["group"].tolist()} if results.data.by else {}
+    values = {measure: listed[measure] for measure in MEASURES}
+    blocks += forest.as_tables(list(every.values()), closing, frame, PROSE.table(), further, values)
     return Section("The studies" if results.varies else "The study", blocks)
 
 

@@ -171,7 +171,9 @@ def parameter_section(results: Results) -> Section:
     cells = pd.DataFrame(
         {"Parameter": table["label"], heading: map(numbers.estimate, table.to_dict("records"))}
     )
-    return Section("The model's parameters", [Listing(cells, PROSE.parameters(results), "parameters")])
+    return Section(
+        "The model's parameters", [Listing(cells, PROSE.parameters(results), "parameters")], folded=True
+    )
 
 
 def _by_point(results: Results, points: list[Point], rows: list[dict[str, str]]) -> pd.DataFrame:

@@ -36,7 +36,7 @@ def _risks(results: Results) -> list[str | Plot | Listing]:
     shown = [scope for scope in order if f"risk_difference{scope}" in results.estimands]
     caption = (
         f"{capitalised(words.treated_arm)} against {words.control_arm}{words.at}: medians and {words.level} "
-        "intervals. Numbers needed to treat are in numbers_needed.csv."
+        "intervals."
     )
     table = pd.DataFrame({scopes[scope]: _effects(results, scope) for scope in shown})
     listing = Listing(table.rename_axis("Measure").reset_index(), caption, "estimates")
@@ -62,9 +62,7 @@ def _effects(results: Results, scope: str) -> dict[str, str]:
     return cells | {
         "Risk ratio": worded(f"risk_ratio{scope}"),
         "Risk difference, percentage points": worded(f"risk_difference{scope}").replace("%", ""),
-        "Number needed to treat": words.needed(
-            results.tables["numbers_needed"].set_index("name").loc[f"nnt{scope}"]
-        ),
+        "Number needed to treat": results.tables["numbers_needed"].set_index("name")["text"][f"nnt{scope}"],
     }
 
 
@@ -115,4 +113,4 @@ def parameter_section(results: Results) -> Section:
     caption = f"The model's parameters, on the scale of {scale}." + "".join(
         f" The reference level of {name} is {level}." for name, level in references.items()
     )
-    return Section("Parameters", [Listing(cells, caption, "parameters")])
+    return Section("Parameters", [Listing(cells, caption, "parameters")], folded=True)

@@ -1,6 +1,6 @@
 """The forest plot, laid out in inches so that its columns fit their text."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -10,10 +10,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
+from numpy.typing import ArrayLike
 
 from ratepool.arrays import Floats
 from ratepool.designs.meta.reporting import forest_marks
 from ratepool.designs.meta.reporting.forest_marks import Axis, Line
+from ratepool.reporting.report import Listing, SmallPrint
 from ratepool.reporting.style import INK, LIGHT, WIDTH, blank_figure, wrap
 
 SIZE = 7.5  # points
@@ -100,13 +102,35 @@ def paginated(lines: list[Line]) -> list[list[Line]]:
     return [lines[start:end] for start, end in zip(starts, [*starts[1:], len(lines)], strict=True)]
 
 
-def as_cells(lines: Iterable[Line], columns: Sequence[Column]) -> pd.DataFrame:
-    """The plot's text, for a table."""
-    shown = [column for column in columns if column.kind in ("text", "number")]
-    return pd.DataFrame(
-        [[" ".join(line.cells[column.key].split()) for column in shown] for line in lines],
-        columns=[" ".join(column.heading.split()) for column in shown],
+def as_tables(
+    lines: Sequence[Line],
+    closing: Sequence[Line],
+    frame: Frame,
+    caption: str,
+    further: Mapping[str, Sequence[str]],
+    values: Mapping[str, ArrayLike],
+) -> list[str | Listing]:
+    """The plot's text as a table for a manuscript. A long one can be searched, and has no totals.
+
+    `further` has more columns of the studies, by heading, and `values` what a column sorts on, by its key.
+    """
+    is_long = len(lines) > STUDIES_PER_PAGE
+    totals = [] if is_long else [line for line in closing if not line.runs_on]
+    shown = [column for column in frame.columns if column.kind != "plot"]
+    headings = {column.key: " ".join(column.heading.split()) for column in shown}
+    cells = pd.DataFrame(
+        [[" ".join(line.cells.get(key, "").split()) for key in headings] for line in [*lines, *totals]],
+        columns=list(headings.values()),
     )
+    for at, (heading, texts) in enumerate(further.items(), 1):
+        cells.insert(at, heading, [*texts, *[""] * len(totals)], allow_duplicates=True)
+    sorted_on = {heading: values[key] for key, heading in headings.items() if key in values}
+    notes = [f"{line.cells['label']}." for line in closing if line.kind == "note"]
+    footnote = " ".join([*notes, frame.key]).strip()
+    return [
+        Listing(cells, caption, "studies", is_long, sorted_on),
+        *([SmallPrint(footnote)] if footnote else []),
+    ]
 
 
 def _places(figure: Figure, lines: Sequence[Line], columns: Sequence[Column]) -> tuple[Floats, Floats]:

@@ -10,7 +10,7 @@ from ratepool.designs.meta.reporting.forest import (
     STUDIES_PER_PAGE,
     Column,
     Frame,
-    as_cells,
+    as_tables,
     forest_plot,
     paginated,
 )
@@ -49,10 +49,28 @@ def forest_section(results: Results) -> Section:
     ]
     if "subgroups" in results.tables:
         blocks.append(PROSE.subgroups(results))
-    if len(table) > STUDIES_PER_PAGE:
-        cells = as_cells(every.values(), columns)
-        blocks.append(Listing(cells, f"Each study's {words.measure.words}.", "studies", True))
+    blocks += _study_table(results, every, closing, frame)
     return Section("The studies" if len(table) > 1 else "The study", blocks)
+
+
+def _study_table(
+    results: Results, lines: dict[int, Line], closing: list[Line], frame: Frame
+) -> list[str | Listing]:
+    """With no axis to name the measure, the headings do."""
+    table, words, moderators = results.tables["studies"].loc[list(lines)], results.words, results.moderators
+    headings = {
+        "observed": f"{words.heading} ({words.level} interval)",
+        "modelled": f"Model ({words.level} interval)",
+    }
+    columns = [replace(column, heading=headings.get(column.key, column.heading)) for column in frame.columns]
+    further = {"Subgroup": table["subgroup"].tolist()} if "subgroup" in table else {}
+    for name in moderators.names:
+        if name not in results.data.descriptors.columns:
+            further[name] = [moderators.written(name, value) for value in table[f"moderator_{name}"]]
+    sorted_on = {"weight": "weight", "observed": "observed", "modelled": "shrunken_median"}
+    values = {key: table[name] for key, name in sorted_on.items() if name in table}
+    caption = PROSE.study_table(results, forest_lines.shows_shrunken(results))
+    return as_tables(list(lines.values()), closing, replace(frame, columns=columns), caption, further, values)
 
 
 def cumulative_section(results: Results) -> Section:

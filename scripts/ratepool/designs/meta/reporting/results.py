@@ -156,13 +156,13 @@ def compute(data: Data, tree: xr.DataTree, settings: Settings) -> Results:
         "totals": pd.DataFrame([studies.totals(trials)]),
     }
     if baseline:
-        tables["numbers_needed"] = effects.numbers_needed(estimates.set_index("name"))
+        tables["numbers_needed"] = _in_words(effects.numbers_needed(estimates.set_index("name")), words)
     if new_study:
         tables["prediction_interval"] = effects.prediction_interval(new_study, scale, interval)
     if size:
         known = settings.fixed_risks
         typical = [_round_risk(np.median(draws[name])) for name in ("risk_control", "risk_treated")]
-        tables["new_trial"] = wanted.new_trial(posterior).cells
+        tables["new_trial"] = wanted.new_trial(posterior).cells.round(9)  # far finer than its error
         tables["fixed_risks"] = _fixed_risks(
             *((known.control, known.treated) if known else typical), size=size
         )
@@ -176,6 +176,14 @@ def compute(data: Data, tree: xr.DataTree, settings: Settings) -> Results:
     for name in [name for name, table in tables.items() if table.empty and name != "funnel_tests"]:
         del tables[name]
     return results
+
+
+def _in_words(needed: pd.DataFrame, words: Words) -> pd.DataFrame:
+    """With each number as the page gives it, ahead of the signed ones."""
+    needed.insert(2, "number", needed["median"].abs())
+    needed.insert(3, "direction", needed["median"].map(words.needed_for))
+    needed.insert(4, "text", needed.apply(words.needed, axis=1))
+    return needed
 
 
 def _evidence(so_far: Results, tree: xr.DataTree) -> dict[str, pd.DataFrame]:

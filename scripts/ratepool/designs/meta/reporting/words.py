@@ -194,19 +194,23 @@ class Words:
         where = f" in {self.treated} arm" if self.holds == "means" else ""
         return f"Lower{where}", f"Higher{where}"
 
-    def needed(self, row: Any) -> str:
-        """A number needed to treat with its interval, which may pass through infinity."""
+    def needed_for(self, signed: float) -> str:
+        """What a number needed to treat achieves. A negative one is for an event fewer."""
         kinds = {None: ("for one event fewer", "for one event more"), "bad": ("to benefit", "to harm")}
         fewer, more = kinds.get(self.event_is, ("to harm", "to benefit"))
+        return fewer if signed < 0 else more
+
+    def needed(self, row: Any) -> str:
+        """A number needed to treat with its interval, which may pass through infinity."""
 
         def size(key: str) -> str:
             return numbers.number(abs(row[key]), max(row[f"mcse_{key}"], 0.1 if abs(row[key]) < 10 else 1))
 
         if row["through_infinity"]:
-            limits = f"{size('from')} {fewer}, through ∞, to {size('to')} {more}"
+            limits = f"{size('from')} {self.needed_for(-1)}, through ∞, to {size('to')} {self.needed_for(1)}"
         else:
             limits = " to ".join(map(size, sorted(("from", "to"), key=lambda key: abs(row[key]))))
-        return f"{size('median')} {fewer if row['median'] < 0 else more} ({limits})"
+        return f"{size('median')} {self.needed_for(row['median'])} ({limits})"
 
 
 def so_many(difference: Any) -> int:

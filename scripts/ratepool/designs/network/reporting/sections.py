@@ -44,9 +44,9 @@ def deviance(results: Results) -> str:
     return PROSE.deviance(table["residual_deviance"].sum(), len(table))
 
 
-def _listing(cells: dict | list, caption: str, source: str) -> Listing:
+def _listing(cells: dict | list, caption: str, source: str, values: dict | None = None) -> Listing:
     table = pd.DataFrame(cells)
-    return Listing(table, caption, source, searchable=len(table) > MOST_UNSEARCHED)
+    return Listing(table, caption, source, len(table) > MOST_UNSEARCHED, values or {})
 
 
 def _network(results: Results) -> Blocks:
@@ -81,7 +81,8 @@ def _against_reference(results: Results) -> Blocks:
     }
     if results.varies:
         cells["Prediction interval"] = table.apply(words.prediction, axis=1)
-    yield _listing(cells, PROSE.against_caption(words), "estimates")
+    values = {words.heading: table["median"], f"Probability above {words.measure.null}": table["p_higher"]}
+    yield _listing(cells, PROSE.against_caption(words), "estimates", values)
     if results.varies:
         yield PROSE.tau(results)
 
@@ -102,13 +103,15 @@ def _absolute(results: Results) -> Blocks:
     heading += f",{words.suffix}" if words.suffix else ""
     baseline = f"{per * wanted.baseline:,.10g}".replace("-", numbers.MINUS)
     cells = [{"Treatment": f"{words.reference} (baseline)", heading: baseline}]
+    values = {heading: [wanted.baseline, *(rows[0]["median"] for rows in own.values())]}
+    values["Difference"] = values[heading]
     for at, (level, *difference) in own.items():
         row = {"Treatment": results.data.names[at], heading: _scaled(results, level, per)}
         if difference:
             row["Difference"] = _scaled(results, difference[0], per)
         cells.append(row)
     yield PROSE.absolute(results, baseline, per, unit)
-    yield _listing(cells, f"Medians and {words.level} intervals{words.at}.", "estimates")
+    yield _listing(cells, f"Medians and {words.level} intervals{words.at}.", "estimates", values)
 
 
 def _scaled(results: Results, row: pd.Series, per: int) -> str:
@@ -139,7 +142,8 @@ def _league(results: Results) -> Blocks:
         | ({"Prediction interval": words.prediction(row)} if results.varies else {})
         for (own, other), row in zip(pairs, table.loc[pairs].to_dict("records"), strict=True)
     ]
-    yield _listing(rows, f"Each pair once, with {words.level} intervals{words.at}.", "comparisons")
+    values = {words.heading: table.loc[pairs, "median"]}
+    yield _listing(rows, f"Each pair once, with {words.level} intervals{words.at}.", "comparisons", values)
 
 
 def _league_figure(results: Results) -> Plot:
@@ -184,7 +188,8 @@ def _ranks(results: Results) -> Blocks:
         )
         for row in table.to_dict("records")
     ]
-    yield _listing(rows, f"Median ranks and SUCRA, with {words.level} intervals.", "ranks")
+    values = {"SUCRA": table["sucra"], "Probability of first": table["p_first"]}
+    yield _listing(rows, f"Median ranks and SUCRA, with {words.level} intervals.", "ranks", values)
 
 
 def _consistency(results: Results) -> Blocks:
@@ -211,7 +216,11 @@ def _consistency(results: Results) -> Blocks:
         for (own, other), row in zip(table.index, table.to_dict("records"), strict=True)
     ]
     caption = f"{words.measure.label}s with {words.level} intervals{words.at}."
-    yield _listing(rows, caption, "direct_indirect")
+    values = {
+        key.capitalize(): [source_of(row, key)["median"] for row in table.to_dict("records")]
+        for key in ("direct", "indirect", "network")
+    }
+    yield _listing(rows, caption, "direct_indirect", values | {"Tail probability": table["tail_probability"]})
 
 
 def _moderators(results: Results) -> Blocks:
@@ -230,7 +239,8 @@ def _arms(results: Results) -> Blocks:
         **{headings[key]: list(map(_figure, values)) for key, values in network.values.items()},
         "Residual deviance": results.tables["arms"]["residual_deviance"].map("{:.1f}".format),
     }
-    yield _listing(cells, "Each arm as it was read. One that the model fits has a deviance near 1.", "arms")
+    caption = "Each arm as it was read. One that the model fits has a deviance near 1."
+    yield _listing(cells, caption, "arms", {"Residual deviance": results.tables["arms"]["residual_deviance"]})
 
 
 def _headings(results: Results) -> dict[str, str]:
