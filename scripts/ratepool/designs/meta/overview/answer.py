@@ -39,7 +39,7 @@ def _meaning(finding: Finding) -> Iterator[str]:
     if difference:
         yield PROSE.absolute(finding, control, difference)
     if span := words.prediction(finding):
-        yield PROSE.new_study(finding.measure, span)
+        yield PROSE.new_study(finding.measure, span, finding.facts)
     yield from words.reservations(finding)
     if finding.departs_from_authors:
         yield PROSE.authors_differ(words.effect(finding, finding.authors), finding.authors["method"])
