@@ -76,10 +76,8 @@ class NormalArms:
             kernel = self.family.log_kernel(self.events, self.trials, eta, np.ones(1))
             shares = softmax(kernel - (eta - centre) ** 2 / spread / 2, axis=0)
             mean = (shares * eta).sum(axis=0)
-            own = np.maximum(
-                1 / (shares * (eta - mean) ** 2 + 1e-4 * shares * width**2).sum(axis=0) - 1 / spread,
-                LEAST_PRECISION,
-            )
+            variance = (shares * (eta - mean) ** 2).sum(axis=0) + 1e-4 * width**2  # never zero on the grid
+            own = np.maximum(1 / variance - 1 / spread, LEAST_PRECISION)
             precision = STEP * own + (1 - STEP) / arms.variance
             pull = STEP * (own * mean + (mean - centre) / spread) + (1 - STEP) * arms.estimate / arms.variance
             change = np.abs([(mean - middle) / width, (precision - 1 / arms.variance) * width**2]).max()
