@@ -16,6 +16,7 @@ from ratepool.model.densities import as_normals, log_density
 from ratepool.model.glmm import Model
 
 FALSE_ALARM = 0.05  # at most, for all the tests of a network together
+MOVED = 0.05  # in an arm's log variance, or in SDs of its estimate
 FLAT = 1e-6  # a prior's precision, per squared unit
 
 
@@ -119,17 +120,17 @@ class Evidence:
 
     def _split(self, first: int, second: int, is_direct: Mask, is_pair: Mask) -> Split:
         pair, rows = np.array([first, second]), np.eye(len(self.prior_precision))
-        rest = self.sums.less(self.arms.only(is_direct).sums(self.taus))
-        indirect = rest.fit(self.prior_precision, rows[second] - rows[first])
-        arms, precision, shares = (
-            self.arms.only(is_pair, pair),
-            self.prior_precision[pair],
-            self._shares(indirect),
-        )
+        contrast, precision = rows[second] - rows[first], self.prior_precision[pair]
+        arms, rest = self.arms.only(is_pair, pair), self.sums.less(self.arms.only(is_direct).sums(self.taus))
+        indirect = rest.fit(self.prior_precision, contrast)
+        shares = self._shares(indirect)
         for _ in range(2):  # the two share tau
             arms = arms.refined(float(shares @ self.taus), precision)
             direct = arms.sums(self.taus).fit(precision, np.array([-1, 1]))
             shares = self._shares(direct, indirect)
+        stale = self._stale(self.arms.only(~is_direct), float(shares @ self.taus))
+        indirect = rest.less(stale).fit(self.prior_precision, contrast)
+        shares = self._shares(direct, indirect)
         return Split(
             first,
             second,
@@ -138,6 +139,16 @@ class Evidence:
             Mixture(shares, indirect.mean, indirect.variance),
             Mixture(shares, direct.mean - indirect.mean, direct.variance + indirect.variance),
         )
+
+    def _stale(self, arms: NormalArms, tau: float) -> Sums:
+        """By how much these arms' sums are off, since their normals were matched beside other studies."""
+        new = arms.refined(tau, self.prior_precision)
+        moves = [
+            np.log(new.variance / arms.variance),
+            (new.estimate - arms.estimate) / np.sqrt(arms.variance),
+        ]
+        has_moved = np.isin(arms.study, arms.study[np.abs(moves).max(axis=0) > MOVED])
+        return arms.only(has_moved).sums(self.taus).less(new.only(has_moved).sums(self.taus))
 
     def _shares(self, *fits: Fit) -> Floats:
         """The posterior of tau, given these independent parts."""
