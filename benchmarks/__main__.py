@@ -1,4 +1,4 @@
-"""Times ratepool and its peers on a config's analyses and three simulated ones, one after another.
+"""Times ratepool and its peers on a config's analyses and some simulated ones, one after another.
 
 The measure is the lowest bulk or tail ESS over coefficients, SDs and correlations, per second of fitting.
 Each run is added to runs.jsonl as it ends. A later run of the same case, tool and seed takes its place in
@@ -24,7 +24,7 @@ def main() -> None:
     add("config", nargs="?", type=Path, default="config.yaml", help="default: %(default)s")
     add("--cases", nargs="+", metavar="NAME", help="default: all")
     add("--tools", nargs="+", choices=TOOLS, default=list(TOOLS), help="default: all")
-    add("--seeds", nargs="+", type=int, default=[1, 2, 3], help="default: 1 2 3")
+    add("--seeds", nargs="*", type=int, default=[1, 2, 3], help="default: 1 2 3. With none, only compile")
     add("--draws", type=int, help="per chain, for every tool (default: as the config sets for ratepool)")
     add("--time-limit", type=float, default=3600, metavar="SECONDS", help="for one fit (default: 3600)")
     add("--output", type=Path, default="benchmarks/results", metavar="DIR", help="default: %(default)s")
@@ -35,9 +35,7 @@ def main() -> None:
     try:
         for case in load_cases(options.config, options.output / "simulated", options.cases, options.draws):
             for name in options.tools:
-                if case.settings.model not in TOOLS[name].models or not (
-                    case.suits_peers or name == "ratepool"
-                ):
+                if not TOOLS[name].suits(case.description):
                     continue
                 log = options.output / "logs" / f"{case.settings.name}.{name}.log"
                 with tempfile.TemporaryDirectory() as folder:

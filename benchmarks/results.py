@@ -19,7 +19,7 @@ COLUMNS = {
     "speed": ("ESS/s", "{:,.1f}"),
     "lead": ("ratepool's lead", "{:,.1f}x"),
     "fit_seconds": ("Fit (s)", "{:,.2f}"),
-    "compile_seconds": ("Compile (s)", "{:,.0f}"),
+    "compile_seconds": ("Compile (CPU s)", "{:,.0f}"),
     "peak_mb": ("Peak (MB)", "{:,.0f}"),
     "rhat": ("R-hat", "{:.3f}"),
     "gap": ("Largest gap (MCSE)", "{:.1f}"),

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 
-def serve(compile_seconds: float, packages: list[str], fit: Callable[[int], tuple[float, list[Any]]]) -> None:
+def serve(packages: list[str], fit: Callable[[int], tuple[float, list[Any]]], **compiled: Any) -> None:
     """`fit` takes a seed, and returns its seconds and each parameter's draws as chains x draws."""
     versions = ", ".join(f"{name} {version(name)}" for name in packages)
-    _send("compiled.json", compile_seconds=compile_seconds, versions=versions)
+    _send("compiled.json", versions=versions, **compiled)
     for line in sys.stdin:
         seconds, draws = fit(int(line))
         np.savetxt("draws.csv", np.column_stack([np.ravel(values) for values in draws]), delimiter=",")
