@@ -71,7 +71,7 @@ def describe_model(given: Model) -> Description | None:
 
 
 def _on_arms(model: Model) -> Model:
-    """With a row for each arm, and the baselines that ratepool integrates out. It keeps `contrasts` no more."""
+    """With a row for each arm, and the baselines that ratepool integrates out."""
     assert model.contrasts and model.contrast_of is not None
     events, sizes = (each[model.contrast_of] for each in (model.contrasts.events, model.contrasts.sizes))
     study, arm = np.divmod(np.arange(events.size), 2)
