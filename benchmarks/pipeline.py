@@ -2,7 +2,6 @@
 
 import argparse
 import os
-import resource
 import shlex
 import shutil
 import subprocess
@@ -88,7 +87,7 @@ def time_task(task: str, command: list[str], folder: Path, limit: float, log: Pa
 def time_run(
     command: list[str], folder: Path, limit: float, log: Path, variables: dict[str, str]
 ) -> dict[str, Any]:
-    peak, cpu, start = 0, _cpu_seconds(), time.perf_counter()
+    peak, start = 0, time.perf_counter()
     with log.open("w") as output:
         process = subprocess.Popen(
             [*command, "run"], cwd=folder, env=os.environ | variables, stdout=output, stderr=output, text=True
@@ -106,12 +105,7 @@ def time_run(
     if code is None:
         return run | {"note": "stopped"}
     note = f"exit code {code}: see {log}" if code else ""
-    return run | {"cpu_seconds": _cpu_seconds() - cpu, "results_mb": stored / 1e6, "note": note}
-
-
-def _cpu_seconds() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
+    return run | {"results_mb": stored / 1e6, "note": note}
 
 
 def main() -> None:
