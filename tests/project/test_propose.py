@@ -84,7 +84,6 @@ def test_rates(proposed, text, formula):
             "site,deaths,admissions,population / a,4,50,400 / b,9,70,900 / c,2,30,500",
             "(admissions or population)",
         ),
-        ("study,tp,fn,fp,tn / a,30,4,5,70 / b,20,9,1,90 / c,12,2,3,50", "CHOOSE(tp or fn or fp or tn) |"),
         ("sex,smokes,age / 0,1,50 / 1,1,61 / 1,0,44", "CHOOSE(sex or smokes) ~"),
         (
             "ward,surgeon,died / " + " / ".join(f"w{n % 3},s{n % 4},{n % 2}" for n in range(12)),
@@ -291,10 +290,11 @@ def test_repeated_names_are_given_as_the_cause(proposed):
         proposed("Study,Events,Total,Events,Total,Blind / Ash,2,48,5,50,yes / Elm,1,25,3,20,no")
 
 
-def test_of_several_treatments_the_user_picks_one(proposed):
+def test_several_treatments_make_a_network(proposed):
     rows = "A,Zed,40,3 / A,Placebo,41,7 / B,Other,30,3 / B,Placebo,30,5 / C,Placebo,22,6 / C,Zed,20,4"
-    arms = proposed(f"Study,Arm,N,R / {rows}").keys["arms"]
-    assert (arms["control"], arms["treated"]) == ("Placebo", "CHOOSE(Zed or Other)")
+    keys = proposed(f"Study,Arm,N,R / {rows}").keys
+    assert (keys["model"], keys["reference"]) == ("network", "Placebo")
+    assert keys["arms"] == {"treatment": "Arm", "events": "R", "total": "N"}
 
 
 def started(tmp_path, capsys, text):

@@ -9,19 +9,21 @@ from ratepool.arrays import Floats, Integers
 from ratepool.engine.blocks import Block, Matrix, dense
 from ratepool.engine.hyper import partial_priors
 from ratepool.engine.pilot import Pilot, effects_design
+from ratepool.engine.walls import from_walls, wall_sides
 from ratepool.model import small
 from ratepool.model.densities import stan_priors
 from ratepool.model.glmm import Model
 from ratepool.priors import Prior
 
 HUGE = 1e12  # in all
+WIDER = 1.35  # the SDs and correlations have longer tails than the pilot sees, which longer steps reach
 
 
 def shared_data(model: Model, pilot: Pilot) -> dict[str, Any]:
     """What every program is given."""
     names, guesses = model.names, [*pilot.covariances, *filter(None, [pilot.dispersion])]
     # The pilot has each grouping's SDs and correlations together. Stan has all the SDs first.
-    ranks = [rank for term in model.groupings for rank in [0] * term.width + [1] * len(term.pairs)]
+    ranks = [rank for term in model.groupings for rank in [0] * len(term.sd_names) + [1] * len(term.pairs)]
     order = np.argsort([*ranks, *[2] * bool(pilot.dispersion)], kind="stable")
     axes, pull, _ = coefficient_block(pilot, len(names["b"]))
     return {
@@ -47,11 +49,14 @@ def shared_data(model: Model, pilot: Pilot) -> dict[str, Any]:
 
 def sampled_data(model: Model, pilot: Pilot) -> dict[str, Any]:
     """For glmm.stan."""
+    shared = shared_data(model, pilot)
+    shared["hyper_scale"] *= WIDER
     return (
-        shared_data(model, pilot)
+        shared
         | _family_data(model)
         | _effects_data(model)
-        | _coordinates(model, pilot)
+        | _coordinates(model, from_walls(model, pilot))
+        | _walls(model)
         | _extra_spread(model, pilot)
     )
 
@@ -113,7 +118,7 @@ def _effects_data(model: Model) -> dict[str, Any]:
     sd_of, correlated = np.ones((width, len(terms)), int), []
     cor_of = np.zeros((width, width, len(terms), len(model.names["cor"])), int)
     for at, (term, own_sds, own_cors) in enumerate(zip(terms, sds, cors, strict=True)):
-        sd_of[: term.width, at] = own_sds
+        sd_of[: len(own_sds), at] = own_sds
         for (j, i), cor in zip(term.pairs, own_cors, strict=True):
             cor_of[i, j, at, cor] = 1
             correlated.append(own_sds[[j, i]])
@@ -128,6 +133,8 @@ def _effects_data(model: Model) -> dict[str, Any]:
         "sampled": sampled,
         "is_sampled": is_sampled,
         "sd_of": sd_of,
+        "n_baselines": int(model.baselines is not None),
+        "baseline_sd": [model.baselines.sd] if model.baselines else [],
         "cor_of": cor_of[np.tril_indices(width, -1)],
         "correlated": np.array(correlated, int).reshape(-1, 2).T,
         "lkj_shape": [prior.arguments[0] for term in terms for prior in partial_priors(model, term)],
@@ -162,6 +169,12 @@ def _coordinates(model: Model, pilot: Pilot) -> dict[str, Any]:
         **_sparse_data("axes", rotations if any(map(_is_rotated, blocks)) else [], width * groups),
         **_sparse_data("shift", shifts, width * groups),
     }
+
+
+def _walls(model: Model) -> dict[str, Any]:
+    sides = wall_sides(model)
+    walled = np.flatnonzero(sides)
+    return {"n_walled": len(walled), "walled": walled + 1, "wall_side": sides[walled]}
 
 
 def _extra_spread(model: Model, pilot: Pilot) -> dict[str, Any]:
