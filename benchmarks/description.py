@@ -145,7 +145,7 @@ def _add_term(columns: dict[str, Any], parameters: Parameters, term: GroupTerm) 
 
 def _add_columns(columns: dict[str, Any], letter: str, matrix: Any) -> list[str]:
     """Their new names. A first column of ones is left to the peers, as their own intercept."""
-    names = []
+    names: list[str] = []
     for values in matrix.T:
         if not names and letter != "g" and (values == 1).all():
             names.append(INTERCEPT)
