@@ -96,7 +96,8 @@ def _save_fit(job: Job, tree: Any) -> None:
     if is_part(job.name):
         tree.attrs["folder"] = job.name  # which tells it from a user's copy, once the part is gone
     with atomically(job.posterior) as unfinished:
-        tree.to_netcdf(unfinished, engine="h5netcdf", encoding=_compression(tree))
+        # Through memory, since HDF5 crashes if the disk fills while it compresses.
+        unfinished.write_bytes(tree.to_netcdf(engine="h5netcdf", encoding=_compression(tree)))
         seal(unfinished, job.fit_key)
 
 
