@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from ratepool import limits
 from ratepool.config import json_schema
 from ratepool.workflow.plan import load_project
 
@@ -35,6 +36,13 @@ def test_the_reference_lists_exactly_the_keys_that_exist():
     first_cells = re.findall(r"^\| (`[^|]+) \|", REFERENCE, re.MULTILINE)
     schema = json_schema()
     assert set(re.findall(r"`([\w.]+)`", " ".join(first_cells))) == schema_keys(schema, schema["$defs"])
+
+
+def test_the_stated_limits_are_those_of_the_code():
+    page = (ROOT / "docs" / "limits.md").read_text(encoding="utf-8")
+    rows = re.findall(r"([\d,]+) \| `(MAX_\w+)`", page)
+    stated = {name: int(most.replace(",", "")) for most, name in rows}
+    assert stated == {name: most for name, most in vars(limits).items() if name.startswith("MAX_")}
 
 
 def blocks(page, language):

@@ -12,6 +12,7 @@ from pydantic.json_schema import models_json_schema
 
 from ratepool.explaining import explain
 from ratepool.kinds import KINDS
+from ratepool.limits import MAX_NAME_BYTES
 from ratepool.overrides import override_problems, overrides
 from ratepool.parts import SPLITTING_KEYS
 from ratepool.problems import InputError, raise_if_any, suggestion
@@ -22,7 +23,6 @@ CONFIG = Path("config.yaml")
 RESERVED_NAMES = {"index.html", "changes.md", "manifest.json", "readme.md", "history", "logs"}
 UNSAFE_IN_NAMES = '/\\:*?"<>|{}'
 OPEN = "CHOOSE"  # as CHOOSE(a or b), a choice that `init` leaves to the user
-LONGEST_NAME = 150  # bytes
 DEFAULT_SEED = 1
 
 
@@ -175,9 +175,9 @@ def _name_problem(name: str, taken: set[str]) -> str | None:
     if folded in RESERVED_NAMES:
         return f"results/{name} has another use. Choose another name."
     unsafe = any(character in UNSAFE_IN_NAMES or not character.isprintable() for character in name)
-    if unsafe or not name or name != name.strip(". ") or len(name.encode()) > LONGEST_NAME:
+    if unsafe or not name or name != name.strip(". ") or len(name.encode()) > MAX_NAME_BYTES:
         return (
-            f"the name must be that of one folder inside results/: at most {LONGEST_NAME} bytes, none of "
+            f"the name must be that of one folder inside results/: at most {MAX_NAME_BYTES} bytes, none of "
             f"{' '.join(UNSAFE_IN_NAMES)} and no dot or space at either end. `title` takes any text."
         )
     return None

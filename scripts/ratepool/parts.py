@@ -9,7 +9,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 MAIN = "main"  # the one part of an entry that has only variants
-MOST_ANALYSES = 2_000  # of one entry, its variants included
 SPLITTING_KEYS = ("each", "parts", "variants")
 RIVAL_KEYS = ("formula", "family", "moderators")  # a variant that changes one is compared by its elpd
 LONGEST_FOLDER = 50  # characters, of up to four bytes

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_serializer, model_validator
 
+from ratepool.limits import MAX_DRAWS, MAX_HEADER_ROW
 from ratepool.priors import parse_prior
 
 if TYPE_CHECKING:
@@ -89,7 +90,7 @@ class Source(Strict):
     """The encoding of a text file whose labels are misread, such as cp1250."""
     decimal: Literal[".", ","] | None = None
     """The decimal mark, for a file that does not show whether 1.234 is near one or above a thousand."""
-    header_row: int | None = Field(None, ge=1, le=1000)
+    header_row: int | None = Field(None, ge=1, le=MAX_HEADER_ROW)
     """The number of the header's row, or of its last row, where figures stand above it."""
     dates: Literal["day_first", "month_first", "year_first"] | None = None
     """The order in a date such as 01/02/2024, for a file that does not show it."""
@@ -145,10 +146,8 @@ class Analysis(Source):
 
 
 class Sampler(Strict):
-    most_draws: ClassVar[int] = 1_000_000  # over all chains. So many take minutes and gigabytes
-
     chains: int = Field(4, ge=2, le=64)
-    draws: int = Field(2500, ge=10, le=1_000_000)
+    draws: int = Field(2500, ge=10, le=MAX_DRAWS)
     """Kept draws per chain, up to a million over all chains."""
     warmup: int = Field(200, ge=20, le=100_000)
     """Warm-up iterations per chain, up to a million over all chains."""
@@ -161,10 +160,10 @@ class Sampler(Strict):
     @model_validator(mode="after")
     def _affordable(self) -> Self:
         for key, each in (("draws", self.draws), ("warmup", self.warmup)):
-            if self.chains * each > self.most_draws:
+            if self.chains * each > MAX_DRAWS:
                 raise ValueError(
-                    f"chains times {key} is {self.chains * each:,}, and the limit is {self.most_draws:,}. "
-                    f"With {self.chains} chains, set {key} to {self.most_draws // self.chains} or less."
+                    f"chains times {key} is {self.chains * each:,}, and the limit is {MAX_DRAWS:,}. "
+                    f"With {self.chains} chains, set {key} to {MAX_DRAWS // self.chains} or less."
                 )
         return self
 

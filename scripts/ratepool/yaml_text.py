@@ -6,11 +6,10 @@ from typing import Any
 
 import yaml
 
+from ratepool.limits import MAX_CONFIG_DEPTH, MAX_CONFIG_VALUES
 from ratepool.problems import InputError
 
 Location = tuple[str | int, ...]
-MOST_VALUES = 1_000_000  # aliases of aliases can make a short file enormous
-MOST_DEPTH = 30
 PLAIN_TAGS = {f"tag:yaml.org,2002:{tag}" for tag in ("str", "seq", "map", "int", "float", "bool")}
 NOTHING = {"", "~", "null", "Null", "NULL"}
 
@@ -55,7 +54,7 @@ def _syntax_problem(path: Path, error: yaml.MarkedYAMLError) -> str:
 
 
 def _convert(node: yaml.Node, location: Location, document: Document) -> Any:
-    if len(location) > MOST_DEPTH or len(document.lines) > MOST_VALUES:
+    if len(location) > MAX_CONFIG_DEPTH or len(document.lines) > MAX_CONFIG_VALUES:
         raise InputError(f"{document.path} is too large or too deeply nested. Does an alias hold itself?")
     if node.tag not in PLAIN_TAGS:
         document.problems.append(f"{document.where(location)}: quote a value that starts with '!'.")

@@ -5,8 +5,8 @@ import pytest
 import yaml
 from pydantic import ValidationError
 
-from ratepool.designs.meta.data import MAX_STUDIES
 from ratepool.designs.meta.settings import Settings
+from ratepool.limits import MAX_STUDIES
 
 HEADER = "trial,ce,cn,te,tn,dose,site\n"
 WIDE = HEADER + "Ash,5,50,2,48,10,in\nNA,0,30,0,31,20,in\n007,9,80,4,82,40,out\nElm,3,20,1,25,30,out\n"

@@ -4,7 +4,6 @@ import pandas as pd
 import pytest
 from pydantic import ValidationError
 
-from ratepool.designs.network import read as reading
 from ratepool.designs.network.data import load
 from ratepool.designs.network.settings import Settings
 from ratepool.problems import Caution, InputError
@@ -151,7 +150,6 @@ def test_settings_that_do_not_suit_the_arms(keys, said, read):
 )
 def test_limits(studies, arms, step, said, read):
     rows = [(j, f"t{step * j + k}", 3 + j % 7, 20 + k) for j in range(studies) for k in range(arms)]
-    assert (reading.MOST_STUDIES, reading.MOST_TREATMENTS, reading.MOST_ARMS) == (2000, 100, 20)
     with pytest.raises(InputError, match=f"has {said}.*limit"):
         read(pd.DataFrame(rows, columns=HEAD.split(",")))
 

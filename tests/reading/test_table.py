@@ -5,8 +5,8 @@ import datetime
 import numpy as np
 import pytest
 
+from ratepool.limits import MAX_ROWS
 from ratepool.problems import InputError
-from ratepool.reading import cells
 from ratepool.reading.screening import screen
 from ratepool.reading.table import read_table
 from ratepool.settings import Source
@@ -263,7 +263,7 @@ def test_a_missing_file_gets_the_nearest_name(tmp_path):
 
 def test_the_limit_on_rows(read):
     with pytest.raises(InputError, match="more than 2,000,000 rows"):
-        read("y\n" + "1\n" * (cells.MAX_ROWS + 1))
+        read("y\n" + "1\n" * (MAX_ROWS + 1))
 
 
 def test_select_keeps_row_numbers_and_names_a_near_value(read):

@@ -29,7 +29,7 @@ def test_a_digest_follows_content_and_not_memory_layout():
 @pytest.mark.parametrize("kind", KINDS.values(), ids=KINDS)
 def test_a_fits_code_is_what_an_independent_import_graph_finds(kind):
     graph = grimp.build_graph("ratepool", cache_dir=None)
-    for module in [module for module in graph.modules if module.endswith(".settings")]:
+    for module in [module for module in graph.modules if module.endswith((".settings", ".limits"))]:
         graph.remove_module(module)
     start = f"ratepool.{kind.fitter}"
     files = [path.relative_to(LIBRARY.parent).with_suffix("") for path in fit_code(kind.fitter)]

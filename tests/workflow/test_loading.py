@@ -5,7 +5,8 @@ import pytest
 import yaml
 
 from ratepool.config import read_config
-from ratepool.parts import MOST_ANALYSES, folder_names
+from ratepool.limits import MAX_ANALYSES
+from ratepool.parts import folder_names
 from ratepool.problems import InputError, raise_if_any
 from ratepool.project.check import check_project
 from ratepool.reading import table
@@ -145,8 +146,8 @@ def test_a_mistake_stops_the_run(load, keys, message):
 
 
 def test_too_many_parts_are_refused(load):
-    with pytest.raises(InputError, match=f"limit is {MOST_ANALYSES:,} parts"):
-        load("id,y,n\n" + "".join(f"p{at},1,9\n" for at in range(MOST_ANALYSES + 1)), each="id")
+    with pytest.raises(InputError, match=f"limit is {MAX_ANALYSES:,} parts"):
+        load("id,y,n\n" + "".join(f"p{at},1,9\n" for at in range(MAX_ANALYSES + 1)), each="id")
 
 
 def test_a_small_group_of_individuals_is_never_named(load):

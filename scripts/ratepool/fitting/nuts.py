@@ -19,6 +19,7 @@ import xarray as xr
 from ratepool.arrays import Floats
 from ratepool.fitting.diagnostics import Diagnosis, diagnose, smaller_steps
 from ratepool.fitting.posterior import SAMPLE
+from ratepool.limits import MAX_DRAWS
 from ratepool.settings import Sampler
 
 log = logging.getLogger("ratepool")
@@ -101,7 +102,7 @@ def _more_careful(sampler: Sampler, diagnosis: Diagnosis, scant: bool) -> Sample
     if "deeper trees" in diagnosis.remedies:
         changes["max_treedepth"] = min(20, sampler.max_treedepth + 1)
     if "more draws" in diagnosis.remedies or scant:
-        changes["draws"] = min(2 * sampler.draws, Sampler.most_draws // sampler.chains)
+        changes["draws"] = min(2 * sampler.draws, MAX_DRAWS // sampler.chains)
     return sampler.model_copy(update=changes)
 
 

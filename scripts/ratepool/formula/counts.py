@@ -10,9 +10,10 @@ from ratepool.formula.design import check_comparisons, finite_values
 from ratepool.formula.evaluator import Evaluator
 from ratepool.formula.functions import numeric_columns, refusals
 from ratepool.formula.syntax import Node, column_node, parse_expression
+from ratepool.limits import MAX_COUNT
 from ratepool.problems import InputError
 from ratepool.reading.column import Part
-from ratepool.reading.table import MAX_COUNT, Table
+from ratepool.reading.table import Table
 
 SIGN = re.compile(r"( [-+] )")
 

@@ -11,10 +11,10 @@ from typing import Self
 import numpy as np
 
 from ratepool.arrays import Floats, Integers
+from ratepool.limits import MAX_PIECES
 
 Options = Mapping[str, np.ndarray]
 
-MOST_PIECES = 100  # of a spline, or bands
 HIGHEST_DEGREE = 20
 
 
@@ -38,12 +38,10 @@ class Spline:
                 raise ValueError(
                     f"the knots must lie between the boundary knots, {ends[0]:g} and {ends[1]:g}."
                 )
-            if _most_repeats(knots) > 3 or len(knots) > MOST_PIECES:
-                raise ValueError(
-                    f"there may be {MOST_PIECES} knots at most, and no more than 3 at one value."
-                )
+            if _most_repeats(knots) > 3 or len(knots) > MAX_PIECES:
+                raise ValueError(f"there may be {MAX_PIECES} knots at most, and no more than 3 at one value.")
             return cls(knots, ends, has_constant)
-        pieces = _whole(options, "df", 1 + has_constant, MOST_PIECES) - has_constant
+        pieces = _whole(options, "df", 1 + has_constant, MAX_PIECES) - has_constant
         inside = x[(x >= ends[0]) & (x <= ends[1])]
         if not len(inside):
             raise ValueError("no value lies between the boundary knots.")
@@ -125,10 +123,10 @@ class Bands:
             )
         breaks = np.sort(_numbers(options, "breaks"))
         if len(breaks) == 1:
-            breaks = np.linspace(x.min(), x.max(), _whole(options, "breaks", 2, MOST_PIECES) + 1)
+            breaks = np.linspace(x.min(), x.max(), _whole(options, "breaks", 2, MAX_PIECES) + 1)
             breaks[[0, -1]] += np.ptp(x) / 1000 * np.array([-1, 1])
-        if _most_repeats(breaks) > 1 or not 2 <= len(breaks) - 1 <= MOST_PIECES:
-            raise ValueError(f"the breaks must all differ, and make from 2 to {MOST_PIECES} bands.")
+        if _most_repeats(breaks) > 1 or not 2 <= len(breaks) - 1 <= MAX_PIECES:
+            raise ValueError(f"the breaks must all differ, and make from 2 to {MAX_PIECES} bands.")
         if hides_ends:
             breaks[0] = -np.inf if breaks[0] <= x.min() else breaks[0]
             breaks[-1] = np.inf if breaks[-1] >= x.max() else breaks[-1]

@@ -14,11 +14,10 @@ from ratepool.formula import time
 from ratepool.formula.curves import Bands, Spline
 from ratepool.formula.evaluator import Evaluator
 from ratepool.formula.functions import CLAMPS, CURVES, FACTORS, first_argument, is_logical
-from ratepool.formula.parse import MAX_COEFFICIENTS, MAX_EFFECTS, RESERVED_INTERCEPT, Terms
+from ratepool.formula.parse import RESERVED_INTERCEPT, Terms
 from ratepool.formula.syntax import Node, column_node, number_text
+from ratepool.limits import MAX_CELLS, MAX_COEFFICIENTS, MAX_EFFECTS
 from ratepool.problems import InputError, raise_if_any, suggestion
-
-MAX_CELLS = 50_000_000  # rows x coefficients
 
 
 class Part(NamedTuple):

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ratepool.arrays import Floats
-from ratepool.formula.curves import MOST_PIECES, Bands, Basis, Polynomial, Spline
+from ratepool.formula.curves import Bands, Basis, Polynomial, Spline
 from ratepool.formula.functions import (
     CLAMPS,
     FUNCTIONS,
@@ -21,6 +21,7 @@ from ratepool.formula.functions import (
     text_comparison,
 )
 from ratepool.formula.syntax import Node
+from ratepool.limits import MAX_PIECES
 from ratepool.problems import InputError
 
 
@@ -82,9 +83,9 @@ class Evaluator:
             return np.nanquantile(*values)
         start, end, step = (*values, 1.0)[:3]
         steps = (end - start) / step + 1e-10
-        if np.ndim(steps) or not 0 <= steps <= MOST_PIECES:
+        if np.ndim(steps) or not 0 <= steps <= MAX_PIECES:
             raise ValueError(
-                f"{node.text} must lead from one number to another, in {MOST_PIECES} steps at most."
+                f"{node.text} must lead from one number to another, in {MAX_PIECES} steps at most."
             )
         return np.clip(start + step * np.arange(int(steps) + 1), min(start, end), max(start, end))
 

@@ -5,11 +5,9 @@ from dataclasses import dataclass
 
 from ratepool.formula.functions import numeric_columns, refusals
 from ratepool.formula.syntax import Node, column_node, parse_expression
+from ratepool.limits import MAX_COEFFICIENTS, MAX_GROUPINGS
 from ratepool.problems import InputError, raise_if_any
 
-MAX_COEFFICIENTS = 500
-MAX_GROUPINGS = 20
-MAX_EFFECTS = 10  # of one grouping
 RESERVED_INTERCEPT = column_node("Intercept")
 
 Term = tuple[Node, ...]  # the variables that interact

@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
+from ratepool.limits import MAX_FORMULA_DEPTH
 from ratepool.problems import InputError
-
-MAX_DEPTH = 200
 
 # How tightly each operator binds, as in R's ?Syntax.
 BINARY = {
@@ -83,8 +82,8 @@ def _call(text: str, function: str, arguments: list[Node], keywords: list[str] |
 
 
 def _checked_depth(depth: int) -> int:
-    if depth > MAX_DEPTH:
-        raise InputError(f"it chains or nests more than {MAX_DEPTH} operations.")
+    if depth > MAX_FORMULA_DEPTH:
+        raise InputError(f"it chains or nests more than {MAX_FORMULA_DEPTH} operations.")
     return depth
 
 

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field, PositiveFloat, model_validator
 
+from ratepool.limits import MAX_LESSON_STEPS
 from ratepool.priors import parse_prior
 from ratepool.settings import Analysis, PriorText, Strict
 
@@ -12,7 +13,6 @@ Parameter = Literal["slope", "intercept", "error"]
 PARAMETERS: tuple[Parameter, ...] = get_args(Parameter)
 TUNED = "tuned"  # the name of the run that the lesson adds
 STEPS = 20_000
-MOST_STEPS = 10_000_000  # over all runs, since every step is kept
 
 
 def _for_each(value: Any) -> Any:
@@ -100,9 +100,9 @@ class Settings(Chain, Analysis):
     @model_validator(mode="after")
     def _affordable(self) -> Self:
         steps = sum(run.steps or self.steps or STEPS for run in self.runs)
-        if steps > MOST_STEPS:
+        if steps > MAX_LESSON_STEPS:
             raise ValueError(
-                f"The runs have {steps:,} steps in all, and the limit is {MOST_STEPS:,}. "
+                f"The runs have {steps:,} steps in all, and the limit is {MAX_LESSON_STEPS:,}. "
                 "Shorten them, or have fewer."
             )
         return self

@@ -1,14 +1,12 @@
-"""A file's cells as text, and the limits on its size."""
+"""A file's cells as text, and the check of its size."""
 
 from dataclasses import dataclass, field
 
+from ratepool.limits import MAX_COLUMNS, MAX_ROWS
 from ratepool.problems import InputError
 from ratepool.reading.header import Header
 from ratepool.reading.spelling import Row
 
-MAX_MEGABYTES = 250
-MAX_ROWS = 2_000_000
-MAX_COLUMNS = 2_000
 SMALL_AREA = 1_000_000  # cells; a larger grid must have a share of them filled
 SPARSEST = 20
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ratepool.parts import MOST_ANALYSES
+from ratepool.limits import MAX_ANALYSES
 from ratepool.problems import InputError
 from ratepool.reading.screening import MISSING
 from ratepool.reading.spelling import fold
@@ -32,10 +32,10 @@ def read_values(source: Source, columns: list[str]) -> tuple[dict[Values, int], 
 
     ordered, ranks = zip(*(_ranked(table[name].distinct, table[name].codes) for name in columns), strict=True)
     combinations, sizes = np.unique(np.column_stack(ranks), axis=0, return_counts=True)
-    if len(sizes) > MOST_ANALYSES:
+    if len(sizes) > MAX_ANALYSES:
         raise InputError(
             f"each: {table.place} has {len(sizes):,} different values of {' and '.join(columns)}, and the "
-            f"limit is {MOST_ANALYSES:,} parts. Name a column with fewer, or keep some with select."
+            f"limit is {MAX_ANALYSES:,} parts. Name a column with fewer, or keep some with select."
         )
     for name, values in zip(columns, ordered, strict=True):
         if len(set(map(fold, values))) < len(values):

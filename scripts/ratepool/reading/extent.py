@@ -8,12 +8,12 @@ from typing import NamedTuple
 from xml.etree import ElementTree
 from zipfile import ZipFile
 
+from ratepool.limits import MAX_UNPACKED_MEGABYTES
 from ratepool.problems import InputError
 from ratepool.reading.cells import check_size, is_too_sparse
 from ratepool.reading.spelling import fold
 from ratepool.settings import Source
 
-MAX_UNPACKED_MEGABYTES = 1000
 # A cell with a format and nothing in it is <c r="A1" s="1"/>.
 FILLED_CELL = re.compile(rb'<(?:\w+:)?c\b[^>]*? r="([A-Z]{1,3})(\d+)"[^>]*(?<!/)>(?!</)')
 ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"

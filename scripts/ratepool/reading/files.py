@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
+from ratepool.limits import MAX_MEGABYTES
 from ratepool.problems import InputError, Mistake, suggestion
-from ratepool.reading.cells import MAX_MEGABYTES, Cells
+from ratepool.reading.cells import Cells
 from ratepool.reading.delimited import read_text
 from ratepool.reading.package import unpacked
 from ratepool.reading.workbook import SIGNATURES, read_sheets

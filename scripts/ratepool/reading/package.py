@@ -5,8 +5,8 @@ from zipfile import BadZipFile, ZipFile, is_zipfile
 
 import pandas as pd
 
+from ratepool.limits import MAX_MEGABYTES
 from ratepool.problems import InputError, Mistake
-from ratepool.reading.cells import MAX_MEGABYTES
 from ratepool.settings import Frame, Source
 
 DATA_ROWS = "data-rows.csv"

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ratepool.arrays import Floats
+from ratepool.limits import MAX_COUNT
 from ratepool.problems import BadCell, Mistake, raise_if_any, suggestion
 from ratepool.reading.body import MOST_LISTED, Body, read_body
 from ratepool.reading.cells import Cells
@@ -24,7 +25,6 @@ from ratepool.reading.skipped import Skipped, rows_text
 from ratepool.reading.spelling import fold
 from ratepool.settings import Frame, Selection, Source
 
-MAX_COUNT = 1e15  # whole numbers are exact as floats up to here
 MOST_LABELLED = 500  # beyond this, rows are listed by number alone
 
 AMBIGUOUS = (

@@ -20,6 +20,7 @@ from ratepool.workflow.files import file_hash
 
 LIBRARY = Path(ratepool.__file__).parent
 NO_PART_IN_RESULTS = ("api", "cli.py", "__main__.py", "project", "bundled")
+NO_PART_IN_FITS = ("settings.py", "limits.py")  # settings count by their values, and limits only refuse
 CODE_SUFFIXES = {".py", ".html", ".css", ".js", ".md", ".jinja"}
 FIT_TOOLS = ("numpy", "scipy", "xarray")
 REPORT_TOOLS = ("ratepool", "arviz-stats", "pandas", "matplotlib", "jinja2", "python-calamine", "chardet")
@@ -77,10 +78,10 @@ def fit_key(settings: Analysis, model_input: Any) -> str:
 
 
 def fit_code(package: str) -> list[Path]:
-    """A fitting package and all of the library that it imports. Settings count by their values."""
+    """A fitting package and all of the library that it imports."""
     found, pending = set(), [_folder(package) / "__init__.py"]
     while pending:
-        if (path := pending.pop()) not in found and path.name != "settings.py":
+        if (path := pending.pop()) not in found and path.name not in NO_PART_IN_FITS:
             found.add(path)
             pending += _imports(path)
     return sorted(found)

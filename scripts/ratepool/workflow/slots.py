@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ratepool.config import Entry
-from ratepool.parts import MAIN, MOST_ANALYSES, SPLITTING_KEYS, Part, folder_names, merged, spoken
+from ratepool.limits import MAX_ANALYSES
+from ratepool.parts import MAIN, SPLITTING_KEYS, Part, folder_names, merged, spoken
 from ratepool.problems import InputError, raise_if_any, suggestion
 from ratepool.settings import Analysis
 from ratepool.workflow.files import PARTS
@@ -47,8 +48,8 @@ def slots_of(entry: Entry, settings: Analysis, parts: dict[tuple[str, ...], Part
         for variant, changes in ({} if part.reason else _variants(entry, own)).items():
             name = variant if is_alone else f"{part.name}: {variant}"
             slots.append(replace(main, name=name, variant=variant, title=_last_title([changes])))
-        if len(slots) > MOST_ANALYSES:
-            raise InputError(f"Its parts and variants come to more than the limit of {MOST_ANALYSES:,}.")
+        if len(slots) > MAX_ANALYSES:
+            raise InputError(f"Its parts and variants come to more than the limit of {MAX_ANALYSES:,}.")
     names = [slot.name for slot in slots]
     raise_if_any(
         f"Two of its parts would both be called '{name}'. Rename a value or a variant."

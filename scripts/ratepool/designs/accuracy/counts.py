@@ -12,12 +12,12 @@ from ratepool.designs.meta.studies import leave_out, name_rows
 from ratepool.designs.meta.values import columns_in
 from ratepool.formula.counts import perhaps_columns, read_count, resolve_column
 from ratepool.formula.design import with_level_na, worded_factors
+from ratepool.limits import MAX_STUDIES
 from ratepool.problems import Caution, InputError
 from ratepool.reading.screening import screen
 from ratepool.reading.spelling import fold
 from ratepool.reading.table import Table, read_table
 
-MAX_ROWS = 5_000
 CELLS = ["tp", "fp", "fn", "tn"]
 SIDES = {"with": ("tp", "fn"), "without": ("tn", "fp")}  # the condition: the right results, then the wrong
 UNLIKELY_TWIN = 50  # smaller studies have the same four counts by chance
@@ -28,8 +28,8 @@ def read_counts(settings: Settings, moderators: Sequence[str]) -> tuple[Table, p
     cells, labels = settings.cells.model_dump(), [*settings.study_columns, *settings.dividers]
     named = [column for text in cells.values() for column in perhaps_columns(text)]
     table = read_table(settings, [*named, *labels, *moderators])
-    if len(table) > MAX_ROWS:
-        raise InputError(f"{table.place} has {len(table):,} rows, and the limit is {MAX_ROWS:,}.")
+    if len(table) > MAX_STUDIES:
+        raise InputError(f"{table.place} has {len(table):,} rows, and the limit is {MAX_STUDIES:,}.")
     _refuse_shared_columns(table, cells)
     study, counted = name_rows(table, settings.study_columns), columns_in(table, [cells])
     lacking = _lacking(table, cells)

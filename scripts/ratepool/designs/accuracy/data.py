@@ -11,7 +11,7 @@ from ratepool.designs.accuracy.bivariate import as_arms, bivariate_model, with_p
 from ratepool.designs.accuracy.counts import CELLS, SIDES, read_counts
 from ratepool.designs.accuracy.settings import MEASURES, Settings
 from ratepool.designs.meta.data import moderator_terms
-from ratepool.designs.meta.descriptors import MOST_SUBGROUPS, Descriptors, describe
+from ratepool.designs.meta.descriptors import Descriptors, describe
 from ratepool.designs.meta.source import MetaSource
 from ratepool.designs.meta.studies import Studies
 from ratepool.formula import identify
@@ -20,6 +20,7 @@ from ratepool.formula.design import encode, listed_levels
 from ratepool.formula.encoder import Encoder
 from ratepool.formula.levels import read_factor
 from ratepool.formula.syntax import column_node
+from ratepool.limits import MAX_SUBGROUPS
 from ratepool.model.glmm import Model
 from ratepool.problems import InputError, raise_if_any
 from ratepool.reading.spelling import fold
@@ -83,10 +84,10 @@ def _levels_of_dividers(table: Table, settings: Settings) -> dict[str, list[str]
     found = {}
     for column in settings.dividers:
         levels = list(read_factor(table.snapshot(), column, None).categories)
-        if len(levels) > MOST_SUBGROUPS:
+        if len(levels) > MAX_SUBGROUPS:
             raise InputError(
                 *table.problems,
-                f"{table.place}: '{column}' has {len(levels):,} values, and at most {MOST_SUBGROUPS} can be "
+                f"{table.place}: '{column}' has {len(levels):,} values, and at most {MAX_SUBGROUPS} can be "
                 "compared. Analyse them apart with 'each', or give a measurement as one of the 'moderators'.",
             )
         if len(levels) > 1:
@@ -97,7 +98,7 @@ def _levels_of_dividers(table: Table, settings: Settings) -> dict[str, list[str]
 
 
 def _only_factor(encoder: Encoder) -> str | None:
-    factors = [name for name, levels in encoder.column_levels.items() if len(levels) <= MOST_SUBGROUPS]
+    factors = [name for name, levels in encoder.column_levels.items() if len(levels) <= MAX_SUBGROUPS]
     return factors[0] if factors and len(encoder.terms.predictors) == 1 else None
 
 

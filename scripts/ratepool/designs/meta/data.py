@@ -18,10 +18,9 @@ from ratepool.formula.chosen import at_problems
 from ratepool.formula.design import encode
 from ratepool.formula.encoder import Encoder
 from ratepool.formula.parse import Terms, parse_terms
+from ratepool.limits import MAX_STUDIES
 from ratepool.model.glmm import Model
 from ratepool.problems import InputError, raise_if_any
-
-MAX_STUDIES = 5_000
 
 
 @dataclass(frozen=True)

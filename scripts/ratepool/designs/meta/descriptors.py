@@ -11,11 +11,11 @@ from ratepool.designs.meta.source import ORDERS, MetaSource
 from ratepool.designs.meta.studies import Studies
 from ratepool.formula.design import listed_levels
 from ratepool.formula.levels import read_factor
+from ratepool.limits import MAX_SUBGROUPS
 from ratepool.problems import suggestion
 from ratepool.reading.table import Table
 from ratepool.reporting.numbers import MINUS
 
-MOST_SUBGROUPS = 60
 NO_JUDGEMENT = (
     "is not a judgement of bias. Use low, unclear, some concerns, moderate, high, serious or critical."
 )
@@ -71,10 +71,10 @@ def _subgroups(table: Table, source: MetaSource) -> pd.Categorical | None:
     if not source.subgroups or source.subgroups not in table:
         return None
     texts, listed = table.text(source.subgroups), listed_levels(source.factors, source.subgroups)
-    if len(set(texts)) > MOST_SUBGROUPS:
+    if len(set(texts)) > MAX_SUBGROUPS:
         table.problems.append(
             f"subgroups: '{source.subgroups}' has {len(set(texts)):,} values, and the limit is "
-            f"{MOST_SUBGROUPS}. For a measurement such as dose, use 'moderators'."
+            f"{MAX_SUBGROUPS}. For a measurement such as dose, use 'moderators'."
         )
     if len(set(texts)) == 1:
         table.notes.append(

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from ratepool.designs.meta.descriptors import MOST_SUBGROUPS
 from ratepool.designs.meta.revman.choice import choose, is_whole_review, selected
 from ratepool.designs.meta.revman.exports import SUBGROUP
 from ratepool.designs.meta.revman.outcomes import Outcome
 from ratepool.designs.meta.revman.review import read_review
 from ratepool.designs.meta.revman.studies import KEPT_APART
 from ratepool.designs.meta.source import MetaSource
+from ratepool.limits import MAX_SUBGROUPS
 from ratepool.parts import Part
 
 
@@ -30,7 +30,7 @@ def _parts(outcome: Outcome, settings: MetaSource) -> Iterator[Part]:
         yield Part(outcome.number, outcome.name, own, "No study had an event in either arm.")
         return
     is_plain = has_subgroups and outcome.has_a_subgroup_for_each_study and not outcome.is_kept_apart
-    is_plain = is_plain and len(outcome.subgroups) <= MOST_SUBGROUPS
+    is_plain = is_plain and len(outcome.subgroups) <= MAX_SUBGROUPS
     if is_plain and not settings.subgroups:
         own["subgroups"] = SUBGROUP
     yield Part(outcome.number, outcome.name, own, KEPT_APART if outcome.is_kept_apart else "")

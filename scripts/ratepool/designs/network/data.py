@@ -15,14 +15,13 @@ from ratepool.designs.network.settings import Settings
 from ratepool.formula.chosen import at_problems
 from ratepool.formula.design import encode, listed_levels
 from ratepool.formula.encoder import Encoder
+from ratepool.limits import MAX_NETWORK_COEFFICIENTS
 from ratepool.model.glmm import Model
 from ratepool.priors import Prior
 from ratepool.problems import Caution, InputError, raise_if_any, suggestion
 from ratepool.reading.spelling import fold
 from ratepool.reporting.numbers import listed
 from ratepool.settings import as_list
-
-MOST_COEFFICIENTS = 300
 
 
 @dataclass(frozen=True)
@@ -67,10 +66,11 @@ def load(settings: Settings) -> Data:
     raise_if_any(problems)
 
     effects = effects_of(network, term_names, values, sorted(set(controls)))
-    if len(effects.coefficients) > MOST_COEFFICIENTS:
+    if len(effects.coefficients) > MAX_NETWORK_COEFFICIENTS:
         raise InputError(
             f"moderators: with slopes for each treatment, the model has {len(effects.coefficients):,} "
-            f"coefficients, and the limit is {MOST_COEFFICIENTS}. Use fewer terms, or set slopes_against."
+            f"coefficients, and the limit is {MAX_NETWORK_COEFFICIENTS}. "
+            "Use fewer terms, or set slopes_against."
         )
     priors = choose(network, term_names, values, settings.priors)
     model = network_model(network, effects, values, priors, settings.pooling == "common")

@@ -12,11 +12,11 @@ from ratepool.designs.network.network import Network, components, together
 from ratepool.designs.network.settings import Settings
 from ratepool.formula.design import listed_levels
 from ratepool.formula.levels import collation_key, read_factor
+from ratepool.limits import MAX_ARMS, MAX_NETWORK_STUDIES, MAX_TREATMENTS
 from ratepool.problems import raise_if_any
 from ratepool.reading.spelling import fold
 from ratepool.reading.table import Table
 
-MOST_STUDIES, MOST_TREATMENTS, MOST_ARMS = 2_000, 100, 20
 SPACING = re.compile(r"[\s_]+|(?<=[^\W\d])[-–](?=[^\W\d])|\.$")
 
 
@@ -125,12 +125,12 @@ def _too_large(arms: pd.DataFrame) -> list[str]:
     named = arms[arms["study"] != ""]
     by_study = named.groupby("study")["treatment"].nunique()
     sizes = {
-        "studies": (len(by_study), MOST_STUDIES),
+        "studies": (len(by_study), MAX_NETWORK_STUDIES),
         "treatments": (
             len({name.removesuffix(".0") for name in named["treatment"].unique()}),
-            MOST_TREATMENTS,
+            MAX_TREATMENTS,
         ),
-        **{f"arms in the study '{name}'": (size, MOST_ARMS) for name, size in by_study.nlargest(1).items()},
+        **{f"arms in the study '{name}'": (size, MAX_ARMS) for name, size in by_study.nlargest(1).items()},
     }
     return [
         f"has {size:,} {what}, and the limit is {most:,}."

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 from ratepool.designs.rates.settings import Settings
+from ratepool.limits import MAX_UNIT_PAGES
 from ratepool.model.glmm import Model
 from ratepool.problems import suggestion
 
-MOST_PAGES = 2000
 FARTHEST_TARGET = 20  # times the overall rate, beyond which a target is in another unit
 
 
@@ -29,8 +29,8 @@ def comparison_problems(settings: Settings, model: Model) -> Iterator[str]:
         return
     if settings.unit is not None and named_grouping(settings.unit, names) is None:
         yield f"unit: '{settings.unit}' is not a grouping in the formula. {suggestion(settings.unit, names)}"
-    if settings.unit_pages and min(len(term.levels) for term in model.groupings) > MOST_PAGES:
-        yield f"unit_pages: there are more units than the limit of {MOST_PAGES:,} pages."
+    if settings.unit_pages and min(len(term.levels) for term in model.groupings) > MAX_UNIT_PAGES:
+        yield f"unit_pages: there are more units than the limit of {MAX_UNIT_PAGES:,} pages."
     if settings.target is not None:
         yield from _target_problems(settings.target, model)
 

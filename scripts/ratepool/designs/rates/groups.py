@@ -8,10 +8,10 @@ import pandas as pd
 from ratepool.arrays import Floats, Integers
 from ratepool.formula.levels import note_doubtful_labels
 from ratepool.formula.parse import Terms
+from ratepool.limits import MAX_GROUPS
 from ratepool.model.terms import Grouping
 from ratepool.reading.table import Table
 
-MAX_GROUPS = 500_000  # over all groupings
 ROWS = "rows"
 
 

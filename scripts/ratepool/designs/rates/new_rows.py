@@ -15,6 +15,7 @@ from ratepool.designs.rates.settings import Settings
 from ratepool.formula.design import read_like, with_level_na, worded_factors
 from ratepool.formula.encoder import Encoder
 from ratepool.formula.parse import Formula
+from ratepool.limits import MAX_NEW_ROWS
 from ratepool.model.families import Family
 from ratepool.model.terms import Grouping
 from ratepool.problems import InputError
@@ -23,7 +24,6 @@ from ratepool.reading.spelling import fold
 from ratepool.reading.table import Table, read_table
 from ratepool.settings import Source
 
-MAX_NEW_ROWS = 100_000
 WHOLE_NUMBER = re.compile(r"(?<![^:])0*(\d+)(?:[.,]0+)?(?![^:])")  # as a label, or as one part of a:b
 
 

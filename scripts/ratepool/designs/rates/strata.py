@@ -12,16 +12,14 @@ from ratepool.designs.rates.new_rows import ModelRows, read_rows, screen_like
 from ratepool.designs.rates.own_columns import own_columns
 from ratepool.engine.rows import patterns
 from ratepool.formula.design import LARGEST
-from ratepool.formula.encoder import MAX_CELLS, Encoder
+from ratepool.formula.encoder import Encoder
 from ratepool.formula.levels import as_numbers, collation_key, note_doubtful_labels
+from ratepool.limits import MAX_CELLS, MAX_ESTIMATES, MAX_STRATA
 from ratepool.model.terms import Grouping
 from ratepool.problems import InputError
 from ratepool.reading.table import Table, read_table
 from ratepool.reading.totals import total_rows
 from ratepool.settings import Rule, Selection, Source
-
-MAX_STRATA = 1_000_000
-MAX_ESTIMATES = 20_000
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ from typing import Any
 import xarray as xr
 
 from ratepool.fitting.diagnostics import Diagnosis, smaller_steps
+from ratepool.limits import MAX_DRAWS
 from ratepool.reporting.prose import Prose
 from ratepool.reporting.report import Verdict
-from ratepool.settings import Sampler
 
 PROSE = Prose(__file__, "verdict")
 
@@ -18,7 +18,7 @@ def verdict(tree: xr.DataTree, diagnosis: Diagnosis) -> Verdict:
     if not diagnosis.findings:
         return Verdict("pass", PROSE.sound())
     last = json.loads(tree.attrs["attempts"])[-1]
-    more_draws = min(Sampler.most_draws // last["chains"], max(2500, 4 * last["draws"]))
+    more_draws = min(MAX_DRAWS // last["chains"], max(2500, 4 * last["draws"]))
     setting = {
         "smaller steps": f"adapt_delta: {smaller_steps(last['adapt_delta'])}",
         "deeper trees": f"max_treedepth: {min(20, last['max_treedepth'] + 2)}",
