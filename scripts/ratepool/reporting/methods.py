@@ -60,7 +60,7 @@ def methods_section(
 ) -> Section:
     """`description` is the design's own sentences, and `references` the full citations that they need."""
     software = numbers.listed(f"{name} {version(package)}" for name, package in LIBRARIES.items())
-    from_data = _defaults_from_data(model, settings)
+    from_data = set() if own_priors else _defaults_from_data(model, settings)
     if settings.prior_only:
         checks, cited = PROSE.unchecked(from_data), {*references, *SAMPLING_REFERENCES}
     else:

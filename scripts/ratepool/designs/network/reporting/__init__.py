@@ -37,10 +37,8 @@ def report(data: Data, tree: xr.DataTree, settings: Settings) -> Report:
         checks, conclusions = checked.sections_with([sections.deviance(results)]), answer.conclusions(results)
         misfits = [*([answer.consistency(results)] if results.is_inconsistent else []), *checked.caveats]
     described, references = description.description(results)
-    # Tau's prior counts as given, since it is never the default that brms takes from the counts.
-    stated = settings.model_copy(update={"priors": {"sd": str(data.priors["tau"])}})
     methods = methods_section(
-        described, tree, model, results.labels, stated, nouns, references, description.priors(results)
+        described, tree, model, results.labels, settings, nouns, references, description.priors(results)
     )
     return Report(
         checked.verdict,
