@@ -9,6 +9,8 @@ import jinja2
 
 from ratepool.reporting import numbers
 
+_in_use: list[Prose] = []
+
 
 class Prose:
     """`Prose(__file__, "answer").opening(...)` calls that macro of prose/answer.jinja, and gives plain text.
@@ -20,6 +22,7 @@ class Prose:
     def __init__(self, beside: str, name: str, /, **helpers: Any) -> None:
         self._folder, self._name = Path(beside).with_name("prose"), f"{name}.jinja"
         self._helpers = helpers
+        _in_use.append(self)
 
     @cached_property
     def _macros(self) -> Any:
@@ -34,6 +37,12 @@ class Prose:
             return " ".join(filter(None, (line.strip(" ") for line in render(*values, **named).split("\n"))))
 
         return paragraph
+
+
+def compile_prose() -> None:
+    """Of every module that has been imported. Otherwise each template is compiled on its first use."""
+    for prose in _in_use:
+        _environment(prose._folder).get_template(prose._name)
 
 
 @cache

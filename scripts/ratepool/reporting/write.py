@@ -8,10 +8,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ratepool.reporting.page import Frame, page, unit_page
+from ratepool.reporting.page import Frame, page, templates, unit_page
+from ratepool.reporting.prose import compile_prose
 from ratepool.reporting.render import render
 from ratepool.reporting.report import Listing, Page, Plot, Report, Verdict, blocks_of
 from ratepool.reporting.spreadsheet import csv_text
+from ratepool.reporting.style import new_figure
 
 UNDATED = Frame()
 LONGEST_STEM = 60
@@ -45,6 +47,14 @@ def write_report(
     ]
     written += _run_all(jobs, threads)
     return [*written, _write(folder / "report.html", page(report, title, notes, frame, pictures, files))]
+
+
+def warm_up() -> None:
+    """Pays the costs of a first report, in a process from which many will be forked."""
+    compile_prose()
+    for name in templates.list_templates():
+        templates.get_template(name)
+    render(lambda: new_figure(1, width=1)[0])
 
 
 def file_stems(names: Sequence[str]) -> list[str]:
