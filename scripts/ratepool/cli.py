@@ -3,11 +3,11 @@
 import argparse
 import json
 import os
+import runpy
 import sys
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NoReturn
 
 from ratepool.fitting.machine import require_unix
 from ratepool.problems import InputError
@@ -24,8 +24,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         if arguments[:1] == ["run"] and arguments[1:] not in (["-h"], ["--help"]):
             _run(arguments[1:])  # Snakemake's options are not ours to parse
-        options = _parser().parse_args(arguments)
-        print(options.action(options))
+        else:
+            options = _parser().parse_args(arguments)
+            print(options.action(options))
     except (InputError, OSError) as error:
         print(error, file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1
@@ -89,18 +90,21 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _run(arguments: list[str]) -> NoReturn:
+def _run(arguments: list[str]) -> None:
     from platformdirs import user_cache_path
 
     from ratepool.workflow.access import require_writable
+    from ratepool.workflow.host import start_host
+    from ratepool.workflow.process import prepare_for_imports
 
     require_unix()
     # Snakemake writes to its own cache before it reads the Snakefile, which checks the project's folders.
     require_writable([user_cache_path("snakemake")], "set XDG_CACHE_HOME to another folder")
-    snakefile = str(workflow_root() / "Snakefile")
+    prepare_for_imports()
+    start_host()  # which imports the libraries while Snakemake starts
     os.environ["PWD"] = str(Path.cwd())  # as a shell would: with --directory, profiles are found from it
-    # -P keeps the user's own modules, such as a random.py beside the config, from shadowing others.
-    os.execv(sys.executable, [sys.executable, "-P", "-m", "snakemake", "--snakefile", snakefile, *arguments])
+    sys.argv[1:] = ["--snakefile", str(workflow_root() / "Snakefile"), *arguments]
+    runpy.run_module("snakemake", run_name="__main__", alter_sys=True)
 
 
 def _init(options: argparse.Namespace) -> str:

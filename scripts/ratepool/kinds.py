@@ -24,7 +24,7 @@ class Kind:
         return self._module("settings").Settings
 
     def load(self, settings: Analysis) -> Any:
-        return self._module("data").load(settings)
+        return self.import_data().load(settings)
 
     def fit(self, model_input: Any, settings: Analysis, threads: int) -> Any:
         return self.import_fitter().fit(model_input, settings, threads)
@@ -42,6 +42,9 @@ class Kind:
     def overview(self, parts: list[Any], settings: Analysis) -> Any:
         """What the kind adds to the overview of its finished parts, if anything."""
         return self._module("overview").overview(parts, settings) if self._has("overview") else None
+
+    def import_data(self) -> Any:
+        return self._module("data")
 
     def import_fitter(self) -> Any:
         return import_module(f"ratepool.{self.fitter}")

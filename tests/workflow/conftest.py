@@ -3,14 +3,17 @@
 import os
 import re
 import shutil
+import socket
 import subprocess
 import sys
+import tempfile
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pytest
 
 from ratepool.shipped import workflow_root
+from ratepool.workflow.host import ADDRESS
 
 CONFIG = """\
 seed: 1
@@ -19,6 +22,7 @@ analyses:
   - {name: b, model: pooled, data: b.csv}
 """
 DATA = "unit,events,trials,remark\nOslo,10,100,x\nLima,20,100,y\nPune,30,100,z\n"
+WARM = Path(__file__).with_name("warm.py")
 PREPARING = "withdrawing stale results and compiling"
 
 # With a file called "hold" in the project, a fit waits on a child process as it would on a sampler.
@@ -44,6 +48,7 @@ def fit(*arguments):
 class Project:
     folder: Path
     workflow: Path
+    host: str = ""  # the address of warm.py, if its runs are forked from that
 
     def __truediv__(self, name):
         return self.folder / name
@@ -55,7 +60,12 @@ class Project:
         return replace(self, folder=folder)
 
     def with_own_workflow(self):
-        return replace(self, workflow=shutil.copytree(self.workflow, self.folder.parent / "own workflow"))
+        own = shutil.copytree(self.workflow, self.folder.parent / "own workflow")
+        return replace(self.cold(), workflow=own)
+
+    def cold(self):
+        """Its runs are new processes, each with its own host, just as a user's are."""
+        return replace(self, host="")
 
     def edit(self, name, old, new):
         text = (self / name).read_text()
@@ -64,10 +74,13 @@ class Project:
 
     def start(self, *arguments, through=(), **options):
         snakefile = [] if (self / "Snakefile").exists() else ["--snakefile", self.workflow / "Snakefile"]
+        assert not (self.host and (through or options)), "these reach only a cold run"
+        snakemake = [WARM] if self.host else ["-m", "snakemake"]
+        variables = {"PYTHONPATH": str(self.workflow / "scripts"), "PWD": str(self.folder)}
         return subprocess.Popen(
-            [*through, sys.executable, "-m", "snakemake", *snakefile, *arguments],
+            [*through, sys.executable, *snakemake, *snakefile, *arguments],
             cwd=self.folder,
-            env=os.environ | {"PYTHONPATH": str(self.workflow / "scripts"), "PWD": str(self.folder)},
+            env=os.environ | variables | ({ADDRESS: self.host} if self.host else {}),
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
@@ -113,13 +126,31 @@ def workflow(tmp_path_factory):
         file.write('KINDS["pooled"] = Kind("pooled", "pooled.fitting")\n')
     with (library / "pooled/fitting/__init__.py").open("a") as file:
         file.write(HOLD)
+    hosting = library / "workflow/hosting.py"  # need not import Stan's kinds for each cold run
+    hosting.write_text(hosting.read_text().replace("KINDS.values()", '[KINDS["pooled"]]'))
     return root
 
 
 @pytest.fixture(scope="session")
-def new_project(tmp_path_factory, workflow):
+def warm_host(workflow):
+    with tempfile.TemporaryDirectory() as folder, socket.socket(socket.AF_UNIX) as listener:
+        listener.bind(f"{folder}/host")
+        listener.listen()
+        host = subprocess.Popen(
+            [sys.executable, WARM, "serve", str(listener.fileno())],
+            env=os.environ | {"PYTHONPATH": str(workflow / "scripts")},
+            pass_fds=[listener.fileno()],
+        )
+        listener.close()  # so that a run is refused, and does not wait, if the host has died
+        with host:
+            yield f"{folder}/host"
+            host.kill()
+
+
+@pytest.fixture(scope="session")
+def new_project(tmp_path_factory, workflow, warm_host):
     def make(files):
-        project = Project(tmp_path_factory.mktemp("a project"), workflow)
+        project = Project(tmp_path_factory.mktemp("a project"), workflow, warm_host)
         for name, text in files.items():
             (project / name).write_text(text)
         return project
@@ -130,7 +161,7 @@ def new_project(tmp_path_factory, workflow):
 @pytest.fixture(scope="session")
 def finished(new_project):
     project = new_project({"config.yaml": CONFIG, "a.csv": DATA, "b.csv": DATA})
-    assert project.rerun() == {"a.fit", "a.report", "b.fit", "b.report", "index"}
+    assert project.cold().rerun() == {"a.fit", "a.report", "b.fit", "b.report", "index"}
     return project
 
 

@@ -35,7 +35,7 @@ def in_session(leader):
 @contextmanager
 def running(project):
     # A test runner in the background passes on an ignored SIGINT, as a terminal never does.
-    run = project.start(
+    run = project.cold().start(
         start_new_session=True, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
     )
     with run:
@@ -116,7 +116,7 @@ def test_data_edited_during_a_run_never_yield_a_report(project):
 
 def test_a_full_disk_leaves_no_partial_file_and_the_next_run_recovers(project):
     project.edit("config.yaml", "a.csv", "a.csv, draws: 100000")
-    output = project.run(
+    output = project.cold().run(
         status=1, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (200_000,) * 2)
     )
     assert "File too large" in output

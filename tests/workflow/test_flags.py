@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import tarfile
+from dataclasses import replace
 
 import pytest
 from snakemake import cli
@@ -64,7 +65,7 @@ def test_a_profile_is_heeded_when_the_project_is_another_folder(stale, tmp_path)
     (tmp_path / "profiles/default").mkdir(parents=True)
     (tmp_path / "profiles/default/config.yaml").write_text("touch: true")
     before = stale.files()
-    outside = type(stale)(tmp_path, stale.workflow)
+    outside = replace(stale, folder=tmp_path)
     assert "--touch cannot be used" in outside.run("--directory", stale.folder, status=2)
     assert stale.files() == before
 
@@ -77,8 +78,8 @@ def test_without_hooks_edits_are_kept_and_a_failed_verdict_still_fails(stale, tm
 
     stale.edit("config.yaml", "a.csv", "a.csv, draws: 10")
     stale.edit("b.csv", "Lima,20", "Lima,29")
-    outside = type(stale)(tmp_path, stale.workflow)
-    assert "FAIL" in outside.run("results/a/report.html", "--no-hooks", "-d", stale.folder, status=1)
+    outside = replace(stale, folder=tmp_path)
+    assert "FAIL" in outside.cold().run("results/a/report.html", "--no-hooks", "-d", stale.folder, status=1)
     assert "Not finished: b" in stale.result("index.html")
 
 

@@ -10,7 +10,7 @@ import pytest
 def test_many_analyses_run_and_one_edit_reruns_one(new_project, size):
     entries = [f"  - {{name: a{n}, model: pooled, data: d{n}.csv}}\n" for n in range(size)]
     data = {f"d{n}.csv": f"unit,events,trials\nOslo,{n},400\nLima,20,100\n" for n in range(size)}
-    project = new_project({"config.yaml": f"analyses:\n{''.join(entries)}", **data})
+    project = new_project({"config.yaml": f"analyses:\n{''.join(entries)}", **data}).cold()
 
     def jobs_of(what):
         before = os.times()

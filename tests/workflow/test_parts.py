@@ -185,7 +185,7 @@ def test_many_parts_keep_the_console_and_the_changes_short(new_project, size):
 
     def run(what):
         before = os.times()
-        console, after = project.run(), os.times()
+        console, after = project.cold().run(), os.times()
         seconds = after.children_user + after.children_system - before.children_user - before.children_system
         print(f"{size} parts, {what}: {seconds:.1f} CPU-seconds")
         assert len(console.splitlines()) < 80

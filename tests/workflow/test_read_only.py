@@ -39,7 +39,7 @@ def test_a_read_only_folder_stops_a_run_before_it_changes_anything(project, prot
     project.edit("a.csv", "Lima,20", "Lima,29")
     before = project.files()
     protect(project / folder)
-    said = project.run(*arguments, status=1, through=AS_A_USER)
+    said = project.cold().run(*arguments, status=1, through=AS_A_USER)
     assert f"{project / folder} is read-only" in said
     assert len(said.splitlines()) <= 3
     assert project.files() == before

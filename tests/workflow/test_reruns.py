@@ -40,7 +40,7 @@ def test_a_moved_data_file_is_not_refitted_whatever_its_name(project):
 
 def test_a_run_with_nothing_to_do_never_loads_pandas(project, monkeypatch):
     monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
-    imported = project.run()
+    imported = project.cold().run()
     assert "ratepool.workflow.plan" in imported
     assert "pandas" not in imported
 

@@ -6,8 +6,6 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-import chardet
-
 from ratepool.problems import InputError
 from ratepool.reading.cells import Cells, check_size
 from ratepool.reading.header import SAMPLE_ROWS, Header, find_header
@@ -18,17 +16,10 @@ SPACE, GAP = " ", "  "  # columns padded with spaces; a gap lets labels hold sin
 SEPARATORS = (",", ";", "\t", "|", SPACE, GAP)
 
 ENCODINGS = [
-    "utf-8",
-    "utf-8-sig",
-    "utf-16",
-    "utf-16-le",
-    "utf-16-be",
-    "utf-32",
-    "cp1252",
-    "cp1250",
-    "iso8859-2",
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1252", "cp1250", "iso8859-2", "cp1251", "koi8-r", "cp866", "cp1253"),
+    *("cp932", "euc-jp", "gb18030", "cp949"),
 ]
-ENCODINGS += ["cp1251", "koi8-r", "cp866", "cp1253", "cp932", "euc-jp", "gb18030", "cp949"]
 FOREIGN_CELL = re.compile(rb"(?<![^\n\r,;\t])[ -+\--:<-~]*+[\x80-\xff][^\n\r,;\t]*")
 # From a few labels alone, chardet misreads one Western file in five. Western words before them act as a
 # prior. More of them would outweigh a few labels in Cyrillic or Japanese.
@@ -64,9 +55,8 @@ def _decode(content: bytes, source: Source) -> tuple[str, list[str]]:
     """The text, and a note where its encoding is an assumption."""
     encoding = source.encoding or _likeliest_encoding(content)
     try:
-        text = (
-            content.decode(encoding).replace("\ufeff", "").rstrip("\x1a")
-        )  # joined files have several marks
+        # Files that were joined have several byte-order marks.
+        text = content.decode(encoding).replace("\ufeff", "").rstrip("\x1a")
     except UnicodeError, LookupError:
         raise InputError(
             f"{source.data} is not a workbook, nor text in {source.encoding or 'one known encoding'}. "
@@ -79,8 +69,11 @@ def _decode(content: bytes, source: Source) -> tuple[str, list[str]]:
 
 def _likeliest_encoding(content: bytes) -> str:
     is_wide = b"\0" in content  # as UTF-16 is, whose cells cannot be picked out as bytes
-    cells = [] if content.isascii() else FOREIGN_CELL.findall(content)
-    sample = content if is_wide else WESTERN_PRIOR + b"\n".join(dict.fromkeys(cells))
+    if content.isascii() and not is_wide:
+        return "ascii"
+    import chardet  # slow to start
+
+    sample = content if is_wide else WESTERN_PRIOR + b"\n".join(dict.fromkeys(FOREIGN_CELL.findall(content)))
     return chardet.detect(sample, include_encodings=ENCODINGS)["encoding"] or "binary"
 
 

@@ -10,15 +10,16 @@ import os
 import signal
 import socket
 import sys
-from collections.abc import Iterable
 from contextlib import suppress
+from functools import cache
 
 ADDRESS = "RATEPOOL_HOST"  # the environment variable that holds its socket's path
 STREAMS = (1, 2)
 
 
-def start_host(to_fit: Iterable[str], to_report: Iterable[str]) -> None:
-    """For these kinds of analysis. It ends with this process."""
+@cache
+def start_host() -> str:
+    """Its address, or empty text if it could not start. It ends with this process."""
     import shutil
     import subprocess
     import tempfile
@@ -29,16 +30,16 @@ def start_host(to_fit: Iterable[str], to_report: Iterable[str]) -> None:
     with socket.socket(socket.AF_UNIX) as listener, suppress(OSError):
         listener.bind(f"{folder}/host")
         listener.listen()
-        kinds = json.dumps([sorted(to_fit), sorted(to_report)])
         host = subprocess.Popen(
-            [sys.executable, "-P", "-m", "ratepool.workflow.hosting", str(listener.fileno()), kinds],
+            [sys.executable, "-P", "-m", "ratepool.workflow.hosting", str(listener.fileno())],
             pass_fds=[listener.fileno()],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
         )
         atexit.register(host.kill)
-        os.environ[ADDRESS] = listener.getsockname()
+        return listener.getsockname()
+    return ""
 
 
 def hand_over() -> None:

@@ -14,21 +14,23 @@ import tempfile
 import threading
 import traceback
 from contextlib import suppress
+from functools import cache
+from importlib import import_module
 from pathlib import Path
 from typing import BinaryIO, NoReturn
 
+from ratepool.kinds import KINDS
 from ratepool.workflow.host import STREAMS
 from ratepool.workflow.process import prepare_for_imports
-from ratepool.workflow.steps import import_ahead
 
 
-def serve(listener: socket.socket, to_fit: list[str], to_report: list[str]) -> None:
+def serve(listener: socket.socket) -> None:
     """The first fit starts before the reports' libraries are imported."""
     run, folder = os.getppid(), Path(listener.getsockname()).parent
     tempfile.tempdir = str(folder)  # cmdstanpy makes a folder when it is imported
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # so that finished jobs need not be waited for
     prepare_for_imports()
-    import_ahead(to_fit, [] if to_fit else to_report)
+    import_for_fits()
     while os.getppid() == run:
         if select.select([listener], [], [], 0.2)[0]:
             gc.freeze()  # so that no job's collections copy the shared memory
@@ -36,18 +38,36 @@ def serve(listener: socket.socket, to_fit: list[str], to_report: list[str]) -> N
                 if not os.fork():
                     listener.close()
                     _do_job(connection)
-            import_ahead([], to_report)
+            import_for_reports()
     shutil.rmtree(folder, ignore_errors=True)  # the run was killed before it could
 
 
+def import_for_fits() -> None:
+    """Any error is left for the job to meet and tell of."""
+    with suppress(Exception):
+        for module in ("h5netcdf", "ratepool.workflow.steps", "ratepool.workflow.index"):
+            import_module(module)
+        for kind in KINDS.values():
+            kind.import_fitter()
+            kind.import_data()
+
+
+@cache
+def import_for_reports() -> None:
+    with suppress(Exception):
+        for kind in KINDS.values():
+            kind.import_reporting()
+        import_module("ratepool.reporting.write").warm_up()
+
+
 def _do_job(connection: socket.socket) -> NoReturn:
-    status = 1
+    status: object = 1
     try:
         _become_the_script(connection)
         runpy.run_path(sys.argv[0], run_name="__main__")
         status = 0
-    except SystemExit:  # the job has said why
-        pass
+    except SystemExit as stop:  # the job has said why
+        status = stop.code
     except Exception:
         traceback.print_exc()
     finally:
@@ -79,4 +99,4 @@ def _stop_with(script: BinaryIO) -> None:
 
 
 if __name__ == "__main__":
-    serve(socket.socket(fileno=int(sys.argv[1])), *json.loads(sys.argv[2]))
+    serve(socket.socket(fileno=int(sys.argv[1])))

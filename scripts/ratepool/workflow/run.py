@@ -5,7 +5,7 @@ import gc
 import os
 import sys
 from argparse import Namespace
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import chdir, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -36,11 +36,12 @@ from ratepool.workflow.flags import (
     runs_jobs,
 )
 from ratepool.workflow.history import read_summary
-from ratepool.workflow.host import start_host
+from ratepool.workflow.host import ADDRESS, start_host
 from ratepool.workflow.inputs import nameable
 from ratepool.workflow.job import MOST_WORKERS, Job, Orders, load_orders, save_orders
 from ratepool.workflow.manifest import MANIFEST, read_manifest
 from ratepool.workflow.plan import Plan, make_plan
+from ratepool.workflow.process import prepare_for_imports
 from ratepool.workflow.shelter import release_all, shelter_in_case
 from ratepool.workflow.trigger import set_trigger
 
@@ -53,6 +54,7 @@ class Run:
     def __init__(self, cli: ModuleType, configfiles: Sequence[Path], config: Mapping[str, Any]) -> None:
         """`cli` is Snakemake's command line. The others are what it made of --configfile and --config."""
         gc.freeze()  # spares every collection, the exit's included, a walk through all of Snakemake
+        prepare_for_imports()
         self.has_work, self.config_files = False, list[str]()
         with _exit_on_problems(BAD_INPUT):
             self._flags = flags = read_flags(cli)
@@ -111,6 +113,7 @@ class Run:
         if runs_jobs(flags):
             self._lock = lock_project()
             release_all()  # after a run that was killed
+            os.environ[ADDRESS] = start_host() if is_local(flags) else ""
         if flags.delete_all_output:
             _delete_all_output(dry_run=is_dry(flags))
         files = _config_files(configfiles, flags)
@@ -123,9 +126,6 @@ class Run:
         set_trigger()
         if runs_jobs(flags):
             save_orders(self._orders)
-            if self._orders.due_reports and is_local(flags):
-                fits = [*self._orders.stale_fits, *self._orders.forced_fits]
-                start_host(self._kinds(fits), self._kinds(self._orders.due_reports))
             atexit.register(self._at_exit, Path.cwd())
             for name in self._orders.jobs.keys() - self._orders.due_reports:
                 shelter_in_case(RESULTS / name)
@@ -140,9 +140,6 @@ class Run:
                 except SystemExit:
                     sys.stdout.flush()
                     os._exit(FAILED)  # by now nothing else can set the status
-
-    def _kinds(self, names: Collection[str]) -> set[str]:
-        return {job.entry.typed["model"] for name, job in self._orders.jobs.items() if name in names}
 
     def _share(self, names: list[str]) -> int:
         """The cores for each of the entries among these, if they all ran at once."""

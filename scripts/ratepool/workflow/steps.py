@@ -3,10 +3,8 @@
 import logging
 import math
 from collections.abc import Callable, Collection
-from contextlib import suppress
 from dataclasses import asdict
 from functools import partial
-from importlib import import_module
 from typing import Any
 
 from ratepool.kinds import KINDS
@@ -26,20 +24,6 @@ from ratepool.workflow.workers import do_parts
 # The slow imports are inside the functions, since they must follow the job's choice of BLAS threads.
 Step = Callable[[Job, Analysis, Any, int], None]
 log = logging.getLogger("ratepool")
-
-
-def import_ahead(to_fit: Collection[str], to_report: Collection[str]) -> None:
-    """What the jobs of these kinds will need. Any error is left for the job to meet and tell of."""
-    with suppress(Exception):
-        for model in to_fit:
-            KINDS[model].import_fitter()
-        for model in (*to_fit, *to_report):
-            import_module(f"ratepool.{KINDS[model].package}.data")
-            import_module("h5netcdf")
-        for model in to_report:
-            KINDS[model].import_reporting()
-            for module in ("ratepool.reporting.write", "matplotlib.backends.backend_svg"):
-                import_module(module)
 
 
 def fit(job: Job, threads: int, forced: Collection[str]) -> None:
