@@ -98,7 +98,7 @@ def first_release_fit(project):
     posterior = project / "results/a/posterior.nc"
     rewrite(posterior, lambda data: data[: -2 * HASH])
     with h5py.File(posterior, "a") as file:
-        del file.attrs["checksum"]
+        del file.attrs["checksum"], file.attrs["fitted_on"]
         file.move("posterior/rate", "posterior/slope")
     return posterior
 

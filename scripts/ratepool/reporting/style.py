@@ -55,7 +55,6 @@ PARAMS: dict[Any, Any] = {
     "lines.linewidth": 1.3,
     "legend.frameon": False,
     "legend.fontsize": 8,
-    "text.hinting": "no_hinting",
     "svg.fonttype": "none",  # text stays text, which is smaller and can be edited
     "svg.hashsalt": "ratepool",  # the same ids on every run
 }
