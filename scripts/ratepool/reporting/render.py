@@ -35,7 +35,12 @@ class Picture:
 
 
 def render(draw: Callable[[], Figure], pixels_only: bool = False) -> Picture:
-    return in_style(lambda: _picture(draw(), pixels_only))
+    def unhinted() -> Picture:
+        """Quicker. The house style cannot say so, since a figure that is handed over is drawn outside it."""
+        with mpl.rc_context({"text.hinting": "no_hinting"}):
+            return _picture(draw(), pixels_only)
+
+    return in_style(unhinted)
 
 
 def in_style[T](draw: Callable[[], T]) -> T:
