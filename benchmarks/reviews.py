@@ -25,7 +25,7 @@ from ratepool.designs.meta.revman.outcomes import Outcome
 from ratepool.designs.meta.revman.review import read_review
 from ratepool.problems import InputError
 from ratepool.project.scaffold import start_project
-from ratepool.workflow.loading import Split, load_entry
+from ratepool.workflow.loading import SplitEntry, load_entry
 
 Finding = tuple[str, str, str]  # the heading that it is counted under, its kind, and where it is
 NO_DATA = re.compile(r"No study had an event|no study has a result|say nothing of")
@@ -40,7 +40,7 @@ def examine(path: Path, folder: Path) -> Iterator[Finding]:
         yield "Reviews", "REFUSED", f"{path.name}: {error.problems[0]}"
         return
     yield "Reviews", "pass init and check", ""
-    assert isinstance(split, Split) and review
+    assert isinstance(split, SplitEntry) and review
     by_outcome = defaultdict(list)
     for slot, loaded in split.analyses:
         by_outcome[".".join(slot.name.split(".")[:2])].append((slot, loaded.data))

@@ -16,7 +16,7 @@ from ratepool.limits import MAX_NAME_BYTES
 from ratepool.overrides import override_problems, overrides
 from ratepool.parts import SPLITTING_KEYS
 from ratepool.problems import InputError, raise_if_any, suggestion
-from ratepool.settings import Analysis, Frame, Source, Strict
+from ratepool.settings import Analysis, FramePath, Source, Strict
 from ratepool.yaml_text import Document, Location, read_yaml
 
 CONFIG = Path("config.yaml")
@@ -204,7 +204,7 @@ def _salvage(
 
 def _resolve(value: Any, folder: Path) -> Any:
     """Settings with each path made relative to the config's folder."""
-    if isinstance(value, Path) and not isinstance(value, Frame):
+    if isinstance(value, Path) and not isinstance(value, FramePath):
         return folder / value.expanduser() if value.parts[:1] == ("~",) else folder / value
     if isinstance(value, BaseModel):
         given = {key: _resolve(getattr(value, key), folder) for key in value.model_fields_set}

@@ -28,7 +28,7 @@ class Strict(BaseModel):
     )
 
 
-class Rule(Strict):
+class RowRule(Strict):
     """The rows to keep by one column. Each condition that is given must hold."""
 
     excluded: str | list[str] | None = Field(None, alias="not")
@@ -51,14 +51,14 @@ class Rule(Strict):
         return {key: value for key, value in dump(self).items() if value is not None}
 
 
-Selection = str | list[str] | Rule
+Selection = str | list[str] | RowRule
 
 
 def as_list(given: str | list[str]) -> list[str]:
     return [given] if isinstance(given, str) else given
 
 
-class Frame(Path):
+class FramePath(Path):
     """A DataFrame in the place of a file, for any setting that takes a path."""
 
     def __init__(self, place: str, name: str, table: pd.DataFrame) -> None:

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 import yaml
 
-from ratepool.reading.column import Column
+from ratepool.reading.column import DataColumn
 from ratepool.reading.screening import screen
 from ratepool.reading.totals import total_rows
 
@@ -29,7 +29,9 @@ def tiers(rng, size=2000):
 
 
 def found(frame, labels):
-    columns = [Column.of(name, *np.unique(frame[name].astype(str), return_inverse=True)) for name in labels]
+    columns = [
+        DataColumn.of(name, *np.unique(frame[name].astype(str), return_inverse=True)) for name in labels
+    ]
     return total_rows(columns, frame[["cases", "size"]].to_numpy(float))
 
 
@@ -82,7 +84,7 @@ def test_among_many_small_groups_a_chance_sum_is_no_total(seed):
     area, sex = np.divmod(np.arange(600), 2)
     labels = {"area": area, "sex": sex}.items()
     columns = [
-        Column.of(name, *np.unique(values.astype(str), return_inverse=True)) for name, values in labels
+        DataColumn.of(name, *np.unique(values.astype(str), return_inverse=True)) for name, values in labels
     ]
     assert not total_rows(columns, 1.0 * np.random.default_rng(seed).integers(1, 501, (600, 1))).any()
 

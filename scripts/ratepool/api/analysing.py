@@ -6,28 +6,28 @@ from typing import Any
 from ratepool.api.keywords import as_typed
 from ratepool.api.made import Made
 from ratepool.api.progress import announce
-from ratepool.api.results import Results
+from ratepool.api.results import AnalysisResults
 from ratepool.config import read_entry
 from ratepool.fitting.machine import require_unix
 from ratepool.kinds import KINDS
 from ratepool.problems import InputError, raise_if_any
 from ratepool.settings import Analysis
-from ratepool.workflow.loading import Loaded, Split, load_entry
+from ratepool.workflow.loading import Loaded, SplitEntry, load_entry
 
 NAME = "Analysis"  # and so the title, unless either is given
 
 
-def analyse(keywords: Mapping[str, Any], threads: int) -> Results:
+def analyse(keywords: Mapping[str, Any], threads: int) -> AnalysisResults:
     require_unix()
     announce("Reading the data")
     given = {key: value for key, value in keywords.items() if value is not None}
     settings, found = _checked({"name": NAME} | as_typed(given))
-    if isinstance(found, Split):
+    if isinstance(found, SplitEntry):
         return _in_parts(settings, found, threads)
     return _fitted(found, threads)
 
 
-def _checked(typed: dict[str, Any]) -> tuple[Analysis, Loaded | Split]:
+def _checked(typed: dict[str, Any]) -> tuple[Analysis, Loaded | SplitEntry]:
     """Or else the problems of the settings and of the data together."""
     config = read_entry(typed)
     try:
@@ -46,7 +46,7 @@ def _fitted(loaded: Loaded, threads: int, which: str = "") -> Made:
     return Made(loaded.settings, loaded.data, tree)
 
 
-def _in_parts(settings: Analysis, split: Split, threads: int) -> Results:
+def _in_parts(settings: Analysis, split: SplitEntry, threads: int) -> AnalysisResults:
     """As in a run, a part that goes wrong stops no other, and fails the verdict."""
     from ratepool.api.gathered import Gathered  # slow to import
 

@@ -2,7 +2,7 @@
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 
-from ratepool.api.results import Results
+from ratepool.api.results import AnalysisResults
 
 MOST_LISTED = 12
 
@@ -15,7 +15,7 @@ templates = Environment(
 )
 
 
-def shown(results: Results, template: str) -> str:
+def shown(results: AnalysisResults, template: str) -> str:
     summary = results.summary
     rows = [(headline["label"], headline["text"]) for headline in summary["headlines"]]
     for slot in summary.get("parts", []):
@@ -35,7 +35,7 @@ def shown(results: Results, template: str) -> str:
     return text.strip()
 
 
-def _outcome(part: Results) -> str:
+def _outcome(part: AnalysisResults) -> str:
     level, headlines = part.summary["verdict"]["level"], part.summary["headlines"]
     said = [f"{first['label']}: {first['text']}" for first in headlines[:1]]
     return ", ".join(said if level == "pass" else [*said, f"verdict: {level}"])

@@ -16,7 +16,7 @@ from ratepool.api.catalogue import Catalogue
 from ratepool.api.keywords import Data, as_typed, require_whole
 from ratepool.api.pages import standing_alone
 from ratepool.api.predicting import SHARED, by_index, predictor, source_of
-from ratepool.api.results import Results
+from ratepool.api.results import AnalysisResults
 from ratepool.api.session import session
 from ratepool.api.tables import read_csv
 from ratepool.problems import Caution, InputError, suggestion
@@ -33,7 +33,7 @@ class Fit:
     `InputError`. With `each`, `variants` or a whole review it is the overview, and each fit is in `parts`.
     """
 
-    def __init__(self, results: Results, progress: bool = True) -> None:
+    def __init__(self, results: AnalysisResults, progress: bool = True) -> None:
         self._results, self._progress = results, progress
 
     @property
@@ -164,7 +164,7 @@ class Fit:
     def _repr_html_(self) -> str:
         return display.shown(self._results, "fit.html")
 
-    def __reduce__(self) -> tuple[type[Fit], tuple[Results, bool]]:
+    def __reduce__(self) -> tuple[type[Fit], tuple[AnalysisResults, bool]]:
         return Fit, (self._results, self._progress)
 
     @property

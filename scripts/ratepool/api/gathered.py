@@ -15,7 +15,7 @@ from ratepool.reporting.overview.general import overview
 from ratepool.reporting.overview.rivals import Held
 from ratepool.settings import Analysis
 from ratepool.workflow.keys import fit_key
-from ratepool.workflow.loading import Loaded, Split
+from ratepool.workflow.loading import Loaded, SplitEntry
 from ratepool.workflow.slots import Slot
 
 
@@ -23,7 +23,7 @@ class Gathered(Reported):
     parts: dict[str, Made]
 
     def __init__(
-        self, settings: Analysis, split: Split, parts: dict[str, Made], errors: dict[str, str]
+        self, settings: Analysis, split: SplitEntry, parts: dict[str, Made], errors: dict[str, str]
     ) -> None:
         """`errors` has what went wrong in each part that could be analysed, and is not among `parts`."""
         self.settings, self.split, self.parts, self.errors = settings, split, parts, errors

@@ -10,7 +10,7 @@ import pandas as pd
 
 from ratepool.problems import InputError
 from ratepool.reading.frames import cell_text
-from ratepool.settings import Frame
+from ratepool.settings import FramePath
 
 type Data = pd.DataFrame | str | os.PathLike[str]
 
@@ -21,7 +21,7 @@ def as_file(data: Data, key: str) -> Path:
         place = "DataFrame" if key == "data" else f"DataFrame for {key}"
         if not data.index.equals(pd.RangeIndex(len(data))):
             place += " (rows by position)"
-        return Frame(place, f"the {key} table", data.copy(deep=False))
+        return FramePath(place, f"the {key} table", data.copy(deep=False))
     if not isinstance(data, str | os.PathLike):
         kind = f"{type(data).__module__.partition('.')[0]}.{type(data).__name__}".removeprefix("builtins.")
         raise InputError(f"{key}: should be a pandas DataFrame or a file's path, not a {kind}.")

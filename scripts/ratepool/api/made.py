@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import xarray as xr
 
 from ratepool.api.progress import announce
-from ratepool.api.results import PAGE, Results
+from ratepool.api.results import PAGE, AnalysisResults
 from ratepool.api.session import session
 from ratepool.kinds import KINDS
 from ratepool.reporting.report import Plot, Report, blocks_of
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 ONE_PROCESS = 1  # more would be forked, which is unsafe where threads run, as they do in a notebook's kernel
 
 
-class Reported(Results):
+class Reported(AnalysisResults):
     def __init__(self, settings: Analysis, report: Report, notes: Sequence[str]) -> None:
         self.report, self.notes, self.title = report, notes, settings.title or settings.name
         self.summary = {"title": self.title, "settings": resolved_settings(settings), **findings(report)}

@@ -15,13 +15,13 @@ if TYPE_CHECKING:
 PAGE = "report.html"
 
 
-class Results(ABC):
+class AnalysisResults(ABC):
     summary: dict[str, Any]  # as in summary.json
     notes: Sequence[str]  # on the data
     caveats: Sequence[str] = ()  # on the results themselves
     table_names: Sequence[str]
     figure_names: Sequence[str]
-    parts: Mapping[str, Results] = {}
+    parts: Mapping[str, AnalysisResults] = {}
     unfinished: Mapping[str, str] = {}  # each other part, and why it has no results
 
     def tree(self) -> xr.DataTree:

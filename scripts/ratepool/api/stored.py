@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from ratepool.api.made import Made
 from ratepool.api.origins import PROVENANCE, Origins
 from ratepool.api.pages import without_trail
-from ratepool.api.results import PAGE, Results
+from ratepool.api.results import PAGE, AnalysisResults
 from ratepool.problems import InputError, suggestion
 from ratepool.settings import Analysis
 from ratepool.workflow.export import FOR_READERS
@@ -48,7 +48,7 @@ def open_results(folder: Path, data: Path | None) -> Stored:
     raise InputError(f"{folder} holds no finished analysis. {hint}")
 
 
-class Stored(Results):
+class Stored(AnalysisResults):
     """Where its folder is gone, it has only the summary that the history of the runs kept."""
 
     parts: dict[str, Stored]

@@ -12,7 +12,7 @@ from ratepool.formula.functions import numeric_columns, refusals
 from ratepool.formula.syntax import Node, column_node, parse_expression
 from ratepool.limits import MAX_COUNT
 from ratepool.problems import InputError
-from ratepool.reading.column import Part
+from ratepool.reading.column import CountPart
 from ratepool.reading.table import Table
 
 SIGN = re.compile(r"( [-+] )")
@@ -45,7 +45,7 @@ def resolve_column(text: str, table: Table) -> Node:
     return max(readings(text), key=lambda node: np.mean([name in table for name in node.columns()]))
 
 
-def read_count(node: Node, table: Table, part: Part = "events") -> Floats:
+def read_count(node: Node, table: Table, part: CountPart = "events") -> Floats:
     """A column of counts, or an expression that must come to one. `part` chooses from a cell such as 3/40."""
     if node.kind == "name":
         return table.yes_no(node.value) if _is_worded(table, node.value) else table.counts(node.value, part)
@@ -59,7 +59,7 @@ def read_count(node: Node, table: Table, part: Part = "events") -> Floats:
     return np.where(bad, np.nan, whole)
 
 
-def read_number(node: Node, table: Table, part: Part | None = None) -> Floats:
+def read_number(node: Node, table: Table, part: CountPart | None = None) -> Floats:
     """An expression's values. Given a `part`, columns that are only added and subtracted must be counts."""
     only_sums = all(each.kind != "call" or each.calls("+", "-", "(", "I") for each in node.walk())
     frame = pd.DataFrame(index=range(len(table)))

@@ -70,7 +70,7 @@ class Spline:
 
 
 @dataclass(frozen=True)
-class Polynomial:
+class PolynomialBasis:
     """Powers of x. Unless they are raw, they are orthogonal over the data, each with a length of one."""
 
     width: int
@@ -155,7 +155,7 @@ class Bands:
         return f"{opening}{self.breaks[0]:.6g}, {self.breaks[-1]:.6g}{closing}".replace("inf", "Inf")
 
 
-Basis = Spline | Polynomial
+Basis = Spline | PolynomialBasis
 
 
 def _interval_names(breaks: Floats, right: bool, closed: bool, fewest_digits: int) -> list[str]:

@@ -15,12 +15,12 @@ from ratepool.formula.curves import Bands, Spline
 from ratepool.formula.evaluator import Evaluator
 from ratepool.formula.functions import CLAMPS, CURVES, FACTORS, first_argument, is_logical
 from ratepool.formula.parse import RESERVED_INTERCEPT, Terms
-from ratepool.formula.syntax import Node, column_node, number_text
+from ratepool.formula.syntax import Node, column_node, r_number
 from ratepool.limits import MAX_CELLS, MAX_COEFFICIENTS, MAX_EFFECTS
 from ratepool.problems import InputError, raise_if_any, suggestion
 
 
-class Part(NamedTuple):
+class Multiplicand(NamedTuple):
     """One multiplicand of a design column: a number, a level's indicator, or one function of a basis."""
 
     variable: Node
@@ -29,10 +29,10 @@ class Part(NamedTuple):
     basis: int | None = None  # its place in ns() or poly()
 
 
-class Effects(NamedTuple):
+class VaryingEffects(NamedTuple):
     """What varies between one grouping's levels."""
 
-    parts: list[tuple[Part, ...]]
+    parts: list[tuple[Multiplicand, ...]]
     names: list[str]  # as brms gives them
     blocks: list[int]  # effects with the same number are correlated
 
@@ -42,7 +42,7 @@ def subject(variable: Node) -> Node:
     return first_argument(variable) if variable.calls(*FACTORS, *CURVES) else variable
 
 
-def in_curve(parts: tuple[Part, ...]) -> bool:
+def in_curve(parts: tuple[Multiplicand, ...]) -> bool:
     """Whether a design column is a piece of a spline or polynomial, and so means little alone."""
     return any(part.basis is not None for part in parts)
 
@@ -90,11 +90,14 @@ class Encoder:
         }
 
     def worded(
-        self, columns: Mapping[str, str], levels: Mapping[str, Mapping[str, str]], of: Effects | None = None
+        self,
+        columns: Mapping[str, str],
+        levels: Mapping[str, Mapping[str, str]],
+        of: VaryingEffects | None = None,
     ) -> list[str]:
         """A label for each coefficient or effect, using the given words for columns and their levels."""
 
-        def word(part: Part) -> str:
+        def word(part: Multiplicand) -> str:
             name = plain_name(part.variable)
             shown = [level for level in (part.level, part.reference) if level is not None]
             compared = " vs ".join(levels.get(name, {}).get(level, level) for level in shown)
@@ -126,7 +129,7 @@ class Encoder:
             return time.as_date(self.first_years[column], value)
         return f"{value:.{digits}g}"
 
-    def matrix(self, predictors: pd.DataFrame, of: Effects | None = None) -> Floats:
+    def matrix(self, predictors: pd.DataFrame, of: VaryingEffects | None = None) -> Floats:
         """Rows x coefficients or effects, not centred.
 
         A value that is missing or in no band gives NaN, and an unknown level an InputError.
@@ -228,11 +231,11 @@ class Encoder:
         if not variable.calls(*FACTORS):
             return None
         distinct = np.unique(values[np.isfinite(values)])[: MAX_COEFFICIENTS + 2]  # enough to be refused
-        return list(dict.fromkeys(map(number_text, distinct + 0.0)))
+        return list(dict.fromkeys(map(r_number, distinct + 0.0)))
 
-    def _effects(self, columns: tuple[str, ...], rows: int) -> Effects:
+    def _effects(self, columns: tuple[str, ...], rows: int) -> VaryingEffects:
         """From every bracket on a grouping, with any intercept first."""
-        found: list[tuple[tuple[Part, ...], int]] = []
+        found: list[tuple[tuple[Multiplicand, ...], int]] = []
         for bracket in (each for each in self.terms.varying if each.columns == columns):
             layout, start = self._lay_out(bracket.effects, rows), len(found)
             found += [(parts, start if bracket.correlated else start + at) for at, parts in enumerate(layout)]
@@ -248,9 +251,9 @@ class Encoder:
                 f"formula: '{grouping}' has {len(names)} effects, and the limit is {MAX_EFFECTS}. For a "
                 f"factor with many levels, add an intercept for each pair, as in (1 | {grouping}:factor)."
             )
-        return Effects([parts for parts, _ in found], names, [block for _, block in found])
+        return VaryingEffects([parts for parts, _ in found], names, [block for _, block in found])
 
-    def _lay_out(self, terms: Terms, rows: int) -> list[tuple[Part, ...]]:
+    def _lay_out(self, terms: Terms, rows: int) -> list[tuple[Multiplicand, ...]]:
         """Each column's parts. Within a term, the first variable's levels change fastest."""
         blocks = list(self._blocks(terms))
         count = sum(math.prod(map(len, block)) for block in blocks)
@@ -270,7 +273,7 @@ class Encoder:
             )
         return [parts[::-1] for block in blocks for parts in product(*reversed(block))]
 
-    def _blocks(self, terms: Terms) -> Iterator[list[list[Part]]]:
+    def _blocks(self, terms: Terms) -> Iterator[list[list[Multiplicand]]]:
         """For each term, the choice of parts for each of its variables.
 
         A factor drops its first level where the rest of its term lies within an earlier term. Without an
@@ -287,19 +290,21 @@ class Encoder:
                 if variable == RESERVED_INTERCEPT and terms.has_plain_intercept:
                     continue
                 if variable in self.bases:
-                    block.append([Part(variable, basis=at) for at in range(self.bases[variable].width)])
+                    block.append(
+                        [Multiplicand(variable, basis=at) for at in range(self.bases[variable].width)]
+                    )
                 elif levels is None:
-                    block.append([Part(variable)])
+                    block.append([Multiplicand(variable)])
                 elif has_constant and any(rest <= other for other in earlier):
-                    block.append([Part(variable, level, levels[0]) for level in levels[1:]])
+                    block.append([Multiplicand(variable, level, levels[0]) for level in levels[1:]])
                 else:
-                    block.append([Part(variable, level) for level in levels])
+                    block.append([Multiplicand(variable, level) for level in levels])
                     has_constant = True
             earlier.append(set(term))
             yield block
 
-    def _name(self, parts: tuple[Part, ...]) -> str:
-        def suffix(part: Part) -> str:
+    def _name(self, parts: tuple[Multiplicand, ...]) -> str:
+        def suffix(part: Multiplicand) -> str:
             if part.basis is not None and self.bases[part.variable].width > 1:
                 return str(part.basis + 1)
             return part.level or ""
@@ -317,7 +322,7 @@ class Encoder:
         else:
             values = self.evaluate(node, predictors)
             index, distinct = pd.factorize(np.where(np.isfinite(values), values + 0.0, np.nan))
-            seen = [str(bool(x)).upper() if is_logical(node) else number_text(x) for x in distinct]
+            seen = [str(bool(x)).upper() if is_logical(node) else r_number(x) for x in distinct]
         position = {level: place for place, level in enumerate(levels)}
         codes = np.array([*(position.get(value, -1) for value in seen), -1], dtype=np.intp)
         return codes[index], [str(value) for value in seen if value not in position]

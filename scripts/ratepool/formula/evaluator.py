@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ratepool.arrays import Floats
-from ratepool.formula.curves import Bands, Basis, Polynomial, Spline
+from ratepool.formula.curves import Bands, Basis, PolynomialBasis, Spline
 from ratepool.formula.functions import (
     CLAMPS,
     FUNCTIONS,
@@ -57,7 +57,7 @@ class Evaluator:
             raise ValueError(f"{subject.text} needs at least two different numbers.")
         options = {key: self._option(option, frame) for key, option in named.items()}
         if not call.calls("cut"):
-            return (Spline if call.calls("ns") else Polynomial).of(x, options)
+            return (Spline if call.calls("ns") else PolynomialBasis).of(x, options)
         from_data = "breaks" in named and (bool(named["breaks"].columns()) or len(options["breaks"]) == 1)
         has_rare_end = min(np.sum(x == x.min()), np.sum(x == x.max())) < self.fewest
         return Bands.of(x, options, hides_ends=from_data and has_rare_end)

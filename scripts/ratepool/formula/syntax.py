@@ -142,7 +142,7 @@ class _Parser:
             self.expect(")")
             return _call(f"({inner.text})", "(", [inner])
         if kind == "number":
-            return Node(number_text(float(token.removesuffix("L"))), "number", token.removesuffix("L"))
+            return Node(r_number(float(token.removesuffix("L"))), "number", token.removesuffix("L"))
         if kind == "text":
             return Node(f'"{token[1:-1]}"', "text", token[1:-1])
         if token == "Inf" and self.open_vectors:
@@ -171,7 +171,7 @@ class _Parser:
         return token
 
 
-def number_text(value: float) -> str:
+def r_number(value: float) -> str:
     """As R prints a number: 15 digits at most, and scientific only where that is shorter."""
     mantissa, _, exponent = f"{value:.14e}".partition("e")
     if not exponent:

@@ -8,7 +8,7 @@ import pandas as pd
 from ratepool.arrays import Floats
 from ratepool.formula.counts import perhaps_columns, read_number, resolve_column
 from ratepool.metropolis.fitting.lesson import Lesson
-from ratepool.metropolis.fitting.regression import Line, least_squares
+from ratepool.metropolis.fitting.regression import LeastSquares, least_squares
 from ratepool.metropolis.runs import default_runs, priors_of, resolve, run_problems
 from ratepool.metropolis.settings import Settings, Simulation
 from ratepool.problems import InputError, raise_if_any
@@ -19,7 +19,7 @@ from ratepool.reading.table import read_table
 @dataclass(frozen=True)
 class Data:
     model_input: Lesson
-    line: Line
+    line: LeastSquares
     rows: pd.DataFrame  # the predictor, then the response, under their own names
     notes: list[str]
 
@@ -67,7 +67,7 @@ def _simulated(truth: Simulation, settings: Settings) -> tuple[pd.DataFrame, lis
     return pd.DataFrame(np.column_stack([x, y]), columns=[settings.x or "x", settings.y or "y"]), [note]
 
 
-def _checked_line(x: Floats, y: Floats, place: str, x_name: str, y_name: str) -> Line:
+def _checked_line(x: Floats, y: Floats, place: str, x_name: str, y_name: str) -> LeastSquares:
     if len(x) < 3:
         raise InputError(f"{place}: a line and its error need at least 3 points, and there are {len(x)}.")
     for name, values in ((x_name, x), (y_name, y)):

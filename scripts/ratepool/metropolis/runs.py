@@ -2,32 +2,32 @@
 
 from math import floor, log10, sqrt
 
-from ratepool.metropolis.fitting.lesson import Priors, Run
-from ratepool.metropolis.fitting.regression import Line, support
+from ratepool.metropolis.fitting.lesson import LessonRun, Priors
+from ratepool.metropolis.fitting.regression import LeastSquares, support
 from ratepool.metropolis.fitting.sampler import Point
 from ratepool.metropolis.settings import PARAMETERS, STEPS, Chain, RunSettings, Settings
 from ratepool.priors import Prior, parse_prior
 
 
-def priors_of(line: Line, *layers: Chain) -> Priors:
+def priors_of(line: LeastSquares, *layers: Chain) -> Priors:
     """Each parameter's prior from the last layer that sets it, or else a wide one."""
     given = {name: parse_prior(text) for layer in layers for name, text in layer.priors.items()}
     wide = (Prior("normal", (0.0, _rounded(scale))) for scale in _wide_scales(line))
     return tuple(given.get(name, default) for name, default in zip(PARAMETERS, wide, strict=True))
 
 
-def resolve(run: RunSettings, settings: Settings, line: Line) -> Run:
+def resolve(run: RunSettings, settings: Settings, line: LeastSquares) -> LessonRun:
     priors = priors_of(line, settings, run)
     step_size = dict(zip(PARAMETERS, _plain_steps(line), strict=True)) | settings.step_size | run.step_size
     start = dict(zip(PARAMETERS, _distant_start(line, priors), strict=True)) | settings.start | run.start
     steps = run.steps or settings.steps or STEPS
     burn_in = next(value for value in (run.burn_in, settings.burn_in, steps // 10) if value is not None)
-    return Run(
+    return LessonRun(
         run.name, priors, tuple(step_size.values()), (tuple(start.values()),), steps, burn_in, run.prior_only
     )
 
 
-def run_problems(run: Run) -> list[str]:
+def run_problems(run: LessonRun) -> list[str]:
     problems = []
     if run.steps - run.burn_in < 10:
         problems.append(
@@ -46,7 +46,7 @@ def run_problems(run: Run) -> list[str]:
     return problems
 
 
-def default_runs(settings: Settings, line: Line) -> list[RunSettings]:
+def default_runs(settings: Settings, line: LeastSquares) -> list[RunSettings]:
     """Seven runs that vary the length, the step size and the priors."""
     usual = resolve(RunSettings(name="long chain"), settings, line)
     # A line through the middle of the data, so steep that it misses the points by five error SDs.
@@ -81,7 +81,7 @@ def default_runs(settings: Settings, line: Line) -> list[RunSettings]:
     return [RunSettings(**run) for run in runs]
 
 
-def _wide_scales(line: Line) -> Point:
+def _wide_scales(line: LeastSquares) -> Point:
     """A few times the largest slope, intercept and error that data of this spread could suggest."""
     sd_y = sqrt((line.residual + line.slope**2 * line.spread_x) / (line.n - 1))
     slope = sd_y / sqrt(line.spread_x / (line.n - 1))
@@ -89,13 +89,13 @@ def _wide_scales(line: Line) -> Point:
     return 2.5 * slope, 2.5 * (abs(mean_y) + sd_y + slope * abs(line.mean_x)), 2.5 * sd_y
 
 
-def _plain_steps(line: Line) -> Point:
+def _plain_steps(line: LeastSquares) -> Point:
     """About the room that each parameter has while the other two stay still."""
     squares = (line.spread_x + line.n * line.mean_x**2, line.n, 2 * line.n)
     return tuple(_rounded(1.5 * line.estimates[2] / sqrt(total)) for total in squares)
 
 
-def _distant_start(line: Line, priors: Priors) -> Point:
+def _distant_start(line: LeastSquares, priors: Priors) -> Point:
     """Thirty plain steps from least squares, or the middle of a prior that rules that out."""
     start = []
     for name, prior, best, step in zip(PARAMETERS, priors, line.estimates, _plain_steps(line), strict=True):

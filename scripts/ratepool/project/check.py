@@ -7,7 +7,7 @@ from typing import Any
 from ratepool.config import CONFIG, read_config
 from ratepool.problems import Caution, InputError
 from ratepool.settings import Analysis
-from ratepool.workflow.loading import Split, load_entry
+from ratepool.workflow.loading import SplitEntry, load_entry
 from ratepool.workflow.plan import for_each_entry
 
 MOST_COLUMNS = 12
@@ -21,7 +21,7 @@ def check_project(config: Path) -> Iterator[str]:
         raise InputError(f"There is no {config}. `ratepool init .` starts a project here.")
     left_out = 0
     for settings, found in for_each_entry(read_config([config]), lambda it: (it.settings(), load_entry(it))):
-        if isinstance(found, Split):
+        if isinstance(found, SplitEntry):
             yield from _parts_lines(settings, found)
             left_out += len(_left_out(found))
         else:
@@ -34,13 +34,13 @@ def check_project(config: Path) -> Iterator[str]:
     )
 
 
-def parts_summary(split: Split) -> str:
+def parts_summary(split: SplitEntry) -> str:
     analysed, left_out = sum(not slot.reason for slot, _ in split.analyses), len(_left_out(split))
     more = f" {left_out:,} more cannot be made, and `ratepool check` says why." if left_out else ""
     return f"It gives {analysed:,} {'analysis' if analysed == 1 else 'analyses'}.{more}"
 
 
-def _left_out(split: Split) -> set[str]:
+def _left_out(split: SplitEntry) -> set[str]:
     """The parts with no estimate, but for one such as 7.1 whose own parts, 7.1.1 and so on, have theirs."""
     analysed = [slot for slot, _ in split.analyses if not slot.reason and not slot.values]
     divided = {slot.name.rpartition(".")[0] for slot in analysed if not slot.variant}
@@ -55,7 +55,7 @@ def _heading(settings: Analysis, size: str) -> str:
     return f"{settings.name} ({settings.model}): {size}" + (f" from {settings.data}" if settings.data else "")
 
 
-def _parts_lines(settings: Analysis, split: Split) -> Iterator[str]:
+def _parts_lines(settings: Analysis, split: SplitEntry) -> Iterator[str]:
     yield _heading(settings, "1 part" if len(split.analyses) == 1 else f"{len(split.analyses):,} parts")
     usual, left_out = 0, _left_out(split)
     for slot, loaded in split.analyses:

@@ -14,7 +14,7 @@ from ratepool.project import vocabulary as words
 from ratepool.project.leftovers import values_of
 from ratepool.project.proposal import Proposal
 from ratepool.project.roles import Profile
-from ratepool.reading.column import Column
+from ratepool.reading.column import DataColumn
 from ratepool.reading.spelling import fold
 
 FEWEST_TREATMENTS = 3
@@ -69,14 +69,16 @@ def numbered_arms(
             (one for one in shared if one.is_label and not one.is_numeric and one.levels == count), None
         )
         originals[STUDY], shared = label.name if label else "", [one for one in shared if one is not label]
-        stacked.insert(0, Profile(Column.of(STUDY, np.arange(count).astype(str).astype(object), rows), False))
+        stacked.insert(
+            0, Profile(DataColumn.of(STUDY, np.arange(count).astype(str).astype(object), rows), False)
+        )
     proposal = by_arm([*(Profile(one.column.take(rows), one.is_first) for one in shared), *stacked])
     if proposal and proposal.keys["model"] == "network" and proposal.keys["arms"]["treatment"] == "treatment":
         return _unstacked(proposal, originals)
     return None
 
 
-def _families(columns: list[Profile]) -> dict[str, dict[str, Column]]:
+def _families(columns: list[Profile]) -> dict[str, dict[str, DataColumn]]:
     """The columns whose names differ only in a number, by their pattern and then by that number."""
     by_name = {fold(one.name): one.column for one in columns}
     patterns = [pattern for one in columns if NUMBER in (pattern := pattern_of(one.name))]
@@ -97,10 +99,11 @@ def _stem(pattern: str) -> str:
     return "_".join([word for word in plain if word.casefold() not in ("arm", "group")] or plain)
 
 
-def _stacked(name: str, parts: list[Column], order: np.ndarray) -> Profile:
+def _stacked(name: str, parts: list[DataColumn], order: np.ndarray) -> Profile:
     codes, distinct = pd.factorize(np.concatenate([part.text for part in parts])[order])
     return Profile(
-        Column.of(name, distinct, codes, frozenset().union(*(part.stored_numbers for part in parts))), False
+        DataColumn.of(name, distinct, codes, frozenset().union(*(part.stored_numbers for part in parts))),
+        False,
     )
 
 

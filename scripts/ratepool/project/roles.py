@@ -10,7 +10,7 @@ import pandas as pd
 from ratepool.arrays import Floats
 from ratepool.formula.syntax import column_node
 from ratepool.project import vocabulary as words
-from ratepool.reading.column import Column
+from ratepool.reading.column import DataColumn
 from ratepool.reading.dates import are_dates
 from ratepool.reading.screening import LIKE_A_MARKER
 from ratepool.reading.spelling import MARKER, joined_figures
@@ -22,7 +22,7 @@ GLIMPSE = 5_000  # rows that show what kind of cells a column holds
 
 @dataclass(frozen=True, eq=False)
 class Profile:
-    column: Column
+    column: DataColumn
     is_first: bool
 
     @property

@@ -85,14 +85,14 @@ def _listed(heading: str, items: Sequence[str]) -> list[str]:
 def _first_check(config: Path) -> list[str]:
     """What `ratepool check` would say of a config that has no open choice."""
     from ratepool.project.check import parts_summary
-    from ratepool.workflow.loading import Split, load_entry
+    from ratepool.workflow.loading import SplitEntry, load_entry
     from ratepool.workflow.plan import for_each_entry
 
     try:
         [found] = for_each_entry(read_config([config]), load_entry)
     except InputError as error:
         return _listed("Before it can run, these must be settled:", error.problems)
-    notes = [parts_summary(found)] if isinstance(found, Split) else found.data.notes
+    notes = [parts_summary(found)] if isinstance(found, SplitEntry) else found.data.notes
     return [*_listed("Reading the data:", notes), "The config is complete, and passes `ratepool check`."]
 
 

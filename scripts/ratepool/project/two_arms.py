@@ -14,7 +14,7 @@ SIZE = "n number total patient participant"  # these tell no arm from another
 
 
 @dataclass(frozen=True)
-class Side:
+class ArmColumns:
     """One arm: each possible column of events, with its total."""
 
     options: list[tuple[str, str]]
@@ -52,7 +52,7 @@ def two_arms(columns: list[Profile], proposal: Proposal) -> list[Profile]:
     return used
 
 
-def _two_by_two(columns: list[Profile], proposal: Proposal) -> list[Side]:
+def _two_by_two(columns: list[Profile], proposal: Proposal) -> list[ArmColumns]:
     """The cells a, b, c and d, or metafor's ai, n1i, ci and n2i."""
     named = {one.name.lower(): one for one in columns if one.is_whole}
     for names in (*CELLS, ["ai", "n1i", "ci", "n2i"]):
@@ -62,7 +62,7 @@ def _two_by_two(columns: list[Profile], proposal: Proposal) -> list[Side]:
                 summed = named.get(events.name.lower() + other.name.lower()) if names in CELLS else other
                 given = [summed] if summed and (summed is other or summed.sums(events, other)) else []
                 total = given[0].name if given else f"{events.term} + {other.term}"
-                sides.append(Side([(events.name, total)], [tag], [events, other, *given]))
+                sides.append(ArmColumns([(events.name, total)], [tag], [events, other, *given]))
             proposal.assumptions.append(
                 f"'{cells[0].name}' and '{cells[2].name}' are the events of the treated and the control arm, "
                 "as is the convention for a two-by-two table."
@@ -71,7 +71,7 @@ def _two_by_two(columns: list[Profile], proposal: Proposal) -> list[Side]:
     return []
 
 
-def _sides(counts: list[Profile]) -> list[Side]:
+def _sides(counts: list[Profile]) -> list[ArmColumns]:
     """Arms are found by cells such as 12/150, by their totals, or by their non-events."""
     both, plain = [one for one in counts if one.holds_both], [one for one in counts if not one.holds_both]
     sides = _by_cells([one for one in both if one.says_both]) or _by_totals(plain) or _by_non_events(plain)
@@ -81,23 +81,25 @@ def _sides(counts: list[Profile]) -> list[Side]:
     return sides or ([] if has_counts else _by_cells(both))
 
 
-def _by_cells(both: list[Profile]) -> list[Side]:
+def _by_cells(both: list[Profile]) -> list[ArmColumns]:
     if len(both) < 2:
         return []
-    return [Side([(one.name, one.name)], tag, [one]) for one, tag in zip(both, _tags(both), strict=True)]
+    return [
+        ArmColumns([(one.name, one.name)], tag, [one]) for one, tag in zip(both, _tags(both), strict=True)
+    ]
 
 
-def _by_non_events(counts: list[Profile]) -> list[Side]:
+def _by_non_events(counts: list[Profile]) -> list[ArmColumns]:
     if len(pairs := opposites(counts)) < 2:
         return []
     tags = _tags([yes for yes, _ in pairs])
     return [
-        Side([(yes.name, f"{yes.term} + {no.term}")], tag, [yes, no])
+        ArmColumns([(yes.name, f"{yes.term} + {no.term}")], tag, [yes, no])
         for (yes, no), tag in zip(pairs, tags, strict=True)
     ]
 
 
-def _by_totals(counts: list[Profile]) -> list[Side]:
+def _by_totals(counts: list[Profile]) -> list[ArmColumns]:
     totals = [one for one in counts if _may_be_arm_size(one) and not one.is_yes_no]
     totals = [
         one
@@ -124,7 +126,7 @@ def _by_totals(counts: list[Profile]) -> list[Side]:
     if not all(found):
         return []
     return [
-        Side(
+        ArmColumns(
             [(term, total.name) for one in events for term in (one.name, *one.doubts(total))],
             tag,
             [total, *events],

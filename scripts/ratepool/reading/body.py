@@ -8,8 +8,8 @@ import pandas as pd
 
 from ratepool.arrays import Integers
 from ratepool.problems import InputError
-from ratepool.reading.cells import Cells, is_too_sparse
-from ratepool.reading.column import Column
+from ratepool.reading.cells import FileCells, is_too_sparse
+from ratepool.reading.column import DataColumn
 from ratepool.reading.delimited import SPACE
 from ratepool.reading.skipped import Skipped, rows_text
 from ratepool.reading.spelling import Row, filled, filled_width, fold, is_figure, is_value, tidy, tidy_all
@@ -19,13 +19,13 @@ MOST_LISTED = 25  # rows named for one kind of problem
 
 @dataclass(frozen=True)
 class Body:
-    columns: list[Column]
+    columns: list[DataColumn]
     row_numbers: Integers
     skipped: list[Skipped]
     problems: list[str]
 
 
-def read_body(cells: Cells, header_is_stated: bool = False) -> Body:
+def read_body(cells: FileCells, header_is_stated: bool = False) -> Body:
     start = cells.header.rows.stop
     rows, names = cells.rows[start:], cells.header.names
     numbers = np.arange(len(rows)) + start + 1
@@ -74,7 +74,7 @@ def read_body(cells: Cells, header_is_stated: bool = False) -> Body:
     return Body([column.only(data) for column in columns], numbers[data], skipped, problems)
 
 
-def _columns(names: list[str], rows: list[Row], stored_numbers: frozenset[str]) -> list[Column]:
+def _columns(names: list[str], rows: list[Row], stored_numbers: frozenset[str]) -> list[DataColumn]:
     width = len(names)
     padding = ("",) * width
     grid = np.array([row if len(row) == width else (row + padding)[:width] for row in rows], dtype=object)
@@ -82,15 +82,15 @@ def _columns(names: list[str], rows: list[Row], stored_numbers: frozenset[str]) 
     return [tidy_column(name, cells, stored_numbers) for name, cells in pairs]
 
 
-def tidy_column(name: str, cells: np.ndarray, stored_numbers: frozenset[str]) -> Column:
+def tidy_column(name: str, cells: np.ndarray, stored_numbers: frozenset[str]) -> DataColumn:
     codes, distinct = pd.factorize(cells)
     if (tidied := tidy_all(distinct.tolist())) != distinct.tolist():
         merged, distinct = pd.factorize(np.array(tidied, dtype=object))
         codes = merged[codes]
-    return Column.of(name, distinct, codes, stored_numbers)
+    return DataColumn.of(name, distinct, codes, stored_numbers)
 
 
-def _above(cells: Cells, header_is_stated: bool) -> tuple[list[Skipped], list[str]]:
+def _above(cells: FileCells, header_is_stated: bool) -> tuple[list[Skipped], list[str]]:
     """The rows above the header are titles, unless they look like data."""
     header = cells.header
     above = [number for number, row in enumerate(cells.rows[: header.rows.start], 1) if filled(row)]
@@ -104,7 +104,7 @@ def _above(cells: Cells, header_is_stated: bool) -> tuple[list[Skipped], list[st
     return [Skipped(np.array(above), f"Skipped {rows_text(above)}: above the header.")] if above else [], []
 
 
-def _headers(cells: Cells, columns: list[Column]) -> tuple[np.ndarray, np.ndarray]:
+def _headers(cells: FileCells, columns: list[DataColumn]) -> tuple[np.ndarray, np.ndarray]:
     """The rows that repeat the header, and those that are a header with its names in other places."""
     header = cells.header
 
@@ -128,13 +128,13 @@ def _headers(cells: Cells, columns: list[Column]) -> tuple[np.ndarray, np.ndarra
     return repeats, others
 
 
-def _is_prose(row: Row, cells: Cells, usual: int) -> bool:
+def _is_prose(row: Row, cells: FileCells, usual: int) -> bool:
     """`usual` is the number of cells that a row of data fills."""
     texts = filled(row).values()
     return len(texts) != usual and 4 * sum(map(is_figure, texts)) < len(texts) and not cells.header.fits(row)
 
 
-def _prose_before(end: int, cells: Cells, data: np.ndarray) -> Iterator[int]:
+def _prose_before(end: int, cells: FileCells, data: np.ndarray) -> Iterator[int]:
     """Going up from `end`, the places of the rows that are blank or prose."""
     start, first = cells.header.rows.stop, int(data.argmax())
     usual = len(filled(cells.rows[start + first]))
@@ -144,20 +144,20 @@ def _prose_before(end: int, cells: Cells, data: np.ndarray) -> Iterator[int]:
         yield at
 
 
-def _prose_above(headers: Integers, cells: Cells, data: np.ndarray) -> np.ndarray:
+def _prose_above(headers: Integers, cells: FileCells, data: np.ndarray) -> np.ndarray:
     prose = np.zeros_like(data)
     for end in headers.tolist():
         prose[list(_prose_before(end, cells, data))] = True
     return prose
 
 
-def _footer(cells: Cells, data: np.ndarray) -> np.ndarray:
+def _footer(cells: FileCells, data: np.ndarray) -> np.ndarray:
     """Lines of prose at the end, set off from the table by a blank row."""
     blanks = [at for at in _prose_before(len(data), cells, data) if not data[at]] if data.any() else []
     return np.arange(len(data)) >= min(blanks, default=len(data))
 
 
-def _aside(cells: Cells, outside: np.ndarray) -> np.ndarray:
+def _aside(cells: FileCells, outside: np.ndarray) -> np.ndarray:
     """Of the rows whose cells all lie to the right of the table, those that are not data moved there."""
     start, aside = cells.header.rows.stop, outside.copy()
     aside[outside] = [not cells.header.fits(cells.rows[start + at]) for at in np.flatnonzero(outside)]
@@ -171,7 +171,9 @@ def _has_row_names(rows: list[Row], lengths: Integers, width: int) -> bool:
     return all(row[0] == str(number) and row[-1] for number, row in enumerate(rows, 1))
 
 
-def _perhaps_shifted(columns: list[Column], length: int, expected: int, separator: str | None) -> np.ndarray:
+def _perhaps_shifted(
+    columns: list[DataColumn], length: int, expected: int, separator: str | None
+) -> np.ndarray:
     """Among rows of an unexpected `length`, those that differ by more than empty cells at the end.
 
     A cell too few or too many would move the cells after it into the wrong columns.
@@ -187,7 +189,7 @@ def _perhaps_shifted(columns: list[Column], length: int, expected: int, separato
     return ~is_number & (last.is_numeric() or 2 * is_number.sum() > len(is_number))
 
 
-def _ragged(cells: Cells, number: int, width: int) -> str:
+def _ragged(cells: FileCells, number: int, width: int) -> str:
     row = cells.rows[number - 1]
     if not filled(row[:width]):
         return f"{cells.place}, row {number}: its figures lie to the right of the table. Move or delete them."

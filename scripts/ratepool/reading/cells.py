@@ -12,7 +12,7 @@ SPARSEST = 20
 
 
 @dataclass(frozen=True)
-class Cells:
+class FileCells:
     """Every row of a file or sheet, blank ones too, so that a row's place gives its number."""
 
     place: str  # the file, as messages name it

@@ -12,7 +12,7 @@ from ratepool.arrays import Floats, Integers
 from ratepool.reading.numerals import Readings, number_text, widened
 from ratepool.reading.spelling import MARKER, YES_NO, count_parts, joined_figures
 
-Part = Literal["events", "total"]
+CountPart = Literal["events", "total"]
 
 WITH_UNIT = re.compile(r"-?[$€£] ?[-\d., ]+|[-\d., ]+\s?[%$€£]")
 NUMBERS_PER_STRAY_WORD = 8
@@ -21,7 +21,7 @@ ROUNDED = re.compile(r"\d{15}0+")  # a spreadsheet keeps 15 digits
 
 
 @dataclass(frozen=True)
-class Column:
+class DataColumn:
     """Each distinct cell is held and parsed once, however many rows there are."""
 
     name: str
@@ -36,12 +36,12 @@ class Column:
     @classmethod
     def of(
         cls, name: str, distinct: np.ndarray, codes: Integers, stored_numbers: frozenset[str] = frozenset()
-    ) -> Column:
+    ) -> DataColumn:
         readings = cache(lambda: Readings.of(distinct, stored_numbers))
         return cls(name, lambda: distinct, codes, readings, stored_numbers)
 
     @classmethod
-    def of_numbers(cls, name: str, values: np.ndarray, codes: Integers) -> Column:
+    def of_numbers(cls, name: str, values: np.ndarray, codes: Integers) -> DataColumn:
         """They are never parsed, and are put into text only if that is asked for."""
         spell = cache(lambda: np.array([number_text(value) for value in widened(values).tolist()], object))
         return cls(name, spell, codes, cache(lambda: Readings.of_numbers(widened(values))), values=values)
@@ -50,16 +50,16 @@ class Column:
     def distinct(self) -> np.ndarray:
         return self.spell()
 
-    def take(self, rows: np.ndarray) -> Column:
+    def take(self, rows: np.ndarray) -> DataColumn:
         return replace(self, codes=self.codes[rows])
 
-    def only(self, rows: np.ndarray) -> Column:
+    def only(self, rows: np.ndarray) -> DataColumn:
         """These rows, with no trace of the others' cells."""
         used = np.bincount(self.codes[rows], minlength=len(self.distinct)) > 0
         codes = (np.cumsum(used) - 1)[self.codes[rows]]
         if self.values is not None:
-            return replace(Column.of_numbers(self.name, self.values[used], codes), note=self.note)
-        part = Column.of(self.name, self.distinct[used], codes, self.stored_numbers)
+            return replace(DataColumn.of_numbers(self.name, self.values[used], codes), note=self.note)
+        part = DataColumn.of(self.name, self.distinct[used], codes, self.stored_numbers)
         return replace(part, categories=self.categories)
 
     def where(self, test: Callable[[str], object]) -> np.ndarray:
@@ -105,7 +105,7 @@ class Column:
         """The rows that give a count with its total, as 12/150."""
         return self.words_where(lambda text: "total" in count_parts(text, self.name))
 
-    def counted(self, part: Part) -> Column:
+    def counted(self, part: CountPart) -> DataColumn:
         """With each cell such as 12/150 or 12 (8%) cut down to the number that is wanted of it."""
 
         def cut(text: str) -> str:
@@ -114,16 +114,16 @@ class Column:
 
         return self._with_words(cut)
 
-    def measured(self, key: str) -> Column:
+    def measured(self, key: str) -> DataColumn:
         """Likewise for a cell such as 5.1 (1.2) or 1.2 (0.9-1.5). `key` is mean, sd, estimate or a limit."""
         return self._with_words(lambda text: joined_figures(text).get(key, text))
 
-    def _with_words(self, change: Callable[[str], str]) -> Column:
+    def _with_words(self, change: Callable[[str], str]) -> DataColumn:
         if self.values is not None:
             return self
         distinct, words = self.distinct.copy(), self._words
         distinct[words] = [change(text) for text in distinct[words]]
-        return Column.of(self.name, distinct, self.codes, self.stored_numbers) if words.any() else self
+        return DataColumn.of(self.name, distinct, self.codes, self.stored_numbers) if words.any() else self
 
     def is_yes_no(self) -> bool:
         values = self.answers[~self.missing & ~self._unavailable[self.codes]]

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from ratepool.problems import InputError
-from ratepool.reading.cells import Cells, check_size
+from ratepool.reading.cells import FileCells, check_size
 from ratepool.reading.header import SAMPLE_ROWS, Header, find_header
 from ratepool.reading.spelling import Row
 from ratepool.settings import Source
@@ -26,7 +26,7 @@ FOREIGN_CELL = re.compile(rb"(?<![^\n\r,;\t])[ -+\--:<-~]*+[\x80-\xff][^\n\r,;\t
 WESTERN_PRIOR = b"the of and de la les des en el "
 
 
-def read_text(content: bytes, source: Source, wanted: Sequence[str]) -> Cells:
+def read_text(content: bytes, source: Source, wanted: Sequence[str]) -> FileCells:
     place = str(source.data)
     check_size(place, rows=max(content.count(b"\n"), content.count(b"\r")))
     text, notes = _decode(content, source)
@@ -48,7 +48,7 @@ def read_text(content: bytes, source: Source, wanted: Sequence[str]) -> Cells:
     check_size(place, columns=max(map(len, rows)))
     if '"' in text:
         _check_quotes(rows, separator, headers[separator], place)
-    return Cells(place, rows, headers[separator], separator, notes=notes)
+    return FileCells(place, rows, headers[separator], separator, notes=notes)
 
 
 def _decode(content: bytes, source: Source) -> tuple[str, list[str]]:

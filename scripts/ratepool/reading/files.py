@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 from ratepool.limits import MAX_MEGABYTES
 from ratepool.problems import InputError, Mistake, suggestion
-from ratepool.reading.cells import Cells
+from ratepool.reading.cells import FileCells
 from ratepool.reading.delimited import read_text
 from ratepool.reading.package import unpacked
 from ratepool.reading.workbook import SIGNATURES, read_sheets
 from ratepool.settings import Source
 
 
-def read_all(source: Source, wanted: Sequence[str]) -> list[Cells]:
+def read_all(source: Source, wanted: Sequence[str]) -> list[FileCells]:
     """A text file's one table, or the sheets that the source leaves open."""
     content = unpacked(_content(source), source)
     if content.startswith(SIGNATURES):
@@ -19,7 +19,7 @@ def read_all(source: Source, wanted: Sequence[str]) -> list[Cells]:
     return [read_text(content, source, wanted)]
 
 
-def read_cells(source: Source, wanted: Sequence[str]) -> Cells:
+def read_cells(source: Source, wanted: Sequence[str]) -> FileCells:
     """Of several sheets, the one with most of the `wanted` column names."""
     sheets = read_all(source, wanted)
     most = max(sheet.header.matches for sheet in sheets)

@@ -11,13 +11,13 @@ import pandas as pd
 from ratepool.problems import InputError
 from ratepool.reading.body import Body, tidy_column
 from ratepool.reading.cells import check_size
-from ratepool.reading.column import Column
+from ratepool.reading.column import DataColumn
 from ratepool.reading.numerals import number_text, widened
 from ratepool.reading.spelling import tidy
-from ratepool.settings import Frame
+from ratepool.settings import FramePath
 
 
-def read_frame(frame: Frame) -> Body:
+def read_frame(frame: FramePath) -> Body:
     """A named level of the index is one more column. Rows go by position, as an index may identify people."""
     table = frame.table
     check_size(str(frame), *table.shape)
@@ -49,7 +49,7 @@ def _heading(name: object) -> str:
     return " ".join(tidy(" ".join(map(cell_text, levels))).split())
 
 
-def _column(name: str, cells: pd.Series) -> Column:
+def _column(name: str, cells: pd.Series) -> DataColumn:
     if cells.dtype.kind == "m":
         days = _column(name, cells / pd.Timedelta(days=1))
         return replace(days, note=f"In '{name}', durations were read as days.")
@@ -63,7 +63,7 @@ def _column(name: str, cells: pd.Series) -> Column:
         if is_missing.any():  # a float cannot hold every integer
             values = values if values.dtype.kind == "f" else values.astype(object)
             values = np.append(values, np.full(1, np.nan, values.dtype))
-        return Column.of_numbers(name, values, codes)
+        return DataColumn.of_numbers(name, values, codes)
     if cells.dtype.kind == "M":  # many times quicker than one by one
         distinct = distinct.tz_localize(None).astype(str).str.removesuffix(" 00:00:00")
     values = distinct.to_numpy(object)
@@ -73,7 +73,7 @@ def _column(name: str, cells: pd.Series) -> Column:
     return replace(column.take(codes), categories=tuple(filter(None, categories)))
 
 
-def _mixed(name: str, values: np.ndarray) -> Column:
+def _mixed(name: str, values: np.ndarray) -> DataColumn:
     texts = np.array([cell_text(value) for value in values], dtype=object)
     numbers = (text for text, value in zip(texts, values, strict=True) if isinstance(value, Real | Decimal))
     return tidy_column(name, texts, frozenset(text for text in numbers if "." in text))

@@ -7,7 +7,7 @@ import pandas as pd
 
 from ratepool.limits import MAX_MEGABYTES
 from ratepool.problems import InputError, Mistake
-from ratepool.settings import Frame, Source
+from ratepool.settings import FramePath, Source
 
 DATA_ROWS = "data-rows.csv"
 WORKBOOK_PARTS = {"[Content_Types].xml", "mimetype", "content.xml"}
@@ -45,7 +45,7 @@ def unpacked(content: bytes, source: Source) -> bytes:
 
 def read_member(source: Source, ending: str) -> pd.DataFrame:
     """Another of the package's tables, as text. It is empty if there is none, or the file is no package."""
-    if isinstance(source.data, Frame) or not is_zipfile(source.data):
+    if isinstance(source.data, FramePath) or not is_zipfile(source.data):
         return pd.DataFrame()
     try:
         with ZipFile(source.data) as archive:

@@ -9,7 +9,7 @@ import yaml
 
 from ratepool.problems import BadCell, Caution, InputError
 from ratepool.reading.body import MOST_LISTED
-from ratepool.reading.column import Column
+from ratepool.reading.column import DataColumn
 from ratepool.reading.spelling import MARKER, YES_NO, fold
 from ratepool.reading.table import Table
 from ratepool.reading.totals import total_rows
@@ -76,7 +76,7 @@ def screen(
     _suggest_markers(table, valued, counts, spare)
 
 
-def _named_markers(table: Table, column: Column) -> np.ndarray:
+def _named_markers(table: Table, column: DataColumn) -> np.ndarray:
     named = set(map(fold, table.source.suppressed))
     return column.where(lambda text: named and fold(text) in named)
 
@@ -146,7 +146,7 @@ def _refuse_totals(table: Table, counts: Sequence[str]) -> None:
     table.set_aside(totals)
 
 
-def _way_to_select(columns: Sequence[Column], totals: np.ndarray) -> str | None:
+def _way_to_select(columns: Sequence[DataColumn], totals: np.ndarray) -> str | None:
     """A setting that keeps just the other rows, if a few values of one column mark them."""
     ways = []
     for column in columns:

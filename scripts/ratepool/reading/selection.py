@@ -8,7 +8,7 @@ import numpy as np
 
 from ratepool.problems import Caution, InputError
 from ratepool.reading.spelling import fold
-from ratepool.settings import Rule, Selection, as_list
+from ratepool.settings import RowRule, Selection, as_list
 
 if TYPE_CHECKING:
     from ratepool.reading.table import Table
@@ -22,7 +22,7 @@ def select_rows(table: Table, selection: Mapping[str, Selection]) -> None:
     chosen = np.ones(len(table), dtype=bool)
     for column, given in selection.items():
         chosen &= _by_value(table, column, given)
-    rules = {column: given for column, given in selection.items() if isinstance(given, Rule)}
+    rules = {column: given for column, given in selection.items() if isinstance(given, RowRule)}
     for column, rule in rules.items():  # last, so that a row that is not wanted need not hold a number
         if _limits(rule) and column in table:
             chosen[chosen] = _by_number(table, chosen, column, rule)
@@ -45,13 +45,13 @@ def _by_value(table: Table, column: str, given: Selection) -> np.ndarray:
             rows |= table.matching(column, value, "select")
         return rows
 
-    if not isinstance(given, Rule):
+    if not isinstance(given, RowRule):
         return holding(given)
     cells, rows = table[column], ~holding(given.excluded or [])
     return rows if given.exactly is None else rows & cells.where(given.exactly.__eq__)
 
 
-def _by_number(table: Table, chosen: np.ndarray, column: str, rule: Rule) -> np.ndarray:
+def _by_number(table: Table, chosen: np.ndarray, column: str, rule: RowRule) -> np.ndarray:
     """For each of the rows chosen so far."""
     rest, markers = table.snapshot(), set(map(fold, table.source.suppressed))
     rest.set_aside(~chosen)
@@ -73,12 +73,12 @@ def _by_number(table: Table, chosen: np.ndarray, column: str, rule: Rule) -> np.
     return kept
 
 
-def _limits(rule: Rule) -> dict[str, float]:
+def _limits(rule: RowRule) -> dict[str, float]:
     return {key: getattr(rule, key) for key in COMPARISONS if getattr(rule, key) is not None}
 
 
 def _worded(given: Selection) -> str:
-    if not isinstance(given, Rule):
+    if not isinstance(given, RowRule):
         return " or ".join(as_list(given))
     clauses = [] if given.exactly is None else [given.exactly]
     clauses += [f"{key.replace('_', ' ')} {limit:.15g}" for key, limit in _limits(given).items()]

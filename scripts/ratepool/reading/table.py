@@ -1,11 +1,9 @@
 """A data file as named columns, with the problems found in it so far."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Mapping, Sequence
 from copy import copy
 from functools import lru_cache
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,8 +12,9 @@ from ratepool.arrays import Floats
 from ratepool.limits import MAX_COUNT
 from ratepool.problems import BadCell, Mistake, raise_if_any, suggestion
 from ratepool.reading.body import MOST_LISTED, Body, read_body
-from ratepool.reading.cells import Cells
-from ratepool.reading.column import Column, Part
+from ratepool.reading.caching import file_key, once
+from ratepool.reading.cells import FileCells
+from ratepool.reading.column import CountPart, DataColumn
 from ratepool.reading.files import read_cells
 from ratepool.reading.frames import read_frame
 from ratepool.reading.header import NO_HEADER
@@ -23,7 +22,7 @@ from ratepool.reading.numerals import decimal_mark
 from ratepool.reading.selection import select_rows
 from ratepool.reading.skipped import Skipped, rows_text
 from ratepool.reading.spelling import fold
-from ratepool.settings import Frame, Selection, Source
+from ratepool.settings import FramePath, Selection, Source
 
 MOST_LABELLED = 500  # beyond this, rows are listed by number alone
 
@@ -38,33 +37,6 @@ LOST_DIGITS = (
 )
 
 
-_parsed: ContextVar[dict[tuple, Any] | None] = ContextVar("parsed", default=None)
-
-
-@contextmanager
-def reading_once() -> Iterator[None]:
-    """Inside this, a file is parsed once for each set of wanted columns, however many parts read it."""
-    token = _parsed.set({})
-    try:
-        yield
-    finally:
-        _parsed.reset(token)
-
-
-def once[T](key: tuple, make: Callable[[], T]) -> T:
-    """What `make` gives. Inside `reading_once`, it is called once for each key."""
-    if (parsed := _parsed.get()) is None:
-        return make()
-    if key not in parsed:
-        parsed[key] = make()
-    return parsed[key]
-
-
-def file_key(source: Source) -> tuple:
-    """The settings on which a file's cells depend."""
-    return source.data, source.sheet, source.encoding, source.header_row
-
-
 def read_table(source: Source, wanted: Sequence[str]) -> Table:
     """The selected rows of a file. The `wanted` column names help to find its header."""
     names = [*wanted, *source.select]
@@ -75,8 +47,8 @@ def read_table(source: Source, wanted: Sequence[str]) -> Table:
 
 
 def _whole_table(source: Source, wanted: Sequence[str]) -> Table:
-    if isinstance(source.data, Frame):
-        return Table(Cells(str(source.data), [], NO_HEADER), source, read_frame(source.data))
+    if isinstance(source.data, FramePath):
+        return Table(FileCells(str(source.data), [], NO_HEADER), source, read_frame(source.data))
     return Table(read_cells(source, wanted), source)
 
 
@@ -93,7 +65,7 @@ class Table:
     is recorded in `problems`. Column names are matched without regard to case and stray spaces.
     """
 
-    def __init__(self, cells: Cells, source: Source, body: Body | None = None) -> None:
+    def __init__(self, cells: FileCells, source: Source, body: Body | None = None) -> None:
         body = body or read_body(cells, header_is_stated=source.header_row is not None)
         self.place, self.source = cells.place, source
         self.row_numbers = body.row_numbers  # as an editor or a spreadsheet shows them, or as iloc counts
@@ -114,19 +86,21 @@ class Table:
     def __contains__(self, column: str) -> bool:
         return bool(self._positions(column))
 
-    def __getitem__(self, name: str) -> Column:
-        return self.find(name) or Column.of(name, np.array([""], dtype=object), np.zeros(len(self), np.intp))
+    def __getitem__(self, name: str) -> DataColumn:
+        return self.find(name) or DataColumn.of(
+            name, np.array([""], dtype=object), np.zeros(len(self), np.intp)
+        )
 
     @property
     def columns(self) -> list[str]:
         return [column.name for column in self._columns if column.name]
 
-    def others(self, names: Sequence[str]) -> list[Column]:
+    def others(self, names: Sequence[str]) -> list[DataColumn]:
         """Every column but these."""
         named = {position for name in names for position in self._positions(name)}
         return [column for position, column in enumerate(self._columns) if position not in named]
 
-    def find(self, name: str) -> Column | None:
+    def find(self, name: str) -> DataColumn | None:
         positions = self._positions(name)
         where = f"{self.place}, row {self._header_row}" if self._header_row else self.place
         if not positions:
@@ -174,7 +148,7 @@ class Table:
         """Of a cell such as 5.1 (1.2) or 1.2 (0.9-1.5), this takes the figure that the config `key` names."""
         return self._values(self[column].measured(key), are_counts=False, otherwise="is not a number.")
 
-    def counts(self, column: str, part: Part = "events") -> Floats:
+    def counts(self, column: str, part: CountPart = "events") -> Floats:
         """Of a cell such as 12/150, this takes the number before the stroke or the one after."""
         if part == "total" and (has_total := self[column].has_total).any():
             self.complain(~has_total, column, "lacks its total. Other rows have one, as in 12/150.")
@@ -264,7 +238,7 @@ class Table:
         return other
 
     def add_column(self, name: str, texts: Sequence[str]) -> None:
-        added = Column.of(name, *np.unique(np.array(texts, dtype=object), return_inverse=True))
+        added = DataColumn.of(name, *np.unique(np.array(texts, dtype=object), return_inverse=True))
         self._columns = [*self._columns, added]
 
     def matching(self, column: str, value: str, key: str) -> np.ndarray:
@@ -288,7 +262,7 @@ class Table:
     def _positions(self, name: str) -> list[int]:
         return _positions(tuple(column.name for column in self._columns), name)
 
-    def _values(self, column: Column, are_counts: bool, otherwise: str) -> Floats:
+    def _values(self, column: DataColumn, are_counts: bool, otherwise: str) -> Floats:
         name, readings = column.name, column.readings()
         everything = (other.readings() for other in self._as_parsed if fold(other.name) not in self.labels)
         mark = self.source.decimal or decimal_mark(readings, are_counts, everything, self._comma_separated)

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from ratepool.arrays import Floats, Integers
-from ratepool.reading.column import Column
+from ratepool.reading.column import DataColumn
 
 TOTAL = r"(?:totals?|totale|totaal|totalt|sum|summe|suma|gesamt|insgesamt|итого|всего|合计|合計)"
 GRAND_TOTAL = re.compile(rf"grand {TOTAL}\W*(?:\(.*\))?", re.IGNORECASE)
@@ -35,7 +35,7 @@ MOST_BREAKDOWN_LEVELS = 12
 MOST_TIERS = 4
 
 
-def total_rows(labels: Sequence[Column], counts: Floats) -> np.ndarray:
+def total_rows(labels: Sequence[DataColumn], counts: Floats) -> np.ndarray:
     """A mask of the total rows, given the `counts` (rows x columns, with NaN) and the other columns."""
     found, worded, named = np.zeros((3, len(counts)), dtype=bool)
     has_sums = np.any(counts > 1)
@@ -65,7 +65,7 @@ def total_rows(labels: Sequence[Column], counts: Floats) -> np.ndarray:
     return found
 
 
-def _by_name(column: Column, counts: Floats) -> np.ndarray:
+def _by_name(column: DataColumn, counts: Floats) -> np.ndarray:
     """The rows whose name leaves little doubt, if they are large enough to be totals of others."""
     grand, sub, plain = (column.where(name.fullmatch) for name in (GRAND_TOTAL, SUBTOTAL, PLAINLY_TOTAL))
     found = grand if 3 * grand.sum() <= len(counts) else np.zeros_like(grand)

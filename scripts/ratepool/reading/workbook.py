@@ -9,7 +9,7 @@ from zipfile import BadZipFile
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError, SheetVisibleEnum
 
 from ratepool.problems import InputError, suggestion
-from ratepool.reading.cells import Cells, check_size
+from ratepool.reading.cells import FileCells, check_size
 from ratepool.reading.extent import Extent, stated_extents
 from ratepool.reading.header import find_header
 from ratepool.reading.spelling import fold
@@ -20,7 +20,7 @@ LARGEST_EXACT = 2**53
 ERROR = "#N/A"  # stands for every error in a formula
 
 
-def read_sheets(content: bytes, source: Source, wanted: Sequence[str]) -> list[Cells]:
+def read_sheets(content: bytes, source: Source, wanted: Sequence[str]) -> list[FileCells]:
     """The sheet that the source names or, if it names none, every visible sheet that is not empty."""
     try:
         for name, extent in stated_extents(content, source):
@@ -59,7 +59,7 @@ def _has_merges(source: Source) -> bool:
     return source.data.suffix.lower() != ".ods"
 
 
-def _sheet_cells(sheet: CalamineSheet, source: Source, wanted: Sequence[str]) -> Cells:
+def _sheet_cells(sheet: CalamineSheet, source: Source, wanted: Sequence[str]) -> FileCells:
     place = _place(source, sheet.name)
     bottom, right = sheet.end or (0, 0)
     if source.data.suffix.lower() == ".xls":  # which states no extent, but has a small grid
@@ -73,7 +73,7 @@ def _sheet_cells(sheet: CalamineSheet, source: Source, wanted: Sequence[str]) ->
                 row[left] = label
     rows = [tuple(map(_as_text, row)) for row in values]
     stored = {_as_text(value) for row in values for value in row if isinstance(value, float) and value % 1}
-    return Cells(
+    return FileCells(
         place, rows, find_header(rows, wanted, source.header_row), None, sheet.name, frozenset(stored)
     )
 

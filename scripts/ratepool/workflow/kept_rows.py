@@ -22,7 +22,7 @@ ROWS_FILE = re.compile(r"[0-9a-f]{64}\.rows\.gz")
 
 
 @dataclass(frozen=True)
-class Rows:
+class KeptRows:
     columns: list[str]
     labels: list[str]  # if private, the rows' numbers in their file, or empty text
     cells: list[tuple[str, ...]]
@@ -38,7 +38,7 @@ def save_rows(rows: pd.DataFrame, analysis: str) -> str:
     return name
 
 
-def read_rows(results: Path, summary: Summary) -> Rows | None:
+def read_rows(results: Path, summary: Summary) -> KeptRows | None:
     """None if they were not kept, or are damaged."""
     name = summary["rows_file"]
     public = results / PUBLIC.name / name
@@ -53,8 +53,8 @@ def read_rows(results: Path, summary: Summary) -> Rows | None:
         return None
     labels, cells = [line[0] for line in lines], [tuple(line[1:]) for line in lines]
     if _is_of_first_release(summary) and _may_show_people(summary["settings"]["formula"], cells):
-        return Rows(columns, [""] * len(cells), cells, is_private=True)
-    return Rows(columns, labels, cells, is_private=not public.exists())
+        return KeptRows(columns, [""] * len(cells), cells, is_private=True)
+    return KeptRows(columns, labels, cells, is_private=not public.exists())
 
 
 def move_private_rows(summaries: Iterable[Summary]) -> None:

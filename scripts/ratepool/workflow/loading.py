@@ -8,8 +8,8 @@ from ratepool.config import Entry
 from ratepool.kinds import KINDS
 from ratepool.parts import MAIN, RIVAL_KEYS, Part
 from ratepool.problems import BadCell, InputError, Mistake, raise_if_any
+from ratepool.reading.caching import reading_once
 from ratepool.reading.each import read_values
-from ratepool.reading.table import reading_once
 from ratepool.settings import Analysis
 from ratepool.workflow.keys import input_files
 from ratepool.workflow.slots import Slot, entry_of, slots_of
@@ -37,14 +37,14 @@ class Loaded:
 
 
 @dataclass(frozen=True)
-class Split:
+class SplitEntry:
     """An entry in parts."""
 
     analyses: list[tuple[Slot, Loaded]]
     notes: list[str] = field(default_factory=list)
 
 
-def load_entry(entry: Entry) -> Loaded | Split:
+def load_entry(entry: Entry) -> Loaded | SplitEntry:
     settings = entry.settings()
     kind, sizes, notes = KINDS[settings.model], dict[tuple[str, ...], int](), list[str]()
     with reading_once():
@@ -62,7 +62,7 @@ def load_entry(entry: Entry) -> Loaded | Split:
         slots = slots_of(entry, settings, parts or {(MAIN,): Part(MAIN)})
         analyses = _load_all(entry, slots)
     _raise_mistakes(analyses, cells_are_the_users=bool(settings.each) or not parts)
-    split = _for_readers(Split(analyses, notes), settings, sizes)
+    split = _for_readers(SplitEntry(analyses, notes), settings, sizes)
     if all(slot.reason for slot, _ in split.analyses):
         raise InputError(f"None of its parts can be analysed. {split.analyses[0][0].reason}")
     return split
@@ -124,7 +124,7 @@ def _raise_mistakes(analyses: list[tuple[Slot, Loaded]], *, cells_are_the_users:
     )
 
 
-def _for_readers(split: Split, settings: Analysis, sizes: dict[tuple[str, ...], int]) -> Split:
+def _for_readers(split: SplitEntry, settings: Analysis, sizes: dict[tuple[str, ...], int]) -> SplitEntry:
     """With each reason as it may be published, and no part that could name an individual."""
     has_people = any(loaded.is_private for _, loaded in split.analyses)
     analyses, unnamed, main = [], set(), Loaded(None)
@@ -143,14 +143,14 @@ def _for_readers(split: Split, settings: Analysis, sizes: dict[tuple[str, ...], 
             slot, loaded = replace(slot, reason=reason), Loaded(loaded.settings, problems=(reason,))
         analyses.append((slot, loaded))
     if not unnamed:
-        return Split(analyses, split.notes)
+        return SplitEntry(analyses, split.notes)
     if 2 * len(unnamed) > len(sizes):
         raise InputError(
             f"each: rows are individuals, and most values of {' and '.join(settings.each_columns)} have "
             f"fewer than {FEWEST_PEOPLE}, so they may name people. Name a column with larger groups."
         )
     note = f"Parts with fewer than {FEWEST_PEOPLE} individuals ({len(unnamed):,}) are not analysed or named."
-    return Split(analyses, [*split.notes, note])
+    return SplitEntry(analyses, [*split.notes, note])
 
 
 def _too_few(loaded: Loaded, main: Loaded) -> str:

@@ -30,10 +30,10 @@ def job_from_summary(entry: Entry, provenance: dict[str, Any], summary: Summary)
 def job_from_data(entry: Entry, provenance: dict[str, Any]) -> Job:
     # These are slow to import.
     from ratepool.workflow.data_key import data_key
-    from ratepool.workflow.loading import Split, load_entry
+    from ratepool.workflow.loading import SplitEntry, load_entry
 
     found = load_entry(entry)
-    if not isinstance(found, Split):
+    if not isinstance(found, SplitEntry):
         fit_key = keys.fit_key(entry.settings(), found.data.model_input)
         return _entry_job(entry, provenance, fit_key, len(found.data.rows), [], [])
     slots = []

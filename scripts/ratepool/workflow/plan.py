@@ -56,11 +56,11 @@ def make_plan(config: Config) -> Plan:
 
 def load_project(path: Path = CONFIG) -> list[tuple[Analysis, Any]]:
     """The settings and data of each analysis or part, or an InputError with all the problems of both."""
-    from ratepool.workflow.loading import Split, load_entry  # slow to import
+    from ratepool.workflow.loading import SplitEntry, load_entry  # slow to import
 
     every = []
     for found in for_each_entry(read_config([path]), load_entry):
-        every += [loaded for _, loaded in found.analyses] if isinstance(found, Split) else [found]
+        every += [loaded for _, loaded in found.analyses] if isinstance(found, SplitEntry) else [found]
     return [(loaded.settings, loaded.data) for loaded in every if loaded.settings and not loaded.problems]
 
 

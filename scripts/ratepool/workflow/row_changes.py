@@ -10,7 +10,7 @@ from ratepool.reading.skipped import rows_text
 from ratepool.reporting.numbers import count, listed
 from ratepool.workflow.files import RESULTS
 from ratepool.workflow.history import Summary
-from ratepool.workflow.kept_rows import PUBLIC, Rows, read_rows
+from ratepool.workflow.kept_rows import PUBLIC, KeptRows, read_rows
 
 MOST_ROWS_LISTED = 200  # of each sort of change
 MOST_ALIGNED = 20_000_000_000  # rows times changes
@@ -50,21 +50,21 @@ def few_people_changed(before: Summary, now: Summary, folder: Path) -> bool:
     return 0 < edited < FEWEST_CHANGED
 
 
-def _cells(rows: Rows, columns: list[str]) -> list[tuple[str, ...]]:
+def _cells(rows: KeptRows, columns: list[str]) -> list[tuple[str, ...]]:
     if columns == rows.columns:
         return rows.cells
     places = [rows.columns.index(name) for name in columns]
     return [tuple(line[place] for place in places) for line in rows.cells]
 
 
-def _by_label(old: Rows, new: Rows, shared: list[str]) -> list[str]:
+def _by_label(old: KeptRows, new: KeptRows, shared: list[str]) -> list[str]:
     earlier, later = (dict(zip(rows.labels, _cells(rows, shared), strict=True)) for rows in (old, new))
 
     def edits(label: str) -> str:
         cells = zip(shared, earlier[label], later[label], strict=True)
         return listed(f"{name} from {first} to {second}" for name, first, second in cells if first != second)
 
-    def values(rows: Rows) -> Callable[[str], str]:
+    def values(rows: KeptRows) -> Callable[[str], str]:
         by_label = dict(zip(rows.labels, rows.cells, strict=True))
         return lambda label: ", ".join(
             cell for cell in map(" ".join, zip(rows.columns, by_label[label], strict=True)) if cell != label
@@ -82,7 +82,7 @@ def _by_label(old: Rows, new: Rows, shared: list[str]) -> list[str]:
     return lines
 
 
-def _by_number(old: Rows, new: Rows, shared: list[str]) -> list[str]:
+def _by_number(old: KeptRows, new: KeptRows, shared: list[str]) -> list[str]:
     """The fewest edits that turn the old rows into the new. No value is shown."""
     kinds: dict[tuple[str, ...], int] = {}
     earlier, later = (

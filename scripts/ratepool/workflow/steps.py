@@ -9,6 +9,7 @@ from typing import Any
 
 from ratepool.kinds import KINDS
 from ratepool.problems import InputError
+from ratepool.reading.caching import reading_once
 from ratepool.settings import Analysis
 from ratepool.workflow.dates import fitted_on, today
 from ratepool.workflow.files import FOLDERS, FORMAT_VERSION, atomically, is_part, write_record
@@ -56,8 +57,6 @@ def report(job: Job, threads: int, forced: Collection[str]) -> None:
 
 def _take(step: Step, job: Job, due_parts: list[Job], threads: int, verb: str) -> None:
     """The step for the entry itself or, if it has parts, for those that are due."""
-    from ratepool.reading.table import reading_once
-
     tasks = {}
     with reading_once():
         for one in due_parts if job.slots else [job]:

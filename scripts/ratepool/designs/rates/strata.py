@@ -19,7 +19,7 @@ from ratepool.model.terms import Grouping
 from ratepool.problems import InputError
 from ratepool.reading.table import Table, read_table
 from ratepool.reading.totals import total_rows
-from ratepool.settings import Rule, Selection, Source
+from ratepool.settings import RowRule, Selection, Source
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ def _own_part(selected: dict[str, Selection], source: Source, table: Table) -> d
     return {
         column: rule.exactly
         for column, rule in selected.items()
-        if isinstance(rule, Rule) and rule.exactly is not None
+        if isinstance(rule, RowRule) and rule.exactly is not None
         if column in table and column not in source.select
     }
 

@@ -9,7 +9,7 @@ import numpy as np
 import xarray as xr
 
 from ratepool.metropolis.fitting import regression
-from ratepool.metropolis.fitting.lesson import Lesson, Run
+from ratepool.metropolis.fitting.lesson import Lesson, LessonRun
 from ratepool.metropolis.fitting.sampler import metropolis
 from ratepool.metropolis.fitting.tuning import sweep_runs, tuned_run
 from ratepool.metropolis.settings import PARAMETERS, Settings
@@ -39,7 +39,7 @@ def fit(model_input: Lesson, settings: Settings, threads: int) -> xr.DataTree:
     return tree
 
 
-def sample(run: Run, line: regression.Line, seed: int) -> xr.Dataset:
+def sample(run: LessonRun, line: regression.LeastSquares, seed: int) -> xr.Dataset:
     """A run's chains, burn-in included. Its random numbers follow its name, so no other run alters them."""
     rng = Random(f"{seed} {run.name}")
     prior = regression.log_prior(run.priors)

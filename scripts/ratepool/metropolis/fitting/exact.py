@@ -14,7 +14,7 @@ from scipy.special import log_ndtr, logsumexp
 
 from ratepool.arrays import Floats
 from ratepool.metropolis.fitting.lesson import Priors
-from ratepool.metropolis.fitting.regression import Line, support
+from ratepool.metropolis.fitting.regression import LeastSquares, support
 from ratepool.priors import Prior
 
 NEGLIGIBLE = 20.0  # a grid ends where the log density has fallen this far below its peak
@@ -23,7 +23,7 @@ FAR = 1e12  # the search starts this many times wider than the scales of the pri
 
 
 @dataclass(frozen=True)
-class Marginal:
+class ExactMarginal:
     """One parameter's distribution, as rows of cells. Rows may overlap, and all the masses add up to one."""
 
     edges: Floats  # rows x (cells + 1)
@@ -60,7 +60,9 @@ class Marginal:
 
 
 @cache
-def exact_posterior(line: Line, priors: Priors, prior_only: bool = False) -> tuple[Marginal, ...]:
+def exact_posterior(
+    line: LeastSquares, priors: Priors, prior_only: bool = False
+) -> tuple[ExactMarginal, ...]:
     """The marginals of the slope, intercept and error."""
     if prior_only:
         return tuple(_prior_alone(prior, positive=position == 2) for position, prior in enumerate(priors))
@@ -80,10 +82,12 @@ def exact_posterior(line: Line, priors: Priors, prior_only: bool = False) -> tup
     for which in (0, 1):
         edges, log_mass = _given_error(line, priors, error, which, CELLS)
         marginals.append(_normalised(edges, log_mass + np.log(error * widths)[:, None]))
-    return *marginals, Marginal(np.exp(log_edges), marginals[0].mass.sum(axis=1).reshape(-1, CELLS))
+    return *marginals, ExactMarginal(np.exp(log_edges), marginals[0].mass.sum(axis=1).reshape(-1, CELLS))
 
 
-def _given_error(line: Line, priors: Priors, errors: Floats, which: int, cells: int) -> tuple[Floats, Floats]:
+def _given_error(
+    line: LeastSquares, priors: Priors, errors: Floats, which: int, cells: int
+) -> tuple[Floats, Floats]:
     """For each error, a row of cells of the slope (0) or intercept (1), and the joint log mass in each."""
     error, own, other = errors[:, None], priors[which], priors[1 - which]
     best, other_best = line.estimates[which], line.estimates[1 - which]
@@ -102,7 +106,7 @@ def _given_error(line: Line, priors: Priors, errors: Floats, which: int, cells: 
     return edges, of_error + log_density(_middles(edges)) + np.log(np.diff(edges))
 
 
-def _prior_alone(prior: Prior, positive: bool) -> Marginal:
+def _prior_alone(prior: Prior, positive: bool) -> ExactMarginal:
     lower, upper = np.array([_search_range(prior, 0.0, positive)]).T
     edges = _grid(lambda values: _log_prior(prior, values), lower, upper, 10 * CELLS)
     return _normalised(edges, _log_prior(prior, _middles(edges)))
@@ -164,9 +168,9 @@ def _grid(log_density: Callable[[Floats], Floats], lower: Floats, upper: Floats,
         )
 
 
-def _normalised(edges: Floats, log_mass: Floats) -> Marginal:
+def _normalised(edges: Floats, log_mass: Floats) -> ExactMarginal:
     mass = np.exp(log_mass - log_mass.max())
-    return Marginal(edges, mass / mass.sum())
+    return ExactMarginal(edges, mass / mass.sum())
 
 
 def _middles(edges: Floats) -> Floats:

@@ -10,7 +10,7 @@ Priors = tuple[Prior, ...]  # like a Point, in the order slope, intercept, error
 
 
 @dataclass(frozen=True)
-class Run:
+class LessonRun:
     name: str
     priors: Priors
     step_size: Point
@@ -28,4 +28,4 @@ class Lesson:
     x: Floats
     y: Floats
     priors: Priors  # the analysis's own, which the tuned run uses
-    runs: list[Run]
+    runs: list[LessonRun]

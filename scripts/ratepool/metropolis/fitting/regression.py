@@ -13,7 +13,7 @@ LogDensity = Callable[[float, float, float], float]  # of the slope, intercept a
 
 
 @dataclass(frozen=True)
-class Line:
+class LeastSquares:
     """The least-squares line, with all else that the likelihood needs to know of the data."""
 
     n: int
@@ -47,17 +47,17 @@ class Line:
         )
 
 
-def least_squares(xs: Sequence[float], ys: Sequence[float]) -> Line:
+def least_squares(xs: Sequence[float], ys: Sequence[float]) -> LeastSquares:
     """Sums are taken about the means, which keeps them accurate for data far from zero."""
     mean_x, mean_y = fsum(xs) / len(xs), fsum(ys) / len(ys)
     centred = [(x - mean_x, y - mean_y) for x, y in zip(xs, ys, strict=True)]
     spread_x = fsum(x * x for x, _ in centred)
     slope = fsum(x * y for x, y in centred) / spread_x
     residual = fsum((y - slope * x) ** 2 for x, y in centred)
-    return Line(len(xs), mean_x, spread_x, slope, mean_y - slope * mean_x, residual)
+    return LeastSquares(len(xs), mean_x, spread_x, slope, mean_y - slope * mean_x, residual)
 
 
-def log_likelihood(line: Line) -> LogDensity:
+def log_likelihood(line: LeastSquares) -> LogDensity:
     """The sum of each point's normal log density, without visiting the points.
 
     Any line's squared residuals add up to the best line's, plus a cost for each way it differs from that.

@@ -6,8 +6,8 @@ from math import sqrt
 import numpy as np
 
 from ratepool.metropolis.fitting.exact import exact_posterior
-from ratepool.metropolis.fitting.lesson import Priors, Run
-from ratepool.metropolis.fitting.regression import Line
+from ratepool.metropolis.fitting.lesson import LessonRun, Priors
+from ratepool.metropolis.fitting.regression import LeastSquares
 from ratepool.metropolis.settings import TUNED
 
 BEST_SCALE = 2.38 / sqrt(3)  # in posterior SDs, for a random walk on a normal target in three dimensions
@@ -16,7 +16,7 @@ MULTIPLES = (0.03, 0.1, 0.25, 0.5, 1, 2, 4, 10, 30)
 CORNERS = ((0, 0, 0), (0, 1, 1), (1, 0, 1), (1, 1, 0))  # whether each chain starts low or high
 
 
-def tuned_run(line: Line, priors: Priors) -> Run:
+def tuned_run(line: LeastSquares, priors: Priors) -> LessonRun:
     """Four chains that start in the posterior's far tails."""
     slope, intercept, error = marginals = exact_posterior(line, priors)
     data_precision = line.n / error.quantiles([0.5])[0] ** 2
@@ -34,7 +34,7 @@ def tuned_run(line: Line, priors: Priors) -> Run:
         + 3 * sds[1] * np.sign(starts[:, 1] - intercept.mean)
     )
     starts[:, 1] = beside.clip(*tails[1])
-    return Run(
+    return LessonRun(
         name=TUNED,
         priors=priors,
         step_size=tuple(float(BEST_SCALE * sd) for sd in sds),
@@ -45,7 +45,7 @@ def tuned_run(line: Line, priors: Priors) -> Run:
     )
 
 
-def sweep_runs(line: Line, tuned: Run) -> list[Run]:
+def sweep_runs(line: LeastSquares, tuned: LessonRun) -> list[LessonRun]:
     """The tuned steps at each multiple, from the middle of the posterior so that no burn-in is needed."""
     middle = tuple(float(marginal.quantiles([0.5])[0]) for marginal in exact_posterior(line, tuned.priors))
     chain = replace(tuned, starts=(middle,), steps=KEPT, burn_in=0)

@@ -9,9 +9,9 @@ import xarray as xr
 
 from ratepool.arrays import Floats
 from ratepool.fitting.convergence import convergence
-from ratepool.metropolis.fitting.exact import Marginal, exact_posterior
-from ratepool.metropolis.fitting.lesson import Run
-from ratepool.metropolis.fitting.regression import Line
+from ratepool.metropolis.fitting.exact import ExactMarginal, exact_posterior
+from ratepool.metropolis.fitting.lesson import LessonRun
+from ratepool.metropolis.fitting.regression import LeastSquares
 from ratepool.metropolis.fitting.tuning import MULTIPLES
 from ratepool.metropolis.settings import PARAMETERS
 from ratepool.reporting.summary import histogram, summarise
@@ -26,7 +26,7 @@ LIMITS = {"good": (400, 1.01, 0.1), "rough": (100, 1.05, 0.2)}
 
 @dataclass(frozen=True)
 class Result:
-    run: Run
+    run: LessonRun
     overall: dict[str, Any]  # its row of runs.csv
     parameters: pd.DataFrame  # from the chains, indexed by name
     exact: pd.DataFrame  # from integration, indexed by name
@@ -35,7 +35,7 @@ class Result:
     densities: pd.DataFrame
 
 
-def result(run: Run, chains: xr.Dataset, line: Line, interval: float) -> Result:
+def result(run: LessonRun, chains: xr.Dataset, line: LeastSquares, interval: float) -> Result:
     kept = chains.isel(draw=slice(run.burn_in, None))
     marginals = dict(zip(PARAMETERS, exact_posterior(line, run.priors, run.prior_only), strict=True))
     draws = _thinned(kept)
@@ -78,7 +78,7 @@ def result(run: Run, chains: xr.Dataset, line: Line, interval: float) -> Result:
     return Result(run, overall, parameters, exact, _traces(kept, run.burn_in), histograms, densities)
 
 
-def sweep_table(runs: list[Run], chains: list[xr.Dataset]) -> pd.DataFrame:
+def sweep_table(runs: list[LessonRun], chains: list[xr.Dataset]) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "multiple": multiple,
@@ -91,7 +91,7 @@ def sweep_table(runs: list[Run], chains: list[xr.Dataset]) -> pd.DataFrame:
     )
 
 
-def least_squares_table(line: Line) -> pd.DataFrame:
+def least_squares_table(line: LeastSquares) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "name": PARAMETERS,
@@ -132,13 +132,13 @@ def _least_ess(steps: xr.Dataset) -> float:
     return float(bulk.min()) if _moves(steps) else 1.0
 
 
-def _cdf_gap(draws: Floats, exact: Marginal) -> float:
+def _cdf_gap(draws: Floats, exact: ExactMarginal) -> float:
     """The Kolmogorov distance, to the nearest 200th of the draws."""
     probabilities = np.linspace(0, 1, 201)
     return float(np.abs(exact.cdf(np.quantile(draws, probabilities)) - probabilities).max())
 
 
-def _exact_row(name: str, exact: Marginal, interval: float) -> dict[str, Any]:
+def _exact_row(name: str, exact: ExactMarginal, interval: float) -> dict[str, Any]:
     median, lower, upper = exact.quantiles([0.5, (1 - interval) / 2, (1 + interval) / 2])
     return {
         "name": name,
@@ -150,7 +150,7 @@ def _exact_row(name: str, exact: Marginal, interval: float) -> dict[str, Any]:
     }
 
 
-def _shapes(name: str, draws: Floats, exact: Marginal) -> tuple[pd.DataFrame, pd.DataFrame]:
+def _shapes(name: str, draws: Floats, exact: ExactMarginal) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The histogram and the exact density, over a range that holds nearly all of both."""
     ends = exact.quantiles([0.001, 0.999])
     both = [*ends, *np.quantile(draws, [0.001, 0.999])]

@@ -6,8 +6,8 @@ from ratepool.designs.meta.revman.outcomes import Outcome
 from ratepool.designs.meta.revman.review import Review
 from ratepool.designs.meta.source import MetaSource
 from ratepool.problems import InputError, Mistake
+from ratepool.reading.caching import file_key, once
 from ratepool.reading.spelling import fold
-from ratepool.reading.table import file_key, once
 
 EVERY_OUTCOME = "all"
 MOST_NAMED = 12

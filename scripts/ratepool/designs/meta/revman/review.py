@@ -22,9 +22,10 @@ from ratepool.designs.meta.revman.exports import (
 from ratepool.designs.meta.revman.headings import Heading
 from ratepool.designs.meta.revman.outcomes import Outcome
 from ratepool.problems import InputError
+from ratepool.reading.caching import file_key, once
 from ratepool.reading.package import read_member
 from ratepool.reading.spelling import tidy
-from ratepool.reading.table import Table, file_key, once, read_table
+from ratepool.reading.table import Table, read_table
 from ratepool.settings import Source
 
 

@@ -9,7 +9,7 @@ from ratepool.designs.rates.reporting.model import Model, ratio
 from ratepool.designs.rates.reporting.units import batch_ess, sides, spread
 from ratepool.designs.rates.reporting.words import Words
 from ratepool.engine.rows import patterns
-from ratepool.formula.encoder import Part, in_curve, plain_name
+from ratepool.formula.encoder import Multiplicand, in_curve, plain_name
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ def slope_table(model: Model, slope: Slope, words: Words, interval: float) -> pd
     return table
 
 
-def _typical(model: Model, parts: tuple[Part, ...]) -> tuple[int | None, bool]:
+def _typical(model: Model, parts: tuple[Multiplicand, ...]) -> tuple[int | None, bool]:
     """An effect's coefficient, and whether it is relative. With no fixed term, typical is no effect."""
     if not any(part.level is None or part.reference is not None for part in parts):
         return None, True  # one level's own intercept, as in (0 + f | g)

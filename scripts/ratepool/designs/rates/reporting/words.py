@@ -13,7 +13,7 @@ from ratepool.designs.rates.reporting import names
 from ratepool.designs.rates.reporting.model import Case, Value
 from ratepool.designs.rates.reporting.scales import SCALES, Scale
 from ratepool.designs.rates.settings import Labels, Settings
-from ratepool.formula.encoder import Effects, Encoder
+from ratepool.formula.encoder import Encoder, VaryingEffects
 from ratepool.reporting import numbers
 from ratepool.reporting.checks.nouns import FAMILY_NAMES
 
@@ -112,7 +112,7 @@ class Words:
             return f"one {_one(self.trials)}"
         return f"{trials:,.15g} {self.trials}"
 
-    def terms(self, of: Effects | None = None) -> list[str]:
+    def terms(self, of: VaryingEffects | None = None) -> list[str]:
         """A label for each coefficient, or for each of a grouping's effects."""
         return self.encoder.worded(self.labels.columns, self.labels.levels, of)
 
