@@ -28,6 +28,6 @@ jobs:
         uses: actions/cache@v5
         with:
           path: ~/.cache/ratepool
-          key: toolchain-${{ runner.os }}-${{ hashFiles('stan/**', 'scripts/ratepool/fitting/cmdstan.py', 'scripts/ratepool/fitting/toolchain.py') }}
+          key: toolchain-${{ runner.os }}-${{ hashFiles('stan/**', 'scripts/ratepool/fitting/cmdstan.py', 'scripts/ratepool/fitting/compiler.py', 'scripts/ratepool/fitting/toolchain.py') }}
 
       - run: ${{ matrix.command }}

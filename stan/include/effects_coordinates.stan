@@ -32,15 +32,13 @@ if (G > 0) {
     L = cholesky_factors(signed_sd, signed_cor, sd_of, cor_of); // The signs cancel in the covariance.
   }
   matrix[G, T] own_L = in_grouping * L;
-  matrix[G, T] F;
+  matrix[G, T] trusted_L = own_L;
   vector[A * G] trust; // The more extra spread, the less the counts say of an effect.
   if (A > 0) {
     trust = inflation_at_pilot ./ (1 + crowding * inv(shape));
-    matrix[G, T] trusted = diag_pre_multiply(sqrt(trust), own_L);
-    F = precision_factors(trusted, root_weight, W);
-  } else {
-    F = precision_factors(own_L, root_weight, W);
+    trusted_L = diag_pre_multiply(sqrt(trust), own_L);
   }
+  matrix[G, T] F = precision_factors(trusted_L, root_weight, W);
   // A block depends only on those before it, so each pass settles one more.
   for (pass in 1 : blocks) {
     vector[W * G] left = pull;

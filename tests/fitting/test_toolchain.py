@@ -10,7 +10,7 @@ import time
 
 import pytest
 
-from ratepool.fitting import cmdstan, toolchain
+from ratepool.fitting import cmdstan, compiler, toolchain
 from ratepool.problems import InputError
 
 MAKEFILE = """
@@ -175,7 +175,5 @@ def test_stanc_keeps_every_vector_in_its_fast_layout(program, tmp_path):
 
 
 def test_only_stans_own_distributions_need_its_headers():
-    assert not any(toolchain.needs_headers("".join(toolchain.sources(name).values())) for name in PROGRAMS)
-    assert toolchain.needs_headers("x ~ normal(0, 1);") and toolchain.needs_headers(
-        "f(normal_lcdf(x | 0, 1))"
-    )
+    assert not any(compiler.needs_headers("".join(toolchain.sources(name).values())) for name in PROGRAMS)
+    assert compiler.needs_headers("x ~ normal(0, 1);") and compiler.needs_headers("f(normal_lcdf(x | 0, 1))")

@@ -22,6 +22,11 @@ def home() -> Path:
     return _chosen() or _prefix() / "bin" / "cmdstan"
 
 
+def is_ours() -> bool:
+    """Whether it is the one that ratepool installs, with its own compiler."""
+    return _chosen() is None
+
+
 def version() -> str:
     """The version that fits will use. This installs nothing."""
     if (chosen := _chosen()) is None:

@@ -2,9 +2,7 @@
 
 import hashlib
 import json
-import platform
 import re
-import shlex
 import shutil
 import subprocess
 import sys
@@ -15,6 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ratepool.fitting import cmdstan, machine
+from ratepool.fitting.compiler import cxx_flags
 from ratepool.problems import InputError
 from ratepool.shipped import workflow_root
 
@@ -23,29 +22,6 @@ if TYPE_CHECKING:
 
 STAN_DIR = workflow_root() / "stan"
 STANC_FLAGS = "--O1"
-# Given for the program alone: make's own STAN_NO_RANGE_CHECKS would rebuild CmdStan's main object too.
-CXX_FLAGS = "-O2 -DSTAN_NO_RANGE_CHECKS -DEIGEN_NO_DEBUG"  # -O3 compiles slower and runs no faster
-CXX_FLAGS += " -msse4.2" * (platform.machine() == "x86_64")  # a faster exp; AVX would break Eigen's ABI
-CXX_FLAGS += " -fno-math-errno"
-if sys.platform == "linux":
-    # Or GCC spends its allowance for inlining on 16 copies of the log density, and none is left for autodiff.
-    CXX_FLAGS += " -fno-inline-functions-called-once"
-    CXX_FLAGS += " --param large-function-insns=1000 --param large-function-growth=0"
-# These two rely on the headers of the CmdStan that we install.
-# Stan's distributions and solvers take a quarter of a compile to parse. Their include guards skip them.
-SKIP_HEADERS = " ".join(
-    f"-DSTAN_MATH_{mode}_{part}_HPP" for mode in ("PRIM", "REV") for part in ("PROB", "FUNCTOR")
-)
-# Each assignment builds two messages in case its sizes differ, which is a tenth of a small model's time.
-SKIP_SIZE_CHECKS = shlex.join(
-    [
-        "-DSTAN_MATH_PRIM_ERR_CHECK_SIZE_MATCH_HPP",
-        "-Dcheck_size_match(...)=eval(0)",
-        "-includestan/math/prim/fun/eval.hpp",
-    ]
-)
-DISTRIBUTION = r"~\s*(\w+)\(|(\w+)_(?:lu?p[dm]f|l?c?cdf|rng)\("
-SOLVER = r"\b(ode|dae|solve|integrate|reduce|map|laplace)_"
 COMPILER_BYTES = 2_500_000_000  # the memory that one compile may take
 
 
@@ -97,23 +73,10 @@ def sources(program: str, stan_dir: Path = STAN_DIR) -> dict[str, str]:
     return texts
 
 
-def needs_headers(text: str) -> bool:
-    """Whether a program calls one of Stan's solvers, or a distribution that it does not define."""
-    code = re.sub(r"//.*", "", text)
-    used = {"".join(names) for names in re.findall(DISTRIBUTION, code)}
-    return bool(used - set(re.findall(r"\breal (\w+)_lpdf\(", code)) or re.search(SOLVER, code))
-
-
-def _cxx_flags(texts: dict[str, str]) -> str:
-    if cmdstan.version() != cmdstan.VERSION or needs_headers("".join(texts.values())):
-        return CXX_FLAGS
-    return f"{CXX_FLAGS} {SKIP_HEADERS} {SKIP_SIZE_CHECKS}"
-
-
 def _cached_path(program: str, stan_dir: Path) -> Path:
     # CmdStan's folder counts because the executable finds its shared libraries there.
     texts = sources(program, stan_dir)
-    recipe = [texts, STANC_FLAGS, _cxx_flags(texts), cmdstan.version(), str(cmdstan.home())]
+    recipe = [texts, STANC_FLAGS, cxx_flags("".join(texts.values())), cmdstan.version(), str(cmdstan.home())]
     key = hashlib.sha256(json.dumps(recipe).encode()).hexdigest()[:16]
     return cmdstan.cache() / "programs" / key / program
 
@@ -129,7 +92,7 @@ def _compile(program: str, stan_dir: Path, target: Path) -> None:
             Path(scratch, name).parent.mkdir(exist_ok=True)
             Path(scratch, name).write_text(text, encoding="utf-8")
         stanc = f"STANCFLAGS={STANC_FLAGS} --include-paths={scratch} --filename-in-msg={program}.stan"
-        compiler = f"CXXFLAGS_PROGRAM={_cxx_flags(texts)}"
+        compiler = f"CXXFLAGS_PROGRAM={cxx_flags(''.join(texts.values()))}"
         result = subprocess.run(
             [*make, "--silent", "PRECOMPILED_HEADERS=false", compiler, stanc, built],
             cwd=cmdstan.home(),
