@@ -14,7 +14,7 @@ PROJECT_LOCK := scripts/ratepool/project/template/ratepool.lock
 .PHONY: all test calibration lint lock
 
 all: .venv/installed
-	$(VENV) -m snakemake
+	.venv/bin/ratepool run
 
 test: .venv/installed-test
 	OPENBLAS_NUM_THREADS=1 $(VENV) $(PYTEST) $(PYTEST_ARGS)

@@ -9,10 +9,6 @@ jobs:
   tests:
     runs-on: ubuntu-latest
     timeout-minutes: 45
-    strategy:
-      fail-fast: false
-      matrix:
-        command: [.ci/run, make test]
     steps:
       - uses: actions/checkout@v6
         with:
@@ -30,4 +26,4 @@ jobs:
           path: ~/.cache/ratepool
           key: toolchain-${{ runner.os }}-${{ hashFiles('stan/**', 'scripts/ratepool/fitting/cmdstan.py', 'scripts/ratepool/fitting/compiler.py', 'scripts/ratepool/fitting/toolchain.py') }}
 
-      - run: ${{ matrix.command }}
+      - run: .ci/run

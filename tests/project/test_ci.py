@@ -76,4 +76,6 @@ def test_a_quiet_check_of_good_data_says_only_that(job, capsys):
 
 def test_this_repository_s_workflow_differs_only_in_how_it_installs(job):
     ours = yaml.safe_load((ROOT / ".github/workflows/analyses.yml").read_text())["jobs"]["analyses"]["steps"]
-    assert [mine["id"] for mine, theirs in zip(ours, job, strict=True) if mine != theirs] == ["install"]
+    python, install = (theirs for mine, theirs in zip(ours, job, strict=True) if mine != theirs)
+    assert python["with"] == {"python-version": (ROOT / ".python-version").read_text().strip()}
+    assert install["id"] == "install"

@@ -38,15 +38,15 @@ def commit_all(folder):
 
 @pytest.fixture(scope="module")
 def sources(tmp_path_factory):
-    """The package as a git URL, as an sdist, and as a wheel built from that sdist."""
+    """The package as a git URL, and as a wheel. That is built from the sdist, and so tests it too."""
     checkout, built = tmp_path_factory.mktemp("checkout"), tmp_path_factory.mktemp("built")
     for path in (ROOT / name for name in PACKAGED if (ROOT / name).exists()):
         (shutil.copytree if path.is_dir() else shutil.copy)(path, checkout / path.name)
     (checkout / "stan/rates.o").touch()  # litter that a wheel must leave out
     commit_all(checkout)
     run(find_uv_bin(), "build", "--python", sys.executable, "--out-dir", built, checkout)
-    [sdist], [wheel] = built.glob("*.tar.gz"), built.glob("*.whl")
-    return {"git": f"git+{checkout.as_uri()}", "sdist": sdist, "wheel": wheel}
+    [wheel] = built.glob("*.whl")
+    return {"git": f"git+{checkout.as_uri()}", "wheel": wheel}
 
 
 @pytest.fixture(scope="module")
@@ -74,11 +74,9 @@ def test_the_wheel_holds_the_whole_workflow_and_no_litter(sources):
     assert not [name for name in names if name.endswith((".o", ".pyc"))]
 
 
-@pytest.mark.parametrize("kind", ["git", "sdist"])
-def test_each_source_gives_a_workflow_that_plans_its_jobs(install, kind, tmp_path):
-    programs = install(kind)
-    said = run(programs / "ratepool", "init", tmp_path)
-    assert ("CI could not reach" in said) == (kind == "git")  # this git URL is a local one
+def test_a_git_url_gives_a_workflow_that_plans_its_jobs(install, tmp_path):
+    programs = install("git")
+    assert "CI could not reach" in run(programs / "ratepool", "init", tmp_path)  # this URL is a local one
     plan = run(programs / "ratepool", "run", "--dry-run", "--summary", cwd=tmp_path)
     assert "results/trials/report.html" in plan
 
@@ -91,7 +89,7 @@ def test_the_example_runs_with_plain_snakemake_and_writes_nothing_into_the_insta
         return {path for path in package.rglob("*") if "__pycache__" not in path.parts}
 
     before = installed_files()
-    run(programs / "ratepool", "init", project)
+    assert "CI could not reach" not in run(programs / "ratepool", "init", project)
     run(programs / "snakemake", cwd=project)
     assert {path.parent.name for path in project.glob("results/*/report.html")} == {"clinics", "trials"}
     assert "Nothing to be done" in run(programs / "ratepool", "run", cwd=project)

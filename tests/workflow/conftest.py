@@ -64,7 +64,10 @@ class Project:
         return replace(self.cold(), workflow=own)
 
     def cold(self):
-        """Its runs are new processes, each with its own host, just as a user's are."""
+        """Its runs are new processes, each with its own host, just as a user's are.
+
+        A signal to the run, a limit and a change of privileges reach only such a run.
+        """
         return replace(self, host="")
 
     def edit(self, name, old, new):
@@ -74,7 +77,6 @@ class Project:
 
     def start(self, *arguments, through=(), **options):
         snakefile = [] if (self / "Snakefile").exists() else ["--snakefile", self.workflow / "Snakefile"]
-        assert not (self.host and (through or options)), "these reach only a cold run"
         snakemake = [WARM] if self.host else ["-m", "snakemake"]
         variables = {"PYTHONPATH": str(self.workflow / "scripts"), "PWD": str(self.folder)}
         return subprocess.Popen(

@@ -9,6 +9,9 @@ from contextlib import contextmanager, suppress
 import psutil
 import pytest
 
+MINE = {"a/tables/before.csv": b"before", "a/figures/during.png": b"during"}
+REFIT = {"a.fit", "a.report", "index"}
+
 
 def wait_until(condition):
     deadline = time.monotonic() + 600  # a first run compiles
@@ -34,11 +37,10 @@ def in_session(leader):
 
 @contextmanager
 def running(project):
-    # A test runner in the background passes on an ignored SIGINT, as a terminal never does.
-    run = project.cold().start(
-        start_new_session=True, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
-    )
-    with run:
+    def as_in_a_terminal():  # a test runner in the background passes on an ignored SIGINT
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    with project.start(start_new_session=True, preexec_fn=as_in_a_terminal) as run:
         try:
             yield run
         finally:
@@ -48,34 +50,44 @@ def running(project):
 
 @contextmanager
 def in_mid_fit(project):
-    """A run whose refit of `a` waits on its sampler."""
+    """A run whose refit of `a` waits on its sampler. The user saves one file before it, and one during."""
+    (project / "results/a/tables/before.csv").write_text("before")
     project.edit("a.csv", "Lima,20", "Lima,29")
     (project / "hold").touch()
     with running(project) as run:
         wait_until(lambda: (project / "sampler.pid").exists() or run.poll() is not None)
+        (project / "results/a/figures/during.png").write_text("during")
         yield run, psutil.Process(int((project / "sampler.pid").read_text()))
     (project / "hold").unlink()
+    assert {name: (project / "results" / name).read_bytes() for name in MINE} == MINE
+
+
+def assert_recovers(project, jobs=REFIT):
+    assert project.rerun() == jobs
+    assert MINE.items() <= project.files().items()
+    left = list((project / "results").rglob("*"))
+    assert not [path for path in left if path.is_symlink() or path.name.startswith(".")]
 
 
 def assert_nothing_old_remains(project):
-    assert not [name for name in project.files() if name.startswith("a/")]
+    assert {data for name, data in project.files().items() if name.startswith("a/")} <= {*MINE.values()}
     assert not (project / "results/index.html").exists() or "Not finished: a" in project.result("index.html")
     assert (project / "results/b/report.html").exists()
 
 
 def test_a_second_run_is_refused_and_a_killed_one_recovers(project):
-    with in_mid_fit(project) as (run, sampler):
+    with in_mid_fit(project.cold()) as (run, sampler):
         assert "Another run is at work" in project.run(status=1)
         assert not has_ended(sampler)
         os.killpg(run.pid, signal.SIGKILL)
     assert_nothing_old_remains(project)
-    assert project.rerun() == {"a.fit", "a.report", "index"}
+    assert_recovers(project)
     assert "Row edited: Lima" in project.result("changes.md")
 
 
 @pytest.mark.parametrize("how", ["ctrl-c", "kill snakemake alone", "terminate the job", "kill its script"])
 def test_no_sampler_outlives_its_run(project, how):
-    with in_mid_fit(project) as (run, sampler):
+    with in_mid_fit(project.cold()) as (run, sampler):
         if how == "ctrl-c":
             os.killpg(run.pid, signal.SIGINT)
         elif how == "kill snakemake alone":
@@ -89,6 +101,8 @@ def test_no_sampler_outlives_its_run(project, how):
         assert "Traceback" not in run.communicate()[0]
         assert run.returncode != 0
     assert_nothing_old_remains(project)
+    if how == "ctrl-c":
+        assert_recovers(project)
 
 
 def test_a_crashed_chain_fails_its_analysis_and_the_others_finish(project):
@@ -111,7 +125,7 @@ def test_data_edited_during_a_run_never_yield_a_report(project):
     assert run.returncode == 1
     assert "a: Its data changed during this run" in output
     assert not (project / "results/a/report.html").exists()
-    assert "fitting a" in project.planned()
+    assert_recovers(project)
 
 
 def test_a_full_disk_leaves_no_partial_file_and_the_next_run_recovers(project):
@@ -121,7 +135,7 @@ def test_a_full_disk_leaves_no_partial_file_and_the_next_run_recovers(project):
     )
     assert "File too large" in output
     assert_nothing_old_remains(project)
-    assert project.rerun() == {"a.fit", "a.report", "index"}
+    assert project.rerun() == REFIT
 
 
 def test_a_failed_verdict_fails_every_run_and_shows_no_estimate(project):
@@ -150,25 +164,12 @@ def test_nothing_that_the_user_wrote_is_lost(project):
     assert project.result("a/tables/parameters.csv").startswith("name,")
 
 
-@pytest.mark.parametrize("ending", ["success", "failed report", "ctrl-c", "kill"])
-def test_files_among_the_tables_stay_there_even_if_saved_during_a_run(project, ending):
-    (project / "results/a/tables/before.csv").write_text("before")
+def test_files_among_the_tables_stay_there_even_if_saved_during_a_run(project):
     with in_mid_fit(project) as (run, sampler):
-        (project / "results/a/figures/during.png").write_text("during")
-        if ending == "failed report":
-            project.edit("a.csv", "Lima,29", "Lima,30")
-        if ending in ("ctrl-c", "kill"):
-            os.killpg(run.pid, signal.SIGINT if ending == "ctrl-c" else signal.SIGKILL)
-        else:
-            sampler.send_signal(signal.SIGUSR1)
+        sampler.send_signal(signal.SIGUSR1)
         run.communicate()
-    assert (run.returncode == 0) == (ending == "success")
-    for _ in ("as that run left them", "after the next"):
-        assert project.result("a/tables/before.csv") == "before"
-        assert project.result("a/figures/during.png") == "during"
-        project.run()
-    left = list((project / "results").rglob("*"))
-    assert not [path for path in left if path.is_symlink() or path.name.startswith(".")]
+    assert run.returncode == 0
+    assert_recovers(project, set())
 
 
 @pytest.mark.parametrize("how", ["ctrl-c", "crash"])
@@ -178,7 +179,7 @@ def test_stans_chains_end_with_the_run(new_project, how):
         "sampler: {draws: 50000}}]"
     )
     project = new_project({"config.yaml": config, "a.csv": "unit,events,trials\nx,10,90\ny,20,90\nz,30,90\n"})
-    with running(project) as run:
+    with running(project.cold()) as run:
 
         def chains():
             with suppress(psutil.NoSuchProcess):

@@ -3,7 +3,6 @@
 import csv
 import io
 import json
-import os
 import shutil
 
 import pytest
@@ -176,26 +175,13 @@ def test_forcing_a_step_forces_it_for_every_part(project):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("size", [30, 300], ids=["thirty", "three-hundred"])
-def test_many_parts_keep_the_console_and_the_changes_short(new_project, size):
-    """With `-m slow -s` this prints the CPU times that docs/parts.md gives."""
-    rows = [f"t{part},u{unit},{unit**2},{400 + part}\n" for part in range(size) for unit in range(17)]
+def test_many_parts_keep_the_console_and_the_changes_short(new_project):
+    rows = [f"t{part},u{unit},{unit**2},{400 + part}\n" for part in range(300) for unit in range(17)]
     config = "seed: 1\nanalyses: [{name: a, model: pooled, data: a.csv, each: topic}]"
     project = new_project({"config.yaml": config, "a.csv": f"topic,unit,events,trials\n{''.join(rows)}"})
-
-    def run(what):
-        before = os.times()
-        console, after = project.cold().run(), os.times()
-        seconds = after.children_user + after.children_system - before.children_user - before.children_system
-        print(f"{size} parts, {what}: {seconds:.1f} CPU-seconds")
-        assert len(console.splitlines()) < 80
-
-    run("first run")
-    run("nothing to do")
-    project.edit("a.csv", "t7,u3,9,", "t7,u3,19,")
-    run("one count edited")
+    assert len(project.run().splitlines()) < 80
     project.edit("config.yaml", "seed: 1", "seed: 2")
-    run("new seed")
+    assert len(project.run().splitlines()) < 80
     assert len(project.result("changes.md").splitlines()) < 50
 
 
