@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from ratepool import limits
-from ratepool.config import json_schema
-from ratepool.workflow.plan import load_project
+from ratepool.config import json_schema, read_config
+from ratepool.workflow.loading import load_entry
 
 ROOT = Path(__file__).parents[1]
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("[a-z]*/*.md")]
@@ -53,7 +53,9 @@ def blocks(page, language):
 def test_the_configs_read_the_shipped_data(page, rows, tmp_path):
     (tmp_path / "data").symlink_to(ROOT / "data")
     (tmp_path / "config.yaml").write_text(blocks(page, "yaml")[0])
-    assert [len(data.rows) for _, data in load_project(tmp_path / "config.yaml")] == rows
+    config = read_config([tmp_path / "config.yaml"])
+    assert not config.problems
+    assert [len(load_entry(entry).data.rows) for entry in config.entries] == rows
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field, ValidationError
 from pydantic.json_schema import models_json_schema
 
 from ratepool.explaining import explain
-from ratepool.kinds import KINDS
+from ratepool.kinds import KINDS, Kind
 from ratepool.limits import MAX_NAME_BYTES
 from ratepool.overrides import override_problems, overrides
 from ratepool.parts import SPLITTING_KEYS
@@ -45,9 +45,17 @@ class Entry:
     folder: str  # that of its config
     seed: int  # the config's
 
+    @property
+    def name(self) -> str:
+        return self.typed["name"]
+
+    @property
+    def kind(self) -> Kind:
+        return KINDS[self.typed["model"]]
+
     def settings(self) -> Analysis:
         """A config's own entries are valid. The settings that come together in a part may not be."""
-        model = KINDS[self.typed["model"]].settings
+        model = self.kind.settings
         try:
             settings = model.model_validate(self.typed)
         except ValidationError as error:

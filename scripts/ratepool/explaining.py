@@ -36,9 +36,8 @@ def _as_typed(detail: ErrorDetails, typed: Any) -> Location:
     """An error's location without the names of union arms that pydantic puts in it."""
     location: list[str | int] = []
     for step in detail["loc"]:
-        if step in (
-            range(len(typed)) if isinstance(typed, list) else typed if isinstance(typed, dict) else ()
-        ):
+        is_a_position = isinstance(typed, list) and step in range(len(typed))
+        if is_a_position or (isinstance(typed, dict) and step in typed):
             location.append(step)
             typed = typed[step]
     return (*location, detail["loc"][-1]) if detail["type"] == "missing" else tuple(location)
@@ -52,9 +51,11 @@ def _sentence(detail: ErrorDetails, location: Location, model: type[BaseModel]) 
     if detail["type"] == "extra_forbidden":
         return f"'{key}' is not a setting. {suggestion(str(location[-1]), _keys_at(model, location[:-1]))}"
     if detail["type"] == "value_error":
-        return f"{key}: " * bool(key) + str(detail["ctx"]["error"])
+        cause = str(detail["ctx"]["error"])
+        return f"{key}: {cause}" if key else cause
     if value is None:
-        return f"'{key}' has no value." + " Inside braces, quote text that holds a comma." * key.endswith(")")
+        advice = " Inside braces, quote text that holds a comma." if key.endswith(")") else ""
+        return f"'{key}' has no value.{advice}"
     expected = EXPECTED.get(detail["type"], detail["msg"]).replace(" after validation", "")
     shown = f", not {value!r}" if isinstance(value, str) else ""
     return f"{key}: {expected.removeprefix('Input ')}{shown}."

@@ -23,6 +23,7 @@ MAX_GROUPINGS = 20
 MAX_GROUPS = 500_000  # over all groupings
 MAX_EFFECTS = 10  # of one grouping
 MAX_PIECES = 100  # of a spline, or bands
+MAX_DEGREE = 20  # of a polynomial
 MAX_FORMULA_DEPTH = 200
 
 # Rates

@@ -85,7 +85,8 @@ def parse_prior(text: str) -> Prior:
         raise ValueError(f"'{text}' needs numbers, as in {family}({', '.join(names)}).") from None
     for name, value in values.items():
         if not math.isfinite(value) or (name in POSITIVE and value <= 0):
-            raise ValueError(f"In '{text}', {name} must be finite{' and positive' * (name in POSITIVE)}.")
+            needed = "finite and positive" if name in POSITIVE else "finite"
+            raise ValueError(f"In '{text}', {name} must be {needed}.")
     if family == "uniform" and values["lower"] >= values["upper"]:
         raise ValueError(f"In '{text}', lower must be below upper.")
     return Prior(family, tuple(values.values()))

@@ -1,7 +1,9 @@
 """Mistakes in a user's config or data, gathered so that one run reports them all."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
+
+MOST_NAMED = 12  # in one sentence
 
 
 class InputError(Exception):
@@ -32,6 +34,24 @@ def raise_if_any(problems: Iterable[str]) -> None:
         raise InputError(*distinct)
 
 
+def placed(noun: str, places: Mapping[str, Sequence[str]]) -> list[str]:
+    """Each problem once, after the first of the analyses or parts that have it."""
+    lines = []
+    for problem, (first, *others) in places.items():
+        more = f" and {len(others):,} more" if others else ""
+        lines.append(f"{noun} {first!r}{more}: {problem}")
+    return lines
+
+
+def quoted(names: Iterable[str], conjunction: str = "and") -> str:
+    """As in "'a', 'b' and 'c'". Beyond a dozen, the rest are only counted."""
+    words = [f"'{name}'" for name in names]
+    if more := len(words[MOST_NAMED:]):
+        words[MOST_NAMED:] = [f"{more:,} more"]
+    *others, last = words or [""]
+    return f"{', '.join(others)} {conjunction} {last}" if others else last
+
+
 def suggestion(word: str, known: Iterable[str]) -> str:
     """A sentence that names the nearest of `known`, or lists them where none is near."""
     by_folded = {name.casefold(): name for name in known}
@@ -40,4 +60,5 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     listed = [f"'{name}'" for name in by_folded.values()]
     if not listed:
         return "There is none to choose from."
-    return f"The choices are {', '.join(listed[:12])}{', ...' if len(listed) > 12 else '.'}"
+    ending = ", ..." if len(listed) > MOST_NAMED else "."
+    return f"The choices are {', '.join(listed[:MOST_NAMED])}{ending}"

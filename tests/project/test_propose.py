@@ -286,7 +286,7 @@ def test_small_n_is_out_of_capital_n(proposed):
 
 
 def test_repeated_names_are_given_as_the_cause(proposed):
-    with pytest.raises(InputError, match="each of the names 'Events', 'Total'"):
+    with pytest.raises(InputError, match="each of the names 'Events' and 'Total'"):
         proposed("Study,Events,Total,Events,Total,Blind / Ash,2,48,5,50,yes / Elm,1,25,3,20,no")
 
 

@@ -325,3 +325,8 @@ def test_like_sheets_need_a_choice(workbook):
 def test_a_merged_label_names_each_of_its_rows(workbook):
     path = workbook(merge="A2:A3", Counts=[COLUMNS, ["Oslo", 1, 9], [None, 2, 9]])
     assert checked(read_table(Source(data=path), COLUMNS))[0] == ["Oslo", "Oslo"]
+
+
+def test_a_title_that_names_the_columns_does_not_make_spaces_the_separator(read):
+    table = read("Cases by site and size\nsite\tcases\tsize\n" + "Oslo\t1 000\t2 000\n" * 3)
+    assert checked(table) == (["Oslo"] * 3, [1000] * 3, [2000] * 3)

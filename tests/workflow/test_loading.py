@@ -11,7 +11,8 @@ from ratepool.problems import InputError, raise_if_any
 from ratepool.project.check import check_project
 from ratepool.reading import table
 from ratepool.workflow.data_key import data_key
-from ratepool.workflow.loading import FEW_DIFFER, REASON_WITHHELD, load_entry
+from ratepool.workflow.disclosure import FEW_DIFFER
+from ratepool.workflow.loading import REASON_WITHHELD, load_entry
 
 COUNTS = "topic,year,site,y,n\n" + "".join(
     f"{topic},{year},{site},{y + year % 7},{50 + y}\n"
@@ -162,6 +163,19 @@ def test_a_small_group_of_individuals_is_never_named(load):
     }  # or it would say that none died
     with pytest.raises(InputError, match="may name people"):
         load(people({"Ann": 2, "Bob": 2, "Cy": 6}), "died ~ 1", each="ward")
+
+
+def test_no_variant_gives_away_a_few_individuals_of_one_unit(load):
+    variants = {
+        "one less in West": {"select": {"age": {"below": 19}}},
+        "ten less in West": {"select": {"age": {"below": 10}}},
+        "one less than that": {"select": {"age": {"below": 9}}},
+        "without East": {"select": {"ward": {"not": "East"}}},
+        "the same rows": {"formula": "died ~ 1"},
+    }
+    data = people({"East": 40, "West": 20, "North": 30, "South": 30, "Hill": 30})
+    split = load(data, "died ~ (1 | ward)", variants=variants)
+    assert reasons(split) == dict.fromkeys(["one less in West", "one less than that"], FEW_DIFFER)
 
 
 def test_a_rival_leaves_out_the_units_of_its_main_analysis(load):

@@ -21,6 +21,7 @@ from ratepool.api.session import session
 from ratepool.api.tables import read_csv
 from ratepool.problems import Caution, InputError, suggestion
 from ratepool.settings import Analysis
+from ratepool.workflow.export import require_unused
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -152,8 +153,7 @@ class Fit:
         """Write the report with its tables, figures, units' pages and parts, into a new or empty folder."""
         target = Path(folder).expanduser()
         with session(self._progress):
-            if target.exists() and (target.is_file() or any(target.iterdir())):
-                raise InputError(f"{target} exists already, and is never overwritten. Name a new folder.")
+            require_unused(target)
             target.mkdir(parents=True, exist_ok=True)
             self._results.export(target)
         return target

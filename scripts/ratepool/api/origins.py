@@ -48,8 +48,8 @@ class Origins:
             group: {name: provenance[group].get(name) for name in names}
             for group, names in keys.fit_software(settings.model).items()
         }
-        key = keys.digest([data.model_input, settings.fit_settings(), settings.seed, software])
-        if provenance["fit_key"] != (keys.digest([part_folder, key]) if part_folder else key):
+        key = keys.fit_key(settings, data.model_input, software)
+        if provenance["fit_key"] != (keys.part_fit_key(part_folder, key) if part_folder else key):
             raise InputError(OTHER_MODEL)
         return settings, data
 
@@ -79,6 +79,6 @@ def _configured_files(project: Path, name: str | None) -> list[Path]:
     """The provenance has no folder for a file outside the project, and the config may."""
     with suppress(InputError):
         for entry in read_config([project / CONFIG]).entries:
-            if entry.typed["name"] == name:
+            if entry.name == name:
                 return keys.input_files(*entry.every_settings())
     return []

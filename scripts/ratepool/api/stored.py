@@ -30,21 +30,18 @@ ALTERED = "is gone, or is not as it was written. Open the results again after `r
 
 def open_results(folder: Path, data: Path | None) -> Stored:
     place = folder.expanduser().resolve()
-    summary = (
-        read_record(place / SUMMARY) if place.exists() else read_runs(place.parent).current.get(place.name)
-    )
+    if place.exists():
+        summary = read_record(place / SUMMARY)
+    else:
+        summary = read_runs(place.parent).current.get(place.name)
     if summary:
-        return Stored(
-            place, summary, Origins(place.parents[1] if place.parent.name == PARTS else place, data)
-        )
+        entry = place.parents[1] if place.parent.name == PARTS else place
+        return Stored(place, summary, Origins(entry, data))
     if (place / SUMMARY).exists():
         raise InputError(f"{folder / SUMMARY} is damaged, or was written by a later release of ratepool.")
     found = sorted(folder.glob(f"*/{SUMMARY}")) or sorted(folder.parent.glob(f"*/{SUMMARY}"))
-    hint = (
-        suggestion(str(folder), (str(path.parent) for path in found))
-        if found
-        else "`ratepool run` makes one."
-    )
+    others = [str(path.parent) for path in found]
+    hint = suggestion(str(folder), others) if others else "`ratepool run` makes one."
     raise InputError(f"{folder} holds no finished analysis. {hint}")
 
 
@@ -158,14 +155,9 @@ class Stored(AnalysisResults):
 def _listed_files(folder: Path) -> dict[str, Written]:
     """Unlike a run, this trusts a renamed copy, since it deletes nothing."""
     try:
-        files = Manifest.model_validate(read_record(folder / MANIFEST)).files
+        return Manifest.model_validate(read_record(folder / MANIFEST)).files
     except ValidationError:
         raise InputError(f"{folder / MANIFEST} {ALTERED}") from None
-    return {
-        name: file
-        for name, file in files.items()
-        if (folder / name).is_relative_to(folder) and ".." not in Path(name).parts
-    }
 
 
 def _matches(content: bytes, written: Written) -> bool:

@@ -11,11 +11,9 @@ from typing import Self
 import numpy as np
 
 from ratepool.arrays import Floats, Integers
-from ratepool.limits import MAX_PIECES
+from ratepool.limits import MAX_DEGREE, MAX_PIECES
 
 Options = Mapping[str, np.ndarray]
-
-HIGHEST_DEGREE = 20
 
 
 @dataclass(frozen=True)
@@ -81,7 +79,7 @@ class PolynomialBasis:
 
     @classmethod
     def of(cls, x: Floats, options: Options) -> Self:
-        degree, ends = _whole(options, "degree", 1, HIGHEST_DEGREE), np.array([x.min(), x.max()])
+        degree, ends = _whole(options, "degree", 1, MAX_DEGREE), np.array([x.min(), x.max()])
         if _flag(options, "raw", False):
             return cls(degree, ends)
         if degree >= (distinct := len(np.unique(x))):

@@ -166,20 +166,17 @@ def _evaluator(
                 if name in numeric_columns(node) and name not in level_values:
                     frame[name] = _numbers(whole, name, first_years)
                 else:
-                    frame[name] = pd.Series(whole.text(name), dtype=object).mask(whole[name].missing)
-                    frame[name] = (
-                        frame[name].str.upper() if level_values.get(name) is LOGICAL else frame[name]
-                    )
-            (evaluate.curve if node.calls(*CURVES) else evaluate)(node, frame)
+                    texts = pd.Series(whole.text(name), dtype=object).mask(whole[name].missing)
+                    frame[name] = texts.str.upper() if level_values.get(name) is LOGICAL else texts
+            learn = evaluate.curve if node.calls(*CURVES) else evaluate  # each remembers its first values
+            learn(node, frame)
     return evaluate
 
 
 def _numbers(table: Table, name: str, first_years: Mapping[str, int]) -> Floats:
-    return (
-        years_since(first_years[name], read_dates(table, name))
-        if name in first_years
-        else table.numbers(name)
-    )
+    if name in first_years:
+        return years_since(first_years[name], read_dates(table, name))
+    return table.numbers(name)
 
 
 def _holds_dates(table: Table, name: str, computed: Sequence[Node]) -> bool:

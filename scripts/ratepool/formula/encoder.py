@@ -206,7 +206,7 @@ class Encoder:
     def values(self, variable: Node, predictors: pd.DataFrame) -> Floats:
         """Rows x the functions of its basis; or one column, of numbers or of the places of levels."""
         if variable in self.levels:
-            return 1.0 * self.codes(variable, predictors)[0][:, None]
+            return self.codes(variable, predictors)[0][:, None].astype(float)
         values = self.evaluate(subject(variable), predictors)
         with np.errstate(all="ignore"):
             return self.bases[variable](values) if variable in self.bases else values[:, None]
@@ -259,13 +259,12 @@ class Encoder:
         count = sum(math.prod(map(len, block)) for block in blocks)
         if count > MAX_COEFFICIENTS:
             widest = max(self.levels, key=lambda variable: len(self.levels[variable]), default=None)
-            advice = (
-                widest
-                and f" Should '{plain_name(widest)}' be a grouping, as in (1 | {subject(widest).text})?"
-            )
-            raise InputError(
-                f"The model has more than the limit of {MAX_COEFFICIENTS} coefficients.{advice or ''}"
-            )
+            problem = f"The model has more than the limit of {MAX_COEFFICIENTS} coefficients."
+            if widest:
+                problem += (
+                    f" Should '{plain_name(widest)}' be a grouping, as in (1 | {subject(widest).text})?"
+                )
+            raise InputError(problem)
         if rows * count > MAX_CELLS:
             raise InputError(
                 f"The model has {rows:,} rows and {count} coefficients, and the limit on their product is "

@@ -170,7 +170,7 @@ def numeric_columns(root: Node) -> list[str]:
     """The columns that `root` does arithmetic on."""
     if text_comparison(root):
         return []
-    found = [root.value] * (root.kind == "name")
+    found = [root.value] if root.kind == "name" else []
     for argument in root.arguments:
         found += numeric_columns(argument)
     return found

@@ -9,9 +9,9 @@ import pandas as pd
 
 from ratepool.arrays import Floats, Integers, Mask
 from ratepool.formula.separation import TOLERANCE, separating_direction, triangle
+from ratepool.problems import MOST_NAMED, quoted
 
 COLLINEAR = 1e-7  # the share of a column that must be its own, as in R's lm()
-MOST_NAMED = 12
 
 
 class Flaw(NamedTuple):
@@ -59,9 +59,8 @@ def flaws(
 
     design = design if informative.all() else design[informative]
     # The intercept counts as free under any prior, and so does a constant beside it, which is a mistake.
-    constant = (design == design[0]).all(axis=0) & [
-        has_intercept and ":" not in name for name in coefficients
-    ]
+    beside_intercept = [has_intercept and ":" not in name for name in coefficients]
+    constant = (design == design[0]).all(axis=0) & beside_intercept
     columns = np.flatnonzero(constant | flat).tolist()
     if not columns:
         return []
@@ -82,8 +81,9 @@ def flaws(
         Flaw(f"{reasons[column]} Remove it from the model.") for column in dependent if column not in tied
     ]
     if tied:
-        more = [f"The same goes for {len(tied) - MOST_NAMED} more."] * (len(tied) > MOST_NAMED)
-        cause = " ".join([reasons[column] for column in tied[:MOST_NAMED]] + more)
+        cause = " ".join(reasons[column] for column in tied[:MOST_NAMED])
+        if more := len(tied[MOST_NAMED:]):
+            cause += f" The same goes for {more} more."
         found.append(Flaw(f"{cause} Remove a term, or set proper priors with this line:", proper(tied)))
 
     side = ((events == trials).astype(float) - (events == 0))[informative]
@@ -92,7 +92,7 @@ def flaws(
     while separated := _separated(scaled, side, remaining, has_intercept):
         involved, moved = separated
         causes.append(
-            f"Separation in {_listed([names[column] for column in involved])}: "
+            f"Separation in {quoted([names[column] for column in involved])}: "
             f"{_moved_rows(moved, side, predictors, row_word)}."
         )
         culprits += involved
@@ -126,7 +126,8 @@ def _standardised(matrix: Floats, has_intercept: bool) -> tuple[Floats, Floats]:
         two_valued = ((column == low) | (column == high)).all()
         column /= size
         spreads[index] = ((high - low) or size) if two_valued else 2 * column.std() * size
-        column -= column.mean() * has_intercept
+        if has_intercept:
+            column -= column.mean()
         spread = np.sqrt(np.mean(column**2))
         column *= 1 / spread if spread > 1e-13 else 0  # constant but for rounding
     return matrix, spreads
@@ -150,11 +151,11 @@ def _dependencies(scaled: Floats) -> Iterator[tuple[int, list[int]]]:
 
 def _dependence(column: int, others: list[int], names: Sequence[str], values: Floats, where: str) -> str:
     if others:
-        partners = _listed([names[other] for other in others])
-        return (
-            f"'{names[column]}' is collinear with {partners}, which determine{'s' * (len(others) == 1)} it."
-        )
-    empty = ", as when a combination of levels never occurs" * (":" in names[column] and not values.any())
+        partners = quoted([names[other] for other in others])
+        verb = "determines" if len(others) == 1 else "determine"
+        return f"'{names[column]}' is collinear with {partners}, which {verb} it."
+    never_occurs = ":" in names[column] and not values.any()
+    empty = ", as when a combination of levels never occurs" if never_occurs else ""
     return f"'{names[column]}' is constant: it is {values[0] + 0.0:g} in {where}{empty}."
 
 
@@ -166,7 +167,7 @@ def _separated(
     def search(among: list[int]) -> tuple[list[int], Mask] | None:
         if not among:
             return None
-        used = [0] * has_intercept + among
+        used = [0, *among] if has_intercept else among
         part = scaled if len(used) == scaled.shape[1] else scaled[:, used]
         direction = separating_direction(part, side)
         if direction is None:
@@ -198,13 +199,8 @@ def _moved_rows(moved: Mask, side: Floats, predictors: pd.DataFrame, row_word: s
         if (matching & ~rows).any() and (len(values) == 1 or predictors[name].dtype == "category"):
             matching &= rows
             texts = [value if isinstance(value, str) else f"{value:g}" for value in values]
-            conditions.append(f"{name} is {_listed(texts, 'or')}")
+            conditions.append(f"{name} is {quoted(texts, 'or')}")
         if conditions and (side[matching] == side[moved][0]).all():
             return f"there are {outcome} where {' and '.join(conditions)}"
-    return f"it singles out {moved.sum():,} {row_word}{'s' * int(moved.sum() > 1)} with {outcome}"
-
-
-def _listed(names: Sequence[str], conjunction: str = "and") -> str:
-    quoted = [f"'{name}'" for name in names[:MOST_NAMED]]
-    quoted += [f"{len(names) - MOST_NAMED} more"] * (len(names) > MOST_NAMED)
-    return f"{', '.join(quoted[:-1])} {conjunction} {quoted[-1]}" if len(quoted) > 1 else quoted[0]
+    noun = f"{row_word}s" if moved.sum() > 1 else row_word
+    return f"it singles out {moved.sum():,} {noun} with {outcome}"

@@ -95,7 +95,7 @@ class _Parser:
         self.tokens = [(match.lastgroup, match[0], match.start()) for match in TOKEN.finditer(source)]
         self.tokens.append(("end", "", len(source)))
         self.position = 0
-        self.open_vectors = 0  # inside c(), Inf is a number. Elsewhere it may be a column
+        self.in_vector = False  # inside c(), Inf is a number. Elsewhere it may be a column
 
     def peek(self) -> str:
         token = self.tokens[self.position][1]
@@ -103,7 +103,8 @@ class _Parser:
 
     def accept(self, token: str) -> bool:
         found = self.peek() == token
-        self.position += found
+        if found:
+            self.position += 1
         return found
 
     def expect(self, token: str) -> None:
@@ -114,7 +115,9 @@ class _Parser:
         kind, token, start = self.tokens[self.position]
         if kind == "end":
             return InputError(f"'{self.source}' ends too soon. A term or a closing bracket is missing.")
-        advice = " Put `backticks` round a column name that has spaces or symbols." * (kind != "symbol")
+        advice = (
+            "" if kind == "symbol" else " Put `backticks` round a column name that has spaces or symbols."
+        )
         return InputError(f"did not expect '{token}' at character {start + 1} of '{self.source}'.{advice}")
 
     def expression(self, floor: int, depth: int) -> Node:
@@ -122,7 +125,8 @@ class _Parser:
         left = self.operand(_checked_depth(depth))
         while BINARY.get(operator := self.peek(), 0) > floor:
             self.position += 1
-            right = self.expression(BINARY[operator] - (operator == "^"), depth + 1)  # ^ groups rightwards
+            binding = BINARY[operator] - 1 if operator == "^" else BINARY[operator]  # ^ groups rightwards
+            right = self.expression(binding, depth + 1)
             if BINARY[operator] == BINARY["<"] == BINARY.get(self.peek()):
                 raise self.unexpected()  # R does not chain comparisons
             gap = "" if operator in UNSPACED else " "
@@ -145,22 +149,28 @@ class _Parser:
             return Node(r_number(float(token.removesuffix("L"))), "number", token.removesuffix("L"))
         if kind == "text":
             return Node(f'"{token[1:-1]}"', "text", token[1:-1])
-        if token == "Inf" and self.open_vectors:
+        if token == "Inf" and self.in_vector:
             return Node(token, "number", token)
         if token in ("TRUE", "FALSE"):
             return Node(token, "logical", token)
         if token[0] == "`" or not self.accept("("):
             return column_node(token.strip("`"))
+        return self.call(token, depth)
+
+    def call(self, token: str, depth: int) -> Node:
+        """Of the function `token`, whose opening bracket has been read."""
         arguments: list[Node] = []
         keywords = []
-        self.open_vectors += token == "c"
+        outer = self.in_vector
+        self.in_vector = outer or token == "c"
         while not self.accept(")"):
             if arguments:
                 self.expect(",")
             keywords.append(self.keyword())
             arguments.append(self.expression(0, depth + 1))
-        self.open_vectors -= token == "c"
-        listed = [f"{key} = " * bool(key) + node.text for key, node in zip(keywords, arguments, strict=True)]
+        self.in_vector = outer
+        pairs = zip(keywords, arguments, strict=True)
+        listed = [f"{key} = {node.text}" if key else node.text for key, node in pairs]
         return _call(f"{token}({', '.join(listed)})", token.removeprefix("splines::"), arguments, keywords)
 
     def keyword(self) -> str:

@@ -57,7 +57,7 @@ class Estimates:
             evidence = (
                 "its name says" if self.is_named else "its values show. If you know its kind, name that"
             )
-            logs = "the logarithm of " * (self.keys.get("estimate") != self.column.name)
+            logs = "" if self.keys.get("estimate") == self.column.name else "the logarithm of "
             proposal.assumptions.append(
                 f"'{self.column.name}' is {logs}each study's {Measure(measure).words}, as {evidence}."
             )

@@ -2,8 +2,9 @@
 
 import pandas as pd
 
+from ratepool.problems import quoted
 from ratepool.project import vocabulary as words
-from ratepool.project.proposal import Proposal, listed
+from ratepool.project.proposal import Proposal
 from ratepool.project.roles import Profile
 
 
@@ -33,4 +34,4 @@ def values_of(column: Profile) -> list[str]:
 
 def unused(columns: list[Profile], used: list[Profile], use: str) -> list[str]:
     names = [one.name for one in columns if one not in used and one.levels > 1]
-    return [f"These columns are not used: {listed(names)}. Some may serve as {use}."] if names else []
+    return [f"These columns are not used: {quoted(names)}. Some may serve as {use}."] if names else []

@@ -1,12 +1,11 @@
 """Config keys proposed for a file, each either settled by evidence or left open."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from ratepool.config import OPEN
-
-MOST_NAMED = 12
+from ratepool.problems import MOST_NAMED
 
 
 @dataclass
@@ -23,10 +22,5 @@ class Proposal:
         if question not in self.questions:
             self.questions.append(question)
         distinct = list(dict.fromkeys(candidates))
-        shown = distinct[:MOST_NAMED] + ["another"] * (len(distinct) > MOST_NAMED)
+        shown = [*distinct[:MOST_NAMED], "another"] if len(distinct) > MOST_NAMED else distinct
         return f"{OPEN}({' or '.join(shown) or 'a column'})"
-
-
-def listed(names: Iterable[str]) -> str:
-    quoted = [f"'{name}'" for name in names]
-    return ", ".join(quoted[:MOST_NAMED] + ["..."] * (len(quoted) > MOST_NAMED))

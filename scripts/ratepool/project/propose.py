@@ -6,13 +6,13 @@ from pathlib import Path
 
 from ratepool.config import RESERVED_NAMES
 from ratepool.designs.meta.revman.exports import recognise, refuse_other_tables
-from ratepool.problems import InputError
+from ratepool.problems import InputError, quoted
 from ratepool.project import vocabulary as words
 from ratepool.project.accuracy import two_by_two
 from ratepool.project.estimates import find_estimates
 from ratepool.project.groups import by_groups
 from ratepool.project.network import numbered_arms
-from ratepool.project.proposal import Proposal, listed
+from ratepool.project.proposal import Proposal
 from ratepool.project.quantities import Quantities, described, find_means, find_rates
 from ratepool.project.responses import find_response
 from ratepool.project.review import whole_review
@@ -65,13 +65,13 @@ def _for_table(table: Table) -> Proposal:
     if repeated:
         raise InputError(
             *table.problems,
-            f"{table.place}: more than one column has each of the names {listed(repeated)}. Give each its "
+            f"{table.place}: more than one column has each of the names {quoted(repeated)}. Give each its "
             "own, such as 'Control events' and 'Treated events', or put each arm's name in a row above them.",
         )
     raise InputError(
         *table.problems,
         f"{table.place}: found no counts of events and trials, no yes or no column, and no studies' means or "
-        f"estimates, among {listed(table.columns)}. Start without a data file, and name the columns in the "
+        f"estimates, among {quoted(table.columns)}. Start without a data file, and name the columns in the "
         "config.",
     )
 

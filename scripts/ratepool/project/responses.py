@@ -6,8 +6,9 @@ from itertools import combinations
 
 import numpy as np
 
+from ratepool.problems import quoted
 from ratepool.project import vocabulary as words
-from ratepool.project.proposal import Proposal, listed
+from ratepool.project.proposal import Proposal
 from ratepool.project.roles import Profile, opposites
 
 MOST_SUMMED = 30  # columns among which one is sought that adds up two others
@@ -203,12 +204,12 @@ def _from_shares(shares: list[Profile], totals: list[Profile], proposal: Proposa
     ]
     question = (
         "No column is named as a count of events, but there is a percentage or rate in "
-        f"{listed(one.name for one in shares)}. Should counts be rebuilt from it? They are then "
+        f"{quoted(one.name for one in shares)}. Should counts be rebuilt from it? They are then "
         "only as exact as it was rounded."
     )
     if not usable:
         question = (
-            f"Which column counts the events? The cells of {listed(one.name for one in shares)} seem to "
+            f"Which column counts the events? The cells of {quoted(one.name for one in shares)} seem to "
             "start with a percentage. Put the counts in a column of their own."
         )
     return Response(proposal.ask(rebuilt, question), total, [*shares, *totals])

@@ -6,12 +6,12 @@ import pandas as pd
 from ratepool.config import OPEN
 from ratepool.designs.meta.measures import MEASURES, Outcome
 from ratepool.designs.meta.shared_arms import YEAR
-from ratepool.problems import InputError
+from ratepool.problems import InputError, quoted
 from ratepool.project import vocabulary as words
 from ratepool.project.estimates import Estimates, find_estimates
 from ratepool.project.leftovers import select_outcome, unused, values_of
 from ratepool.project.network import as_network, is_network
-from ratepool.project.proposal import Proposal, listed
+from ratepool.project.proposal import Proposal
 from ratepool.project.quantities import find_means, find_rates, side_by_side
 from ratepool.project.roles import Profile
 from ratepool.project.two_arms import two_arms
@@ -21,17 +21,17 @@ ONE_SCALE = "All studies measured on one scale. If they did not, set measure: st
 
 def row_per_study(columns: list[Profile]) -> Proposal | None:
     """Two arms side by side. Events are preferred to means, which may be of the participants' ages."""
-    proposal, means, rates = (
-        Proposal({"model": "meta", "study": None}),
-        find_means(columns),
-        find_rates(columns),
-    )
+    proposal = Proposal({"model": "meta", "study": None})
+    means, rates = find_means(columns), find_rates(columns)
     used = two_arms(columns, proposal)
     outcome: Outcome = "counts"
-    has_counts = any(one.says_events for one in used) and not any(one.is_time for one in used)
-    if not has_counts and (means[1:] or (rates[1:] and (not used or any(one.is_time for one in used)))):
-        proposal, outcome = Proposal({"model": "meta", "study": None}), "means" if means[1:] else "rates"
-        used = side_by_side(means if means[1:] else rates, columns, proposal)
+    has_time = any(one.is_time for one in used)
+    has_counts = any(one.says_events for one in used) and not has_time
+    has_means, has_rates = len(means) > 1, len(rates) > 1 and (has_time or not used)
+    if not has_counts and (has_means or has_rates):
+        proposal = Proposal({"model": "meta", "study": None})
+        outcome = "means" if has_means else "rates"
+        used = side_by_side(means if has_means else rates, columns, proposal)
     if not used:
         return None
     estimates = find_estimates([one for one in columns if one not in used])
@@ -119,7 +119,7 @@ def _two_treatments(arms: list[Profile], proposal: Proposal) -> None:
     ):
         controls = list(pd.unique(treatment.column.text[treatment.column.answers == 0]))
     question = (
-        f"Which value of {listed(one.name for one in arms)} is the control, and which is compared with it? "
+        f"Which value of {quoted(one.name for one in arms)} is the control, and which is compared with it? "
         "If the rows are not arms to compare, use model: rates."
     )
     control = proposal.one_of(controls or names, question)

@@ -202,5 +202,5 @@ def _ragged(cells: FileCells, number: int, width: int) -> str:
         fix = "Give every column a cell, and write NA where a number is missing."
     text = tidy((cells.separator or " ").join(row)).strip(" ,;\t")
     shown = text if len(text) <= 80 else text[:77] + "..."
-    found = f"{len(row)} cell{'s' * (len(row) > 1)}, and the header has {width}"
-    return f"{cells.place}, row {number}: '{shown}' has {found}. {fix}"
+    found = "1 cell" if len(row) == 1 else f"{len(row)} cells"
+    return f"{cells.place}, row {number}: '{shown}' has {found}, and the header has {width}. {fix}"

@@ -71,7 +71,7 @@ def find_header(rows: Sequence[Row], wanted: Sequence[str], stated: int | None =
         rank = (
             matches,
             headed,
-            len(words) * (not headed),
+            0 if headed else len(words),
             -len(figures),
             -valued_above,
             not _repeated(names),
@@ -87,6 +87,7 @@ def find_header(rows: Sequence[Row], wanted: Sequence[str], stated: int | None =
             headed > 0,
             width > 1,
             share > 0.5,
+            share if matches else 0,  # split at spaces, a title may hold the wanted names too
             headed,
             share,
         )

@@ -40,6 +40,10 @@ class Change:
     inputs: list[str] = field(default_factory=list)
     moves: list[Move] = field(default_factory=list)
 
+    @property
+    def is_empty(self) -> bool:
+        return not (self.flips or self.inputs or self.moves)
+
 
 def compare_one(name: str, before: Summary | None, now: Summary | None, folder: Path) -> Change:
     """`folder` is the results folder that `before` came from."""
@@ -132,7 +136,7 @@ def _software_changes(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
         if old["versions"].get(tool, version) != version
     ]
     code = [part for part, digest in new["code"].items() if old["code"].get(part, digest) != digest]
-    return lines + [f"Code changed: {listed(code)}"] * bool(code)
+    return [*lines, f"Code changed: {listed(code)}"] if code else lines
 
 
 def _shown(value: Any) -> str:

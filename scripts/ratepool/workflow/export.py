@@ -12,8 +12,7 @@ FOR_READERS = {*PAGES, "report.html", "units", *FOLDERS}
 
 def export(target: Path) -> int:
     """Copy the pages, tables and figures that the manifests list, and return how many they are."""
-    if target.exists() and (target.is_file() or any(target.iterdir())):
-        raise InputError(f"{target} exists already, and is never overwritten. Name a new folder.")
+    require_unused(target)
     if read_manifest(RESULTS) is None:
         raise InputError(f"There is no {RESULTS / 'index.html'} to export. `ratepool run` makes it.")
     folders = [RESULTS, *RESULTS.iterdir(), *RESULTS.glob(f"*/{PARTS}/*")]
@@ -23,6 +22,11 @@ def export(target: Path) -> int:
         copy.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(path, copy)
     return len(files)
+
+
+def require_unused(target: Path) -> None:
+    if target.exists() and (target.is_file() or any(target.iterdir())):
+        raise InputError(f"{target} exists already, and is never overwritten. Name a new folder.")
 
 
 def _for_readers(folder: Path) -> list[Path]:

@@ -73,8 +73,15 @@ def report_software(model: str) -> dict[str, dict[str, str]]:
     }
 
 
-def fit_key(settings: Analysis, model_input: Any) -> str:
-    return digest([model_input, settings.fit_settings(), settings.seed, fit_software(settings.model)])
+def fit_key(settings: Analysis, model_input: Any, software: dict[str, Any] | None = None) -> str:
+    """Under the software that is installed, unless that of an earlier fit is given."""
+    software = software or fit_software(settings.model)
+    return digest([model_input, settings.fit_settings(), settings.seed, software])
+
+
+def part_fit_key(folder: str, model_key: str) -> str:
+    """With the folder in it, a fit is never taken over from a part whose name differs only in case."""
+    return digest([folder, model_key])
 
 
 def fit_code(package: str) -> list[Path]:

@@ -4,23 +4,20 @@ from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import pandas as pd
+
 from ratepool.config import Entry
 from ratepool.kinds import KINDS
 from ratepool.parts import MAIN, RIVAL_KEYS, Part
-from ratepool.problems import BadCell, InputError, Mistake, raise_if_any
+from ratepool.problems import BadCell, InputError, Mistake, placed, raise_if_any
 from ratepool.reading.caching import reading_once
 from ratepool.reading.each import read_values
 from ratepool.settings import Analysis
+from ratepool.workflow.disclosure import FEWEST_PEOPLE, why_disclosive
 from ratepool.workflow.keys import input_files
 from ratepool.workflow.slots import Slot, entry_of, slots_of
 
-FEWEST_PEOPLE = 5  # in a part, and by which a variant differs from its main analysis
 REASON_WITHHELD = "Rows are individuals, so the reason is not published. `ratepool check` gives it."
-FEW_PEOPLE = f"It has fewer than {FEWEST_PEOPLE} individuals."
-FEW_DIFFER = (
-    f"It differs from its main analysis by fewer than {FEWEST_PEOPLE} individuals, whose outcomes the two "
-    "would give away."
-)
 
 
 @dataclass(frozen=True)
@@ -118,20 +115,18 @@ def _raise_mistakes(analyses: list[tuple[Slot, Loaded]], *, cells_are_the_users:
         for problem in loaded.problems:
             if is_hopeless or isinstance(problem, fatal):
                 places[problem].append(slot.name)
-    raise_if_any(
-        f"part {first!r}{f' and {len(others):,} more' if others else ''}: {problem}"
-        for problem, (first, *others) in places.items()
-    )
+    raise_if_any(placed("part", places))
 
 
 def _for_readers(split: SplitEntry, settings: Analysis, sizes: dict[tuple[str, ...], int]) -> SplitEntry:
     """With each reason as it may be published, and no part that could name an individual."""
     has_people = any(loaded.is_private for _, loaded in split.analyses)
-    analyses, unnamed, main = [], set(), Loaded(None)
+    analyses, unnamed = [], set()
+    published: list[pd.DataFrame] = []  # the rows of a part and of its variants so far
     for slot, loaded in split.analyses:
         may_be_people = loaded.is_private or (has_people and loaded.data is None)
         if not slot.variant:
-            main = loaded
+            published = []
             if may_be_people and sizes.get(tuple(slot.values.values()), FEWEST_PEOPLE) < FEWEST_PEOPLE:
                 unnamed.add(slot.name)
         if slot.main in unnamed:
@@ -139,8 +134,10 @@ def _for_readers(split: SplitEntry, settings: Analysis, sizes: dict[tuple[str, .
         if loaded.data is None:
             reason = REASON_WITHHELD if may_be_people else _reason(loaded, settings)
             slot = replace(slot, reason=slot.reason or reason)
-        elif loaded.is_private and (reason := _too_few(loaded, main)):
+        elif loaded.is_private and (reason := why_disclosive(loaded.data.rows, published)):
             slot, loaded = replace(slot, reason=reason), Loaded(loaded.settings, problems=(reason,))
+        else:
+            published.append(loaded.data.rows)
         analyses.append((slot, loaded))
     if not unnamed:
         return SplitEntry(analyses, split.notes)
@@ -151,13 +148,6 @@ def _for_readers(split: SplitEntry, settings: Analysis, sizes: dict[tuple[str, .
         )
     note = f"Parts with fewer than {FEWEST_PEOPLE} individuals ({len(unnamed):,}) are not analysed or named."
     return SplitEntry(analyses, [*split.notes, note])
-
-
-def _too_few(loaded: Loaded, main: Loaded) -> str:
-    if len(loaded.data.rows) < FEWEST_PEOPLE:
-        return FEW_PEOPLE
-    differing = 0 if main.data is None else len(set(loaded.data.rows.index) ^ set(main.data.rows.index))
-    return FEW_DIFFER if 0 < differing < FEWEST_PEOPLE else ""
 
 
 def _reason(loaded: Loaded, entry: Analysis) -> str:

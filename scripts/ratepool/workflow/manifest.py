@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, ValidationError, field_validator
 
 from ratepool.workflow.files import PARTS, file_hash, read_record, write_record
 
@@ -29,6 +29,13 @@ class Manifest(BaseModel):
     folder: str
     key: str | None
     files: dict[str, Written] = Field(min_length=1)
+
+    @field_validator("files")
+    @classmethod
+    def _inside_the_folder(cls, files: dict[str, Written]) -> dict[str, Written]:
+        if any(not name.parts or name.is_absolute() or ".." in name.parts for name in map(Path, files)):
+            raise ValueError("A file lies outside the folder.")
+        return files
 
 
 @dataclass
@@ -55,10 +62,7 @@ def read_manifest(folder: Path) -> Manifest | None:
         manifest = Manifest.model_validate(read_record(folder / MANIFEST))
     except ValidationError:
         return None
-    inside = all(
-        name.parts and not name.is_absolute() and ".." not in name.parts for name in map(Path, manifest.files)
-    )
-    return manifest if inside and manifest.folder == _own_name(folder) else None
+    return manifest if manifest.folder == _own_name(folder) else None
 
 
 def _own_name(folder: Path) -> str:

@@ -40,8 +40,7 @@ def job_from_data(entry: Entry, provenance: dict[str, Any]) -> Job:
     for slot, loaded in found.analyses:
         if loaded.settings and not slot.reason:
             model_key = keys.fit_key(loaded.settings, loaded.data.model_input)
-            # With the folder in it, a fit is never taken over from a part whose name differs only in case.
-            fit_key = keys.digest([slot.folder, model_key])
+            fit_key = keys.part_fit_key(slot.folder, model_key)
             as_read = data_key(loaded.data) or keys.digest(provenance["data"])
             slot = replace(
                 slot, rows=len(loaded.data.rows), fit_key=fit_key, model_key=model_key, data_key=as_read

@@ -33,7 +33,7 @@ def compare(before: dict[str, Summary], now: dict[str, Summary | None], folder: 
             changes.append(_compare_parts(name, before, now, folder))
     removed = [name for name in before if not is_part(name) and name not in now]
     changes += [Change(name, inputs=["This analysis was removed."]) for name in removed]
-    return [change for change in changes if change.flips or change.inputs or change.moves]
+    return [change for change in changes if not change.is_empty]
 
 
 def _compare_parts(
@@ -49,7 +49,7 @@ def _compare_parts(
             change = Change(part, inputs=[] if part in old else ["It is new, and cannot be analysed."])
         else:
             change = compare_one(part, earlier, now[slot["folder"]], folder)
-        if change.flips or change.inputs or change.moves:
+        if not change.is_empty:
             changes.append(change)
         else:
             unchanged += 1
@@ -77,13 +77,9 @@ def _named(names: list[str], total: int) -> str:
     quoted = [f"“{name}”" for name in names[:MOST_NAMED]]
     if len(names) == 1:
         return f"Part {quoted[0]}"
-    if len(names) > MOST_NAMED:
-        return (
-            f"{len(names):,} parts, among them {listed(quoted)}"
-            if len(names) != total
-            else f"{total:,} parts"
-        )
-    return f"Parts {listed(quoted)}"
+    if len(names) <= MOST_NAMED:
+        return f"Parts {listed(quoted)}"
+    return f"{total:,} parts" if len(names) == total else f"{len(names):,} parts, among them {listed(quoted)}"
 
 
 def _moves(changes: list[Change]) -> tuple[list[Move], list[str]]:

@@ -4,11 +4,9 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from ratepool.config import CONFIG, Config, Entry, read_config
-from ratepool.problems import InputError, raise_if_any
-from ratepool.settings import Analysis
+from ratepool.config import Config, Entry
+from ratepool.problems import InputError, placed, raise_if_any
 from ratepool.workflow import keys
 from ratepool.workflow.files import RESULTS
 from ratepool.workflow.history import read_runs, read_summary
@@ -54,16 +52,6 @@ def make_plan(config: Config) -> Plan:
     return Plan(orders, stale_index, failed)
 
 
-def load_project(path: Path = CONFIG) -> list[tuple[Analysis, Any]]:
-    """The settings and data of each analysis or part, or an InputError with all the problems of both."""
-    from ratepool.workflow.loading import SplitEntry, load_entry  # slow to import
-
-    every = []
-    for found in for_each_entry(read_config([path]), load_entry):
-        every += [loaded for _, loaded in found.analyses] if isinstance(found, SplitEntry) else [found]
-    return [(loaded.settings, loaded.data) for loaded in every if loaded.settings and not loaded.problems]
-
-
 def for_each_entry[T](config: Config, work: Callable[[Entry], T]) -> list[T]:
     """Work on every entry before raising. Each problem comes once, though entries may share a file."""
     results, problems = [], defaultdict[str, list[str]](list)
@@ -72,11 +60,8 @@ def for_each_entry[T](config: Config, work: Callable[[Entry], T]) -> list[T]:
             results.append(work(entry))
         except InputError as error:
             for problem in error.problems:
-                problems[problem].append(entry.typed["name"])
-    in_data = [
-        f"analysis {first!r}{f' and {len(others)} more' if others else ''}: {problem}"
-        for problem, (first, *others) in problems.items()
-    ]
+                problems[problem].append(entry.name)
+    in_data = placed("analysis", problems)
     raise_if_any([*config.problems, *in_data, *_comparison_problems(config.compare_with)])
     return results
 

@@ -3,7 +3,6 @@
 import os
 
 from ratepool.fitting import toolchain
-from ratepool.kinds import KINDS
 from ratepool.workflow.clearing import clear_stale
 from ratepool.workflow.history import SUMMARY
 from ratepool.workflow.inputs import is_dated_ahead
@@ -19,5 +18,5 @@ def prepare(orders: Orders) -> None:
         for path in (job.folder / file for file in (POSTERIOR, "report.html", SUMMARY)):
             if is_dated_ahead(path):  # Snakemake would fail the job that reads it
                 os.utime(path)
-    models = [job.entry.typed["model"] for name, job in orders.jobs.items() if name in orders.stale_fits]
-    toolchain.prepare(program for model in models for program in KINDS[model].programs[:1])
+    kinds = [job.entry.kind for name, job in orders.jobs.items() if name in orders.stale_fits]
+    toolchain.prepare(program for kind in kinds for program in kind.programs[:1])

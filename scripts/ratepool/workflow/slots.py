@@ -69,7 +69,7 @@ def entry_of(entry: Entry, slot: Slot) -> Entry:
     if slot.values:
         rules = {column: {"exactly": value} for column, value in slot.values.items()}
         typed["select"] = typed.get("select", {}) | rules
-    whole = entry.typed.get("title") or entry.typed["name"]
+    whole = entry.typed.get("title") or entry.name
     typed["title"] = f"{whole}: {spoken(slot.name, slot.values)}" + (f" ({slot.title})" if slot.title else "")
     return replace(entry, typed=typed)
 

@@ -29,7 +29,7 @@ log = logging.getLogger("ratepool")
 
 def fit(job: Job, threads: int, forced: Collection[str]) -> None:
     log.debug(f"fitting with {threads} threads")
-    KINDS[job.entry.typed["model"]].import_fitter()
+    job.entry.kind.import_fitter()
     due = [part for part in job.parts if part.name in forced or sealed_key(part.posterior) != part.fit_key]
     _take(_fit_one, job, due, threads, "fitted")
     if job.slots:
@@ -41,7 +41,7 @@ def fit(job: Job, threads: int, forced: Collection[str]) -> None:
 def report(job: Job, threads: int, forced: Collection[str]) -> None:
     shelter(job.folder)  # Snakemake has just deleted the links
     log.debug(f"writing the report with {threads} threads")
-    KINDS[job.entry.typed["model"]].import_reporting()
+    job.entry.kind.import_reporting()
     due = [part for part in job.parts if part.name in forced or not is_current(part.folder, part.key)]
     _take(_report_one, job, [part for part in due if part.posterior.exists()], threads, "reported")
     if job.slots:
