@@ -14,7 +14,6 @@ import tempfile
 import threading
 import traceback
 from contextlib import suppress
-from functools import cache
 from importlib import import_module
 from pathlib import Path
 from typing import BinaryIO, NoReturn
@@ -25,12 +24,12 @@ from ratepool.workflow.process import prepare_for_imports
 
 
 def serve(listener: socket.socket) -> None:
-    """The first fit starts before the reports' libraries are imported."""
     run, folder = os.getppid(), Path(listener.getsockname()).parent
     tempfile.tempdir = str(folder)  # cmdstanpy makes a folder when it is imported
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # so that finished jobs need not be waited for
     prepare_for_imports()
     import_for_fits()
+    jobs = 0
     while os.getppid() == run:
         if select.select([listener], [], [], 0.2)[0]:
             gc.freeze()  # so that no job's collections copy the shared memory
@@ -38,21 +37,23 @@ def serve(listener: socket.socket) -> None:
                 if not os.fork():
                     listener.close()
                     _do_job(connection)
-            import_for_reports()
+            jobs += 1
+            if jobs == 2:  # `prepare` and the first fit need not wait for these
+                import_for_reports()
     shutil.rmtree(folder, ignore_errors=True)  # the run was killed before it could
 
 
 def import_for_fits() -> None:
     """Any error is left for the job to meet and tell of."""
     with suppress(Exception):
-        for module in ("h5netcdf", "ratepool.workflow.steps", "ratepool.workflow.index"):
-            import_module(module)
+        import_module("h5netcdf")
+        for step in ("preparation", "steps", "index"):
+            import_module(f"ratepool.workflow.{step}")
         for kind in KINDS.values():
             kind.import_fitter()
             kind.import_data()
 
 
-@cache
 def import_for_reports() -> None:
     with suppress(Exception):
         for kind in KINDS.values():

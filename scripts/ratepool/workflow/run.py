@@ -4,6 +4,7 @@ import atexit
 import gc
 import os
 import sys
+import threading
 from argparse import Namespace
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import chdir, contextmanager, suppress
@@ -93,6 +94,7 @@ class Run:
 
     def finish(self) -> None:
         """Give the verdicts, and fail if any is a failure. A run cut short gets an index that says so."""
+        _cancel_timers()
         with _exit_on_problems(FAILED):
             release_all()
             if not (RESULTS / "index.html").exists():
@@ -174,6 +176,13 @@ def _with_forced(plan: Plan, flags: Namespace) -> Orders:
         elif name in plan.failed and has_target_in(flags, job.folder):
             reports.append(name)
     return replace(plan.orders, forced_fits=fits, forced_reports=reports)
+
+
+def _cancel_timers() -> None:
+    """Snakemake's scheduler leaves one set, for which the exit would wait up to a second."""
+    for thread in threading.enumerate():
+        if isinstance(thread, threading.Timer):
+            thread.cancel()
 
 
 def _delete_all_output(*, dry_run: bool) -> NoReturn:
