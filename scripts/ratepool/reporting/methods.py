@@ -2,6 +2,7 @@
 
 import json
 import platform
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from importlib.metadata import version
 
@@ -104,6 +105,11 @@ def _priors(model: Model, labels: Mapping[str, str], settings: StanAnalysis) -> 
                 prior = Prior(prior.family, tuple(round(value, 2) + 0.0 for value in prior.arguments))
             noun = CLASSES[kind] if len(rest) == 1 else f"{CLASSES[kind]}s"
             yield f"{written(prior, kind)} for {'the other' if singled else 'the'} {noun}"
+
+
+def cited_in(text: str, works: Mapping[str, str]) -> list[str]:
+    """The full references of the `works` that the text cites, as in (Minka 2001)."""
+    return [work for cited, work in works.items() if re.search(rf"[(;] ?{re.escape(cited)}", text)]
 
 
 def written(prior: Prior, kind: str) -> str:

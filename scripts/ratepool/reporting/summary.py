@@ -28,9 +28,14 @@ def summarise(draws: Mapping[str, Floats], labels: Mapping[str, str], interval: 
     return pd.DataFrame(rows, columns=COLUMNS)
 
 
+def end_shares(interval: float) -> dict[str, float]:
+    """The share of the draws below the median and below each limit."""
+    return {"median": 0.5, "lower": (1 - interval) / 2, "upper": (1 + interval) / 2}
+
+
 def quantiles(draws: Floats, interval: float, axis: int = 0) -> dict[str, Floats]:
     """The `median` and the equal-tailed `lower` and `upper` along an axis."""
-    probabilities = _probabilities(interval)
+    probabilities = end_shares(interval)
     values = _unclipped(np.quantile(_clipped(draws), list(probabilities.values()), axis=axis))
     return dict(zip(probabilities, values, strict=True))
 
@@ -74,14 +79,10 @@ def _summary(draws: Floats, interval: float) -> dict[str, float]:
         return row | errors | {"mean": draws.min(), "sd": 0.0}
     with np.errstate(all="ignore"):  # infinite draws have no moments
         row["mean"], row["sd"], row["mcse_mean"] = draws.mean(), draws.std(ddof=1), mcse_mean(draws)
-    for key, probability in _probabilities(interval).items():
+    for key, probability in end_shares(interval).items():
         row[f"mcse_{key}"] = mcse_quantile(draws, probability)
     row["rhat"], row["ess_bulk"], row["ess_tail"] = map(float, convergence(_clipped(draws)))
     return row
-
-
-def _probabilities(interval: float) -> dict[str, float]:
-    return {"median": 0.5, "lower": (1 - interval) / 2, "upper": (1 + interval) / 2}
 
 
 def _clipped(draws: Floats) -> Floats:

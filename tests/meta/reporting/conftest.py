@@ -7,7 +7,7 @@ from matplotlib.text import Text
 
 from ratepool.designs.meta.data import load
 from ratepool.designs.meta.reporting import report
-from ratepool.designs.meta.reporting.population import Population
+from ratepool.designs.meta.reporting.population import StudyPopulation
 from ratepool.designs.meta.settings import Settings
 from ratepool.engine import fit
 from ratepool.reporting.report import Listing, Plot
@@ -158,7 +158,9 @@ def analyse(tmp_path_factory):
 @pytest.fixture(scope="session")
 def known_population():
     """Makes a population whose draws all agree: both means, both SDs and the correlation."""
-    return lambda *values, draws=1000: Population(*(np.full((2, draws), float(value)) for value in values))
+    return lambda *values, draws=1000: StudyPopulation(
+        *(np.full((2, draws), float(value)) for value in values)
+    )
 
 
 @pytest.fixture(scope="session")

@@ -10,16 +10,17 @@ from scipy.special import expit, logit
 from ratepool.designs.meta.measures import Measure
 from ratepool.designs.meta.reporting import effects
 from ratepool.designs.meta.reporting.estimands import OF_RISKS, shared
-from ratepool.designs.meta.reporting.population import Population
-from ratepool.designs.meta.reporting.scale import Fixed, Scale, treated_log_odds
-from ratepool.designs.meta.reporting.words import Words, per_so_many
-from ratepool.designs.meta.settings import Threshold
+from ratepool.designs.meta.reporting.phrases import per_so_many
+from ratepool.designs.meta.reporting.population import StudyPopulation
+from ratepool.designs.meta.reporting.scale import EffectScale, Fixed, treated_log_odds
+from ratepool.designs.meta.reporting.words import Words
+from ratepool.designs.meta.settings import SmallestEffects
 
 ODDS_RATIO = Measure("odds_ratio")
 
 
 def scale(baseline):
-    return Scale(ODDS_RATIO, ODDS_RATIO, baseline)
+    return EffectScale(ODDS_RATIO, ODDS_RATIO, baseline)
 
 
 def measures(population, baseline):
@@ -78,7 +79,7 @@ def test_decimals_suit_the_interval(name, centre, spread, text):
 def uncertain():
     rng = np.random.default_rng(0)
     ranges = [(-2.4, -2), (-2.9, -2.3), (0.5, 1.5), (0.4, 1.2), (0.3, 0.99)]
-    return Population(*(rng.uniform(low, high, (2, 500)) for low, high in ranges))
+    return StudyPopulation(*(rng.uniform(low, high, (2, 500)) for low, high in ranges))
 
 
 def test_a_new_study_matches_simulation(uncertain, simulate_studies):
@@ -115,7 +116,7 @@ def test_measures_match_their_definitions(known_population, values):
 
 def test_thresholds_look_away_from_no_effect(uncertain):
     draws = measures(uncertain, 0.1)
-    threshold = Threshold(odds_ratio=0.7, risk_ratio=1.02, risk_difference=-0.03)
+    threshold = SmallestEffects(odds_ratio=0.7, risk_ratio=1.02, risk_difference=-0.03)
     table = effects.probabilities(draws, uncertain, threshold, scale(0.1)).set_index(
         ["effect", "measure", "side", "value"]
     )
@@ -129,7 +130,7 @@ def test_thresholds_look_away_from_no_effect(uncertain):
 
 def test_a_threshold_of_no_effect_is_refused():
     with pytest.raises(ValueError, match="one side of no effect"):
-        Threshold(odds_ratio=1)
+        SmallestEffects(odds_ratio=1)
 
 
 def difference(median, lower, upper):

@@ -1,20 +1,24 @@
 """A file's rows as checked two-by-two tables."""
 
 from collections.abc import Sequence
-from copy import copy
 
 import numpy as np
 import pandas as pd
 
 from ratepool.arrays import Floats, Mask
 from ratepool.designs.accuracy.settings import Settings
-from ratepool.designs.meta.studies import leave_out, name_rows
+from ratepool.designs.meta.rows import (
+    leave_out,
+    name_rows,
+    part_of,
+    refuse_other_spellings,
+    refuse_repeats,
+    screen_columns,
+)
 from ratepool.designs.meta.values import columns_in
 from ratepool.formula.counts import perhaps_columns, read_count, resolve_column
-from ratepool.formula.design import with_level_na, worded_factors
 from ratepool.limits import MAX_STUDIES
 from ratepool.problems import Caution, InputError
-from ratepool.reading.screening import screen
 from ratepool.reading.spelling import fold
 from ratepool.reading.table import Table, read_table
 
@@ -33,18 +37,12 @@ def read_counts(settings: Settings, moderators: Sequence[str]) -> tuple[Table, p
     _refuse_shared_columns(table, cells)
     study, counted = name_rows(table, settings.study_columns), columns_in(table, [cells])
     lacking = _lacking(table, cells)
-    screen(
-        table,
-        [*labels, *counted, *moderators],
-        counts=counted,
-        labels=[*labels, *worded_factors(settings.factors, moderators)],
-        named_na=[*labels, *with_level_na(settings.factors, moderators)],
-        unused={column: lacking[side] for side in SIDES for column in _own_columns(table, cells, side)},
-    )
+    unused = {column: lacking[side] for side in SIDES for column in _own_columns(table, cells, side)}
+    screen_columns(table, settings.factors, labels, counted, counted, moderators, unused)
     if not all(column in table for column in [*labels, *counted]):
         table.raise_problems()
     for column in [*([study] if settings.dividers else []), *settings.dividers]:
-        _refuse_respellings(table, column)
+        refuse_other_spellings(table, column)
     _refuse_repeats(table, study, settings)
 
     counts = pd.DataFrame({"study": table.text(study), **_values(table, cells)})
@@ -82,8 +80,7 @@ def _lacking(table: Table, cells: dict[str, str]) -> dict[str, Mask]:
 def _values(table: Table, cells: dict[str, str]) -> dict[str, Floats]:
     values = {key: np.zeros(len(table)) for key in CELLS}
     for side, lacks in _lacking(table, cells).items():
-        given = copy(table)
-        given.set_aside(lacks)
+        given = part_of(table, ~lacks)
         for key in SIDES[side] if len(given) else ():
             values[key][~lacks] = read_count(resolve_column(cells[key], table), given)
     return values
@@ -109,16 +106,7 @@ def _refuse_shared_columns(table: Table, cells: dict[str, str]) -> None:
             table.problems.append(f"cells: '{other}' and '{key}' are both taken from '{text}'.")
 
 
-def _refuse_respellings(table: Table, column: str) -> None:
-    texts = pd.Series(table.text(column))
-    first = texts.groupby(texts.map(lambda text: fold(text).rstrip("."))).transform("first")
-    messages = [f"is spelled '{text}' in another row. Use one spelling." for text in first]
-    table.complain(texts != first, column, messages)
-
-
 def _refuse_repeats(table: Table, study: str, settings: Settings) -> None:
-    keys = [table.text(column) for column in (study, *settings.dividers)]
-    first = pd.Series(table.row_numbers).groupby(keys).transform("first").to_numpy()
     what = "the study and its test" if settings.test else "the study"
     tests = "one threshold or reader of each test" if settings.test else "one test or threshold"
     compare = "" if settings.test else ", or compare them by naming their column as 'test'"
@@ -126,8 +114,7 @@ def _refuse_repeats(table: Table, study: str, settings: Settings) -> None:
         f"If the rows count the same people, choose {tests} with 'select' or 'each'{compare}. "
         "If they are different studies, name each by two columns, as in study: [author, year]."
     )
-    messages = [f"repeats {what} in row {number}. {advice}" for number in first]
-    table.complain((first != table.row_numbers) & (keys[0] != ""), study, messages)
+    refuse_repeats(table, study, settings.dividers, what, advice)
 
 
 def _note_twins(table: Table, counts: pd.DataFrame) -> None:

@@ -3,18 +3,15 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
 
-from ratepool.arrays import Floats
 from ratepool.designs.accuracy.bivariate import as_arms, bivariate_model, with_priors
 from ratepool.designs.accuracy.counts import CELLS, SIDES, read_counts
 from ratepool.designs.accuracy.settings import MEASURES, Settings
-from ratepool.designs.meta.data import moderator_terms
 from ratepool.designs.meta.descriptors import Descriptors, describe
+from ratepool.designs.meta.moderation import moderator_flaws, moderator_terms
 from ratepool.designs.meta.source import MetaSource
-from ratepool.designs.meta.studies import Studies
-from ratepool.formula import identify
+from ratepool.designs.meta.studies import StudyRows
 from ratepool.formula.chosen import at_problems
 from ratepool.formula.design import encode, listed_levels
 from ratepool.formula.encoder import Encoder
@@ -91,7 +88,9 @@ def _levels_of_dividers(table: Table, settings: Settings) -> dict[str, list[str]
                 "compared. Analyse them apart with 'each', or give a measurement as one of the 'moderators'.",
             )
         if len(levels) > 1:
-            found[column] = list(listed_levels(settings.factors, column) or levels)
+            found[column] = list(
+                listed_levels(settings.factors, column) or table.categories(column) or levels
+            )
         else:
             table.notes.append(f"Every row has the same {column}, so there is nothing to compare by it.")
     return found
@@ -107,7 +106,7 @@ def _describe(table: Table, counts: pd.DataFrame, settings: Settings) -> Descrip
     if fold(forest.order) in MEASURES:  # which the file need not have as a column
         forest = forest.model_copy(update={"order": "file"})
     source = MetaSource.model_construct(data=settings.data, name=settings.name, model="meta", forest=forest)
-    return describe(Studies(table, as_arms(counts)), source)
+    return describe(StudyRows(table, as_arms(counts)), source)
 
 
 def _unfit(
@@ -115,7 +114,7 @@ def _unfit(
 ) -> Iterator[str]:
     """What would leave a sensitivity or a specificity to the priors alone."""
     design, cells = encoder.matrix(predictors), settings.cells.model_dump()
-    if causes := _confounded(design, encoder):
+    if causes := moderator_flaws(design, encoder.coefficients, predictors):
         yield from causes
         return
     for (side, keys), (right, wrong), measure in zip(
@@ -140,12 +139,5 @@ def _unfit(
                 "is unknown. Leave those rows out with 'select'."
             )
         else:
-            for cause in _confounded(design[has_people], encoder):
+            for cause in moderator_flaws(design[has_people], encoder.coefficients, predictors[has_people]):
                 yield f"Among the studies that have people {side} the condition: {cause}"
-
-
-def _confounded(design: Floats, encoder: Encoder) -> list[str]:
-    """Every coefficient must be told apart by the moderators' values, whatever its prior."""
-    ones, every = np.ones(len(design)), np.ones(design.shape[1], bool)
-    flaws = identify.flaws(design, encoder.coefficients, ones, 2 * ones, every, row_word="study")
-    return [flaw.cause.replace(", or set proper priors with this line:", ".") for flaw in flaws]

@@ -4,14 +4,14 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from ratepool.designs.meta.source import Forest, MetaSource
+from ratepool.designs.meta.source import Forest, ModeratorTerms
 from ratepool.settings import Probability, StanAnalysis, Strict, as_list
 
 MEASURES = ("sensitivity", "specificity")
 Prevalence = Annotated[float, Field(ge=1e-6, le=0.999)]
 
 
-class Cells(Strict):
+class TwoByTwo(Strict):
     """Each key names a column, or gives an expression in columns such as diseased - tp."""
 
     tp: str
@@ -24,7 +24,7 @@ class Cells(Strict):
     """True negatives: people without it whose test is negative."""
 
 
-class Wording(Strict):
+class AccuracyLabels(Strict):
     """The report's words, as they would stand in the middle of a sentence."""
 
     test: str = Field("the test", min_length=1)
@@ -51,7 +51,7 @@ class Settings(StanAnalysis):
     model: Literal["accuracy"]
     study: str | Annotated[list[str], Field(min_length=1)]
     """The column that names each study, or several, as [author, year]."""
-    cells: Cells
+    cells: TwoByTwo
     """The columns of each study's two-by-two table."""
     test: str | None = None
     """The column that names each row's test, where tests are compared. A study may have a row for each."""
@@ -59,7 +59,7 @@ class Settings(StanAnalysis):
     """Keep only the studies that report more than one of the tests."""
     subgroups: str | None = None
     """The column that divides the rows into subgroups, which are compared within one model."""
-    moderators: Annotated[str | None, *MetaSource.model_fields["moderators"].metadata] = None
+    moderators: ModeratorTerms = None
     """Further predictors of sensitivity and specificity: a list of columns, or terms as in a formula."""
     at: dict[str, str] = {}
     """The moderators' values for the summary points. Defaults to the average over the studies."""
@@ -67,7 +67,7 @@ class Settings(StanAnalysis):
     """The share of those tested who have the condition, or several. Defaults to the studies' quartiles."""
     minimum: Minimum = Minimum()
     """Report the probability that the test is at least this accurate."""
-    labels: Wording = Wording()
+    labels: AccuracyLabels = AccuracyLabels()
     """The report's words for the test, the condition and the participants."""
     forest: PairedForest = PairedForest()
     """The forest plot's further columns, and its order."""

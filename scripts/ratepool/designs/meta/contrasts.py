@@ -74,15 +74,29 @@ def choose(
     prior_only: bool = False,
 ) -> dict[str, Prior]:
     """The priors on the effect, on each moderator's coefficient and on tau, in the data's own units."""
-    moderators = {f"b_{name}": column for name, column in zip(coefficients[1:], design.T[1:], strict=True)}
-    classes = {"effect": "Intercept", **dict.fromkeys(moderators, "b"), "tau": "sd"}
-    raise_if_any(_unknown(key, [*classes, "b"], trials) for key in given if key not in (*classes, "b"))
-    defaults = {"Intercept": EFFECT, "b": EFFECT, "sd": TAU} | OTHER_DEFAULTS.get(trials.fitted.name, {})
+    terms, has_arm_model = dict(zip(coefficients[1:], design.T[1:], strict=True)), trials.outcome == "counts"
+    priors = unscaled_priors(trials.fitted.name, terms, given, prior_only, has_arm_model)
+    return {name: prior.scaled(prior_unit(trials)) for name, prior in priors.items()}
+
+
+def unscaled_priors(
+    measure: str,
+    terms: Mapping[str, Floats],
+    given: Mapping[str, str],
+    prior_only: bool = False,
+    has_arm_model: bool = False,
+) -> dict[str, Prior]:
+    """Those for a unit of one. `terms` has the studies' values of each moderator term."""
+    slopes = {f"b_{name}": column for name, column in terms.items()}
+    classes = {"effect": "Intercept", **dict.fromkeys(slopes, "b"), "tau": "sd"}
+    known = [*classes, "b"]
+    raise_if_any(_unknown(key, known, has_arm_model) for key in given if key not in known)
+    defaults = {"Intercept": EFFECT, "b": EFFECT, "sd": TAU} | OTHER_DEFAULTS.get(measure, {})
     priors = choose_priors(given, classes, prior_only, defaults)
-    for name, column in moderators.items():
+    for name, column in slopes.items():
         if name not in given and "b" not in given:
             priors[name] = priors[name].scaled(1 / span(column))
-    return {name: prior.scaled(prior_unit(trials)) for name, prior in priors.items()}
+    return priors
 
 
 def prior_unit(trials: Trials) -> float:
@@ -101,8 +115,8 @@ def span(column: Floats) -> float:
     return float(span) if span > 0 else 1.0
 
 
-def _unknown(key: str, known: list[str], trials: Trials) -> str:
-    if ONLY_OF_ARMS.fullmatch(key) and trials.outcome == "counts":
+def _unknown(key: str, known: list[str], has_arm_model: bool) -> str:
+    if ONLY_OF_ARMS.fullmatch(key) and has_arm_model:
         return (
             f"priors: '{key}' belongs to the arm-based model. To fit that model, add pooling: arms. "
             "The default model takes priors on 'effect' and 'tau'."

@@ -9,15 +9,16 @@ from ratepool.arrays import Floats
 from ratepool.designs.meta import arms, contrasts, questions
 from ratepool.designs.meta.authors import AuthorsFigure
 from ratepool.designs.meta.descriptors import Descriptors, describe
+from ratepool.designs.meta.moderation import moderator_flaws, moderator_terms
 from ratepool.designs.meta.read import read_studies
 from ratepool.designs.meta.settings import Settings
-from ratepool.designs.meta.studies import Studies
+from ratepool.designs.meta.studies import StudyRows
 from ratepool.designs.meta.trials import Trials
 from ratepool.formula import identify
 from ratepool.formula.chosen import at_problems
 from ratepool.formula.design import encode
 from ratepool.formula.encoder import Encoder
-from ratepool.formula.parse import Terms, parse_terms
+from ratepool.formula.parse import parse_terms
 from ratepool.limits import MAX_STUDIES
 from ratepool.model.glmm import Model
 from ratepool.problems import InputError, raise_if_any
@@ -91,20 +92,7 @@ def load(settings: Settings) -> Data:
     )
 
 
-def moderator_terms(text: str | None) -> Terms:
-    terms = parse_terms(text or "1", key="moderators")
-    refused = {
-        "a random intercept or slope: each study has its own effects already": terms.groupings,
-        "an offset": terms.offsets,
-        "0 + or - 1: the pooled effect is its intercept": not terms.has_intercept,
-    }
-    raise_if_any(
-        f"moderators: a meta-analysis does not take {what}." for what, used in refused.items() if used
-    )
-    return terms
-
-
-def _usable(studies: Studies, settings: Settings) -> Studies:
+def _usable(studies: StudyRows, settings: Settings) -> StudyRows:
     """One arm of a comparison tells only the arm-based model anything."""
     table = studies.table
     if len(table) > MAX_STUDIES:
@@ -132,7 +120,7 @@ def _model(trials: Trials, design: Floats, coefficients: list[str], settings: Se
 
 
 def _unfit(
-    studies: Studies,
+    studies: StudyRows,
     design: Floats,
     coefficients: list[str],
     predictors: pd.DataFrame,
@@ -156,18 +144,3 @@ def _unfit(
     if len(coefficients) == 1 or not model:
         return []
     return moderator_flaws(design, coefficients, predictors)
-
-
-def moderator_flaws(design: Floats, coefficients: list[str], predictors: pd.DataFrame) -> list[str]:
-    """Every coefficient must be told apart by the moderators' values, whatever its prior."""
-    ones, is_known = np.ones(len(design)), np.asarray(np.isfinite(design).all(axis=0))
-    flaws = identify.flaws(
-        design,
-        coefficients,
-        ones,
-        2 * ones,
-        is_known,
-        predictors=predictors.dropna(axis="columns"),
-        row_word="study",
-    )
-    return [flaw.cause for flaw in flaws]

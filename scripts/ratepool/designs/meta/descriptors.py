@@ -8,7 +8,7 @@ import pandas as pd
 from ratepool.arrays import Floats
 from ratepool.designs.meta.shared_arms import YEAR
 from ratepool.designs.meta.source import ORDERS, MetaSource
-from ratepool.designs.meta.studies import Studies
+from ratepool.designs.meta.studies import StudyRows
 from ratepool.formula.design import listed_levels
 from ratepool.formula.levels import read_factor
 from ratepool.limits import MAX_SUBGROUPS
@@ -37,7 +37,7 @@ class Descriptors:
     order: np.ndarray | None  # the values of the column to sort by
 
 
-def describe(studies: Studies, source: MetaSource) -> Descriptors:
+def describe(studies: StudyRows, source: MetaSource) -> Descriptors:
     table, order, by_order = studies.table, source.forest.order, None
     years = _years(studies, source.year)
     if order == "year" and years is None and not source.year:
@@ -67,10 +67,11 @@ def symbol(judgement: str) -> str | None:
 
 
 def _subgroups(table: Table, source: MetaSource) -> pd.Categorical | None:
-    """In the order of `factors`, or else of the file."""
+    """In the order of `factors`, of a DataFrame's categories, or else of the file."""
     if not source.subgroups or source.subgroups not in table:
         return None
-    texts, listed = table.text(source.subgroups), listed_levels(source.factors, source.subgroups)
+    texts = table.text(source.subgroups)
+    listed = listed_levels(source.factors, source.subgroups) or table.categories(source.subgroups)
     if len(set(texts)) > MAX_SUBGROUPS:
         table.problems.append(
             f"subgroups: '{source.subgroups}' has {len(set(texts)):,} values, and the limit is "
@@ -87,7 +88,7 @@ def _subgroups(table: Table, source: MetaSource) -> pd.Categorical | None:
     return levels.remove_unused_categories()
 
 
-def _years(studies: Studies, stated: str | None) -> Floats | None:
+def _years(studies: StudyRows, stated: str | None) -> Floats | None:
     """From the stated column, or the layout's own, or the studies' names."""
     table = studies.table
     if stated:

@@ -1,6 +1,6 @@
 """Questions that a config asks, and a measure cannot answer. One entry may serve outcomes of every kind."""
 
-from ratepool.designs.meta.settings import Settings, Threshold
+from ratepool.designs.meta.settings import Settings, SmallestEffects
 from ratepool.designs.meta.trials import Trials
 
 
@@ -11,7 +11,7 @@ def notes(trials: Trials, settings: Settings) -> list[str]:
 
 def answerable(trials: Trials, settings: Settings) -> Settings:
     """The settings without those questions."""
-    threshold = Threshold(**settings.threshold.model_dump(exclude=set(_thresholds(trials, settings))))
+    threshold = SmallestEffects(**settings.threshold.model_dump(exclude=set(_thresholds(trials, settings))))
     return settings.model_copy(update=dict.fromkeys(_keys(trials, settings)) | {"threshold": threshold})
 
 

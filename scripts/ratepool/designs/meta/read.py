@@ -8,13 +8,13 @@ from ratepool.designs.meta.revman.review import read_review
 from ratepool.designs.meta.revman.studies import from_review
 from ratepool.designs.meta.shared_arms import check_shared_arms
 from ratepool.designs.meta.source import MetaSource
-from ratepool.designs.meta.studies import Studies, from_arm_rows, from_study_rows
+from ratepool.designs.meta.studies import StudyRows, from_arm_rows, from_study_rows
 from ratepool.formula.counts import perhaps_columns
 from ratepool.problems import InputError
 from ratepool.reading.table import read_table
 
 
-def read_studies(source: MetaSource, moderators: Sequence[str]) -> Studies:
+def read_studies(source: MetaSource, moderators: Sequence[str]) -> StudyRows:
     """`moderators` are the further columns that the model uses."""
     layout, wanted = stated_layout(source), COLUMNS
     if layout:

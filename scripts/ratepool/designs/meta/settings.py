@@ -9,21 +9,24 @@ from ratepool.designs.meta.source import MetaSource
 from ratepool.settings import Probability, Strict
 
 
-class Labels(Strict):
-    """The report's words, as they would stand in the middle of a sentence."""
-
+class OutcomeLabels(Strict):
     events: str = Field("events", min_length=1)
     """What is counted, in the plural, such as deaths or relapses."""
     participants: str = Field("participants", min_length=1)
     """Who is in the studies, in the plural, such as patients."""
-    control: str | None = None
-    """The name of the control arm, such as placebo."""
-    treated: str | None = None
-    """The name of the treated arm, such as aspirin."""
     outcome: str | None = None
     """What the means or the estimates are of, such as length of stay."""
     unit: str | None = None
     """The unit of a difference, or of the time at risk, in the plural: days, person-years."""
+
+
+class Labels(OutcomeLabels):
+    """The report's words, as they would stand in the middle of a sentence."""
+
+    control: str | None = None
+    """The name of the control arm, such as placebo."""
+    treated: str | None = None
+    """The name of the treated arm, such as aspirin."""
 
 
 class Risks(Strict):
@@ -33,7 +36,7 @@ class Risks(Strict):
     """The risk in the treated arm."""
 
 
-class Threshold(Strict):
+class SmallestEffects(Strict):
     """The smallest effects that matter, treated against control."""
 
     odds_ratio: float | None = Field(None, gt=0)
@@ -91,7 +94,7 @@ class Settings(MetaSource):
     """The control risk at which to give the absolute effect. Defaults to that of the control arms."""
     baseline_rate: float | None = Field(None, gt=0)
     """Likewise for a rate ratio, in events per unit of time."""
-    threshold: Threshold = Threshold()
+    threshold: SmallestEffects = SmallestEffects()
     """Report the probability that the effect is at least this far from none."""
 
     baseline_risks: NamedRisks = Field(default_factory=dict)

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from ratepool.designs.meta.measures import MEASURES, Measure, MeasureName, Outcome
-from ratepool.settings import Probability, StanAnalysis, Strict
+from ratepool.settings import Probability, StanAnalysis, Strict, as_list
 
 ARM_KEYS: dict[Outcome, tuple[str, ...]] = {
     "counts": ("events", "total"),
@@ -152,7 +152,7 @@ class MetaSource(StanAnalysis):
 
     @property
     def study_columns(self) -> list[str]:
-        return [self.study] if isinstance(self.study, str) else self.study or []
+        return as_list(self.study or [])
 
     @property
     def outcome(self) -> Outcome | None:

@@ -1,30 +1,26 @@
 """Each study's results, from a file with a row per study or a row per arm."""
 
 from collections.abc import Sequence
-from copy import copy
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-import pandas as pd
 
 from ratepool.arrays import Floats, Mask
 from ratepool.designs.meta.arm_rows import keep_pairs, pair_rows, two_treatments
 from ratepool.designs.meta.authors import AuthorsFigure
 from ratepool.designs.meta.layout import Layout
 from ratepool.designs.meta.measures import Measure
+from ratepool.designs.meta.rows import leave_out, name_rows, part_of, refuse_repeats, screen_columns
 from ratepool.designs.meta.shared_arms import COMBINE
 from ratepool.designs.meta.source import ArmRows, MetaSource
 from ratepool.designs.meta.trials import ARMS, Trials
 from ratepool.designs.meta.values import COUNTED, columns_in, read_arm, read_effect
-from ratepool.formula.design import with_level_na, worded_factors
-from ratepool.problems import Caution, InputError
-from ratepool.reading.screening import screen
 from ratepool.reading.spelling import fold
 from ratepool.reading.table import Table
 
 
 @dataclass(frozen=True)
-class Studies:
+class StudyRows:
     table: Table  # a row per study, with the problems found so far
     trials: Trials
     arm_names: tuple[str, str] = ARMS
@@ -34,12 +30,12 @@ class Studies:
     year_column: str | None = None  # where the layout has one of its own
     bias_columns: dict[str, str] = field(default_factory=dict)  # likewise, by their domains
 
-    def without(self, rows: Mask, reason: str) -> Studies:
+    def without(self, rows: Mask, reason: str) -> StudyRows:
         leave_out(self.table, rows, reason)
         return replace(self, trials=self.trials.take(~rows))
 
 
-def from_study_rows(table: Table, source: MetaSource, layout: Layout, moderators: Sequence[str]) -> Studies:
+def from_study_rows(table: Table, source: MetaSource, layout: Layout, moderators: Sequence[str]) -> StudyRows:
     for key in ("events", "mean"):
         if (
             len(texts := [arm[key] for arm in layout.arms if key in arm]) == 2
@@ -52,11 +48,11 @@ def from_study_rows(table: Table, source: MetaSource, layout: Layout, moderators
         f"If the rows are arms of one trial, {COMBINE}. If they are different trials, name each by two "
         "columns, as in study: [author, year]. If they are different outcomes, choose one with 'select'."
     )
-    _refuse_repeats(table, study, table.text(study), advice)
+    refuse_repeats(table, study, [], "the study", advice)
     return read_rows(table, study, layout)
 
 
-def read_rows(table: Table, study: str, layout: Layout) -> Studies:
+def read_rows(table: Table, study: str, layout: Layout) -> StudyRows:
     """Of a screened table, whose column `study` names its rows."""
     estimated = _gives_estimate(table, layout)
     arms = [_spread(read_arm(part_of(table, ~estimated), arm), ~estimated) for arm in layout.arms]
@@ -65,12 +61,12 @@ def read_rows(table: Table, study: str, layout: Layout) -> Studies:
         values |= _spread(
             read_effect(part_of(table, estimated), layout.effect, Measure(layout.measure)), estimated
         )
-    return Studies(table, _trials(table, table.text(study).tolist(), layout, values))
+    return StudyRows(table, _trials(table, table.text(study).tolist(), layout, values))
 
 
 def from_arm_rows(
     table: Table, source: MetaSource, layout: Layout, arms: ArmRows, moderators: Sequence[str]
-) -> Studies:
+) -> StudyRows:
     study, labels = name_rows(table, source.study_columns), [*source.study_columns, arms.treatment]
     by_study = [*moderators, *filter(None, [source.subgroups])]
     if not all(column in table for column in [*labels, *columns_in(table, layout.arms), *by_study]):
@@ -84,17 +80,14 @@ def from_arm_rows(
         keep_pairs(table, study, arms.treatment, treatments)
     table.before_dropping = None  # a moderator is scaled over studies, and these rows are arms
 
-    names, given = table.text(study), table.text(arms.treatment)
-    _refuse_repeats(
-        table,
-        study,
-        np.where(names == "", "", names + "\0" + given),
-        "It has the same treatment there. Add two arms together in one row, or choose rows with 'select'.",
+    advice = (
+        "It has the same treatment there. Add two arms together in one row, or choose rows with 'select'."
     )
+    refuse_repeats(table, study, [arms.treatment], "the study", advice)
     pairs = pair_rows(table, study, arms.treatment, treatments, by_study)
     values = {key: column[pairs] for key, column in read_arm(table, arms.columns).items()}
     table.set_aside(~np.isin(np.arange(len(table)), pairs[:, 0]))  # each study goes on as its control row
-    return Studies(table, _trials(table, table.text(study).tolist(), layout, values), treatments)
+    return StudyRows(table, _trials(table, table.text(study).tolist(), layout, values), treatments)
 
 
 def _trials(table: Table, names: list[str], layout: Layout, values: dict[str, Floats]) -> Trials:
@@ -110,16 +103,6 @@ def _trials(table: Table, names: list[str], layout: Layout, values: dict[str, Fl
     return trials
 
 
-def leave_out(table: Table, rows: Mask, reason: str) -> None:
-    """Studies that have no result. `reason` follows the word "for"."""
-    if rows.all():
-        raise InputError(*table.problems, f"{table.place}: no study has a result. Each has {reason}.")
-    if rows.any():
-        table.leave_out(rows, f"Left out for {reason}: {table.list_rows(rows)}.")
-        counted = f"{rows.sum():,} studies were" if rows.sum() > 1 else "1 study was"
-        table.notes.append(Caution(f"{counted} left out for {reason}."))
-
-
 def _gives_estimate(table: Table, layout: Layout) -> Mask:
     """The studies with some of an estimate's figures, and with no events or means of their own."""
     if not (layout.arms and layout.effect):
@@ -132,29 +115,12 @@ def _gives_estimate(table: Table, layout: Layout) -> Mask:
     return lacks_arms & ~np.all([table[name].missing for name in of_effect], axis=0)
 
 
-def part_of(table: Table, rows: Mask) -> Table:
-    """Some rows of a table, whose problems and notes are still the table's."""
-    part = copy(table)
-    part.set_aside(~rows)
-    return part
-
-
 def _spread(values: dict[str, Floats], rows: Mask) -> dict[str, Floats]:
     """Values of some rows, among NaN for the others."""
     whole = {key: np.full(len(rows), np.nan) for key in values}
     for key, column in values.items():
         whole[key][rows] = column
     return whole
-
-
-def name_rows(table: Table, columns: list[str]) -> str:
-    """The column of the studies' names. Several, such as author and year, are joined into a new one."""
-    study = " + ".join(columns)
-    parts = [table.names(column) for column in columns]
-    if len(columns) > 1 and study not in table:
-        table.add_column(study, [" ".join(filter(None, words)) for words in zip(*parts, strict=True)])
-    table.label_column = study if study in table else None
-    return study
 
 
 def screen_rows(
@@ -172,18 +138,7 @@ def screen_rows(
     if of_arms and of_effect:
         estimated = _gives_estimate(table, layout)
         unused = dict.fromkeys(of_arms, estimated) | dict.fromkeys(of_effect, ~estimated)
-    screen(
-        table,
-        [*labels, *of_arms, *of_effect, *moderators],
-        counts=columns_in(table, layout.arms, COUNTED),
-        may_have_totals=may_have_totals,
-        labels=[*labels, *worded_factors(source.factors, moderators)],
-        named_na=[*labels, *with_level_na(source.factors, moderators)],
-        unused=unused,
+    counted = columns_in(table, layout.arms, COUNTED)
+    screen_columns(
+        table, source.factors, labels, [*of_arms, *of_effect], counted, moderators, unused, may_have_totals
     )
-
-
-def _refuse_repeats(table: Table, study: str, keys: np.ndarray, advice: str) -> None:
-    first = pd.Series(table.row_numbers).groupby(keys).transform("first").to_numpy()
-    messages = [f"repeats the study in row {number}. {advice}" for number in first]
-    table.complain((first != table.row_numbers) & (keys != ""), study, messages)

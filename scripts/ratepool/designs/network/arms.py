@@ -6,13 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from ratepool.arrays import Floats, Mask
-from ratepool.designs.meta.studies import name_rows, part_of
+from ratepool.designs.meta.rows import name_rows, part_of, screen_columns
 from ratepool.designs.meta.values import COUNTED, Columns, columns_in, read_arm
 from ratepool.designs.network.settings import NUMBER, Settings
 from ratepool.formula.counts import perhaps_columns
-from ratepool.formula.design import with_level_na, worded_factors
 from ratepool.problems import InputError, Mistake
-from ratepool.reading.screening import screen
 from ratepool.reading.spelling import fold
 from ratepool.reading.table import Table, read_table
 
@@ -117,14 +115,8 @@ def _screen(table: Table, settings: Settings, slots: list[dict[str, str]], moder
     for slot, is_used in zip(slots, _used(table, slots), strict=True):
         for name in columns_in(table, [slot]):
             unused[name] = unused.get(name, True) & ~is_used
-    screen(
-        table,
-        [*labels, *columns_in(table, slots), *moderators],
-        counts=columns_in(table, slots, COUNTED),
-        labels=[*labels, *worded_factors(settings.factors, moderators)],
-        named_na=[*labels, *with_level_na(settings.factors, moderators)],
-        unused=unused,
-    )
+    results, counted = columns_in(table, slots), columns_in(table, slots, COUNTED)
+    screen_columns(table, settings.factors, labels, results, counted, moderators, unused)
 
 
 def _results(table: Table, slot: Columns) -> dict[str, Floats]:

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from ratepool.arrays import Floats, Mask
-from ratepool.designs.meta.data import moderator_flaws, moderator_terms
-from ratepool.designs.network.model import Effects, choose, effects_of, network_model
+from ratepool.designs.meta.moderation import moderator_flaws, moderator_terms
+from ratepool.designs.network.model import TreatmentEffects, choose, effects_of, network_model
 from ratepool.designs.network.network import Network, components, together
 from ratepool.designs.network.read import read_network
 from ratepool.designs.network.settings import Settings
@@ -33,7 +33,7 @@ class Data:
     names: list[str]  # the report's words for the treatments
     reference: int
     controls: list[int]  # against which the others share their slopes
-    effects: Effects
+    effects: TreatmentEffects
     priors: dict[str, Prior]  # by the config's names
     predictors: pd.DataFrame  # a row for each study
     encoder: Encoder
@@ -129,7 +129,7 @@ def _rows(network: Network, predictors: pd.DataFrame) -> pd.DataFrame:
 
 
 def _left_to_the_priors(
-    network: Network, model: Model, effects: Effects, names: np.ndarray, reference: int
+    network: Network, model: Model, effects: TreatmentEffects, names: np.ndarray, reference: int
 ) -> Iterator[Caution]:
     part = components(together(network.has[network.informative]))
     is_cut_off = part != np.bincount(part).argmax()

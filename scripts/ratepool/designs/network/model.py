@@ -6,20 +6,21 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ratepool.arrays import Floats
-from ratepool.designs.meta.contrasts import EFFECT, TAU, span
+from ratepool.designs.meta.contrasts import unscaled_priors
+from ratepool.designs.meta.measures import MEASURES
 from ratepool.designs.network.network import Network
 from ratepool.model.arms import Baselines, Deviations
 from ratepool.model.contrasts import BASELINE_SD
 from ratepool.model.glmm import Model
 from ratepool.model.terms import Grouping, GroupTerm
-from ratepool.priors import Prior, choose_priors
-from ratepool.problems import raise_if_any, suggestion
+from ratepool.priors import Prior
+from ratepool.problems import raise_if_any
 
 FLAT = 1e5  # units. As the SD of a baseline about its own study's mean, it is a flat prior to ten digits
 
 
 @dataclass(frozen=True)
-class Effects:
+class TreatmentEffects:
     """What the coefficients are: an effect for each treatment, and then each moderator term's slopes."""
 
     treatments: list[str]
@@ -41,16 +42,16 @@ class Effects:
         return np.hstack([np.eye(len(self.treatments)), np.kron(terms - self.centre, self.sharing)])
 
 
-def effects_of(network: Network, terms: list[str], values: Floats, controls: list[int]) -> Effects:
+def effects_of(network: Network, terms: list[str], values: Floats, controls: list[int]) -> TreatmentEffects:
     """`values` is studies x terms. A shared slope is split evenly between the `controls` and the rest."""
     sharing = np.eye(len(network.treatments))
     if controls:
         sharing = 0.5 - sharing[:, controls].sum(axis=1, keepdims=True)
-    return Effects(network.treatments, terms, values.mean(axis=0), sharing)
+    return TreatmentEffects(network.treatments, terms, values.mean(axis=0), sharing)
 
 
 def network_model(
-    network: Network, effects: Effects, values: Floats, priors: Mapping[str, Prior], is_common: bool
+    network: Network, effects: TreatmentEffects, values: Floats, priors: Mapping[str, Prior], is_common: bool
 ) -> Model:
     """`priors` are from `choose`. One study alone has nothing to vary from."""
     studies, unit = Grouping("study", network.studies, network.study), prior_unit(network)
@@ -88,24 +89,13 @@ def network_model(
 
 def choose(network: Network, terms: list[str], values: Floats, given: Mapping[str, str]) -> dict[str, Prior]:
     """The priors on a difference between treatments, on each term's slope and on tau, in the data's units."""
-    slopes = {f"b_{name}": column for name, column in zip(terms, values.T, strict=True)}
-    classes = {"effect": "Intercept", **dict.fromkeys(slopes, "b"), "tau": "sd"}
-    known = [*classes, "b"]
-    raise_if_any(
-        f"priors: '{key}' is not a parameter of this model. {suggestion(key, known)}"
-        for key in given
-        if key not in known
-    )
-    priors = choose_priors(given, classes, False, {"Intercept": EFFECT, "b": EFFECT, "sd": TAU})
+    priors = unscaled_priors(MEASURES[network.outcome][0], dict(zip(terms, values.T, strict=True)), given)
     raise_if_any(
         f"priors: in a network '{name}' holds for any two treatments, either way round. So it needs a "
         f"proper prior that is centred on zero, and not {prior}. For a vague one, give normal(0, 100)."
         for name, prior in priors.items()
         if name != "tau" and prior.arguments[-2:-1] != (0,)
     )
-    for name, column in slopes.items():
-        if name not in given and "b" not in given:
-            priors[name] = priors[name].scaled(1 / span(column))
     return {name: prior.scaled(prior_unit(network)) for name, prior in priors.items()}
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from ratepool.designs.meta.studies import leave_out
+from ratepool.designs.meta.rows import leave_out, refuse_other_spellings
 from ratepool.designs.network.arms import ROW, read_arms
 from ratepool.designs.network.network import Network, components, together
 from ratepool.designs.network.settings import Settings
@@ -14,10 +14,7 @@ from ratepool.formula.design import listed_levels
 from ratepool.formula.levels import collation_key, read_factor
 from ratepool.limits import MAX_ARMS, MAX_NETWORK_STUDIES, MAX_TREATMENTS
 from ratepool.problems import raise_if_any
-from ratepool.reading.spelling import fold
 from ratepool.reading.table import Table
-
-SPACING = re.compile(r"[\s_]+|(?<=[^\W\d])[-–](?=[^\W\d])|\.$")
 
 
 def read_network(settings: Settings, moderators: Sequence[str]) -> tuple[Network, Table]:
@@ -27,7 +24,7 @@ def read_network(settings: Settings, moderators: Sequence[str]) -> tuple[Network
     arms = pd.DataFrame({"study": table.text(study), "treatment": table.text(treatment), **values})
     raise_if_any(f"{table.place} {problem}" for problem in _too_large(arms))
     for column in (study, treatment):
-        _refuse_other_spellings(table, column)
+        refuse_other_spellings(table, column)
     if settings.arms.are_numbered:
         arms = _without_repeated_pairs(table, arms)
     arms = _comparable(table, arms, settings, study)
@@ -62,18 +59,6 @@ def _treatments(table: Table, column: str, listed: Sequence[str] | None) -> pd.C
 
 def _numbers_by_size(name: str) -> tuple[object, ...]:
     return collation_key(re.sub(r"\d+", lambda digits: digits[0].zfill(20), name)), name
-
-
-def _refuse_other_spellings(table: Table, column: str) -> None:
-    """The commonest spelling is taken for the right one."""
-    texts, usual = table.text(column), dict[str, str]()
-    meant = {
-        name: usual.setdefault(SPACING.sub("", fold(name)), name)
-        for name in pd.Series(texts).value_counts().index
-    }
-    advice = "only in case, spacing or punctuation. Use one spelling or, if they do differ, clearer names."
-    messages = [f"differs from '{meant[text]}' {advice}" for text in texts]
-    table.complain([text != "" and meant[text] != text for text in texts], column, messages)
 
 
 def _without_repeated_pairs(table: Table, arms: pd.DataFrame) -> pd.DataFrame:

@@ -5,8 +5,9 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from ratepool.designs.meta.measures import MEASURES, Measure
+from ratepool.designs.meta.settings import OutcomeLabels
 from ratepool.designs.meta.source import Arm, ModeratorTerms
-from ratepool.settings import Probability, StanAnalysis, Strict, as_list
+from ratepool.settings import Probability, StanAnalysis, as_list
 
 NUMBER = "<arm>"  # in a column's name, where a row has several arms side by side
 BASELINE_KEYS = {"counts": "baseline_risk", "rates": "baseline_rate", "means": "baseline_mean"}
@@ -33,17 +34,9 @@ class NetworkArms(Arm):
         return self
 
 
-class NetworkLabels(Strict):
+class NetworkLabels(OutcomeLabels):
     """The report's words, as they would stand in the middle of a sentence."""
 
-    events: str = Field("events", min_length=1)
-    """What is counted, in the plural, such as deaths or relapses."""
-    participants: str = Field("participants", min_length=1)
-    """Who is in the studies, in the plural, such as patients."""
-    outcome: str | None = None
-    """What the means are of, such as length of stay."""
-    unit: str | None = None
-    """The unit of a difference, or of the time at risk, in the plural: days, person-years."""
     treatments: dict[str, str] = Field(default_factory=dict)
     """Words for treatments that the file gives as codes: {1: placebo, 2: aspirin}."""
 

@@ -9,9 +9,9 @@ import xarray as xr
 from ratepool.arrays import Floats
 from ratepool.fitting.diagnostics import diagnose
 from ratepool.model.glmm import Model
+from ratepool.reporting.checks.check import Check
 from ratepool.reporting.checks.leave_out import leave_out
 from ratepool.reporting.checks.nouns import Nouns
-from ratepool.reporting.checks.part import Part
 from ratepool.reporting.checks.replication import replication
 from ratepool.reporting.checks.sampling import sampling
 from ratepool.reporting.checks.sensitivity import power_scaling, prior_against_posterior
@@ -22,14 +22,14 @@ from ratepool.reporting.prose import Prose
 from ratepool.reporting.report import Listing, Plot, Report, Section, Verdict
 from ratepool.settings import StanAnalysis
 
-__all__ = ["Nouns", "Review", "Tracked", "Withheld", "failed_report", "review"]
+__all__ = ["Checked", "Nouns", "Tracked", "Withheld", "failed_report", "review"]
 
 PROSE = Prose(__file__, "sensitivity")
 DRAWS, FIT, PRIORS = "Can the draws be trusted?", "Does the model fit?", "Do the priors matter?"
 
 
 @dataclass(frozen=True)
-class Review:
+class Checked:
     verdict: Verdict
     tables: dict[str, pd.DataFrame]
     sections: list[Section]
@@ -59,7 +59,7 @@ def review(
     row_labels: Sequence[str] | None = None,
     withheld: Withheld | None = None,
     names_outliers: bool = True,
-) -> Review:
+) -> Checked:
     """Check a fit and word the findings.
 
     The verdict covers `headlines` and the other `derived` draws. The first headline with `of` is drawn
@@ -72,12 +72,12 @@ def review(
     labels = {**{name: each.label for name, each in headlines.items()}, **labels}
     judged = verdict(tree, diagnosis)
     parts = {DRAWS: [sampling(tree, diagnosis, judged, labels, withheld.parameters)]}
-    scaling, caveats = Part(), []
+    scaling, caveats = Check(), []
     if diagnosis.level != "fail":
         densities = prior_against_posterior(tree, model, labels, settings.prior_only)
         if settings.prior_only:
             caveats = [PROSE.prior_only()]
-            skipped = Part(blocks=[PROSE.nothing_to_check()])
+            skipped = Check(blocks=[PROSE.nothing_to_check()])
             parts["The priors alone"] = [skipped, densities]
         else:
             if "leave_one_out" in tree:  # one row has no others to be checked against
@@ -94,7 +94,7 @@ def review(
         Section(title, [block for part in some for block in part.blocks], folded=is_quiet.get(title, False))
         for title, some in parts.items()
     ]
-    return Review(
+    return Checked(
         judged,
         {name: table for some in parts.values() for part in some for name, table in part.tables.items()},
         sections,
@@ -103,6 +103,6 @@ def review(
     )
 
 
-def failed_report(checked: Review) -> Report:
+def failed_report(checked: Checked) -> Report:
     """All that is shown of a failed fit: its diagnostics, and no estimate."""
     return Report(checked.verdict, checked.tables, [], checked.sections)

@@ -10,10 +10,10 @@ from ratepool.engine.crossvalidation import FEWEST
 from ratepool.model.glmm import Model
 from ratepool.reporting import numbers
 from ratepool.reporting.checks import figures
+from ratepool.reporting.checks.check import Check, in_sentence
 from ratepool.reporting.checks.effects import LeftOutEffects
 from ratepool.reporting.checks.influence import FALSE_ALARM, estimates_without, unit_table
 from ratepool.reporting.checks.nouns import Nouns
-from ratepool.reporting.checks.part import Part, in_sentence
 from ratepool.reporting.checks.tracked import Tracked
 from ratepool.reporting.checks.withheld import Withheld
 from ratepool.reporting.prose import Prose
@@ -35,7 +35,7 @@ def leave_out(
     row_labels: Sequence[str] | None,
     withheld: Withheld,
     names_outliers: bool = True,
-) -> Part:
+) -> Check:
     notes = tree["leave_one_out"].attrs
     units, without = unit_table(tree), estimates_without(tree, headlines, interval)
     word = nouns.unit
@@ -57,7 +57,7 @@ def leave_out(
         without = without[~unnamed].reset_index(drop=True)
     units = units[units.pop("named")]
     if units.empty:
-        return Part({}, blocks)
+        return Check({}, blocks)
     tables = {}
     if len(without) and without["without"].ne("").any():
         tables["estimates_without"] = without
@@ -69,7 +69,7 @@ def leave_out(
         )
     if notable.any():
         blocks.append(_listing(units[notable], without, headlines, word, names_outliers))
-    return Part({"leave_one_out": units if len(units) <= MOST_ROWS else units[notable], **tables}, blocks)
+    return Check({"leave_one_out": units if len(units) <= MOST_ROWS else units[notable], **tables}, blocks)
 
 
 def _named(units: pd.Series, unnamed: int = 0) -> str:

@@ -9,8 +9,8 @@ import xarray as xr
 from ratepool.model.glmm import Model
 from ratepool.reporting import numbers
 from ratepool.reporting.checks import figures
+from ratepool.reporting.checks.check import Check, in_sentence
 from ratepool.reporting.checks.nouns import FAMILY_NAMES, Nouns
-from ratepool.reporting.checks.part import Part, in_sentence
 from ratepool.reporting.checks.withheld import Withheld
 from ratepool.reporting.prose import Prose
 from ratepool.reporting.report import Listing, Plot
@@ -86,7 +86,7 @@ def calibration_table(tree: xr.DataTree, model: Model, per: float = 1) -> pd.Dat
     return table.rename(columns={"trials": "exposure"})
 
 
-def replication(tree: xr.DataTree, model: Model, nouns: Nouns, withheld: Withheld) -> Part:
+def replication(tree: xr.DataTree, model: Model, nouns: Nouns, withheld: Withheld) -> Check:
     checks, bins = checks_table(tree, model, nouns), calibration_table(tree, model, nouns.per)
     tables = {"calibration": bins}
     if not model.family.counts or withheld.bins or bins["rows"].min() < withheld.fewest:
@@ -101,7 +101,7 @@ def replication(tree: xr.DataTree, model: Model, nouns: Nouns, withheld: Withhel
     if len(bins) > 1:
         blocks.append(_calibration(bins, model, nouns))
     warnings = {"misfit": PROSE.misfit()} if faults else {}
-    return Part({"predictive_checks": checks, **tables}, blocks, warnings)
+    return Check({"predictive_checks": checks, **tables}, blocks, warnings)
 
 
 def _wider_family(failed: pd.DataFrame, model: Model) -> str | None:

@@ -11,7 +11,7 @@ from ratepool.fitting.diagnostics import LEVELS, Diagnosis
 from ratepool.fitting.posterior import parameters
 from ratepool.reporting import numbers
 from ratepool.reporting.checks import figures
-from ratepool.reporting.checks.part import Part
+from ratepool.reporting.checks.check import Check
 from ratepool.reporting.checks.verdict import attempts as worded_attempts
 from ratepool.reporting.prose import Prose
 from ratepool.reporting.report import Listing, Plot, Verdict
@@ -49,7 +49,7 @@ def sampling(
     verdict: Verdict,
     labels: Mapping[str, str],
     untraced: Collection[str],
-) -> Part:
+) -> Check:
     table = diagnostics_table(diagnosis, verdict, labels)
     attempts = pd.DataFrame(worded_attempts(tree))
     attempts.insert(0, "attempt", attempts.index + 1)
@@ -58,7 +58,7 @@ def sampling(
     if len(attempts) > 1:
         blocks.append(_attempts(attempts))
     if diagnosis.level == "pass":
-        return Part(tables, blocks)
+        return Check(tables, blocks)
 
     each = table.iloc[1:].query("kind == 'parameter' or verdict != 'pass'")
     each = each.assign(severity=lambda rows: -rows["verdict"].map(LEVELS.index))
@@ -66,7 +66,7 @@ def sampling(
     blocks.append(_quantities(worst.head(MOST_LISTED)))
     traced = worst[(worst["kind"] == "parameter") & ~worst["name"].isin(untraced)]
     if traced.empty:
-        return Part(tables, blocks)
+        return Check(tables, blocks)
     tables["traces"] = _traces(tree, traced.head(MOST_TRACED))
     plot = Plot(
         "traces",
@@ -74,7 +74,7 @@ def sampling(
         "The path of each chain, in its own colour, for the parameters that mixed worst.",
         PROSE.traces(),
     )
-    return Part(tables, [*blocks, plot])
+    return Check(tables, [*blocks, plot])
 
 
 def _summary(table: pd.DataFrame, attempts: pd.DataFrame) -> str:

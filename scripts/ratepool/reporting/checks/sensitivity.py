@@ -18,7 +18,7 @@ from ratepool.model.links import LARGEST_LOG
 from ratepool.priors import POSITIVE_CLASSES, Prior
 from ratepool.reporting import numbers
 from ratepool.reporting.checks import figures
-from ratepool.reporting.checks.part import Part, in_sentence
+from ratepool.reporting.checks.check import Check, in_sentence
 from ratepool.reporting.checks.tracked import Tracked, reweighted
 from ratepool.reporting.prose import Prose
 from ratepool.reporting.report import Listing, Plot
@@ -70,9 +70,9 @@ def _sensitivity(draws: Floats, weights: Floats) -> float:
     return float(array_stats.power_scale_sense(scores.reshape(draws.shape), weaker, stronger, *NEARBY))
 
 
-def power_scaling(tree: xr.DataTree, headlines: Mapping[str, Tracked], interval: float) -> Part:
+def power_scaling(tree: xr.DataTree, headlines: Mapping[str, Tracked], interval: float) -> Check:
     if not headlines:
-        return Part()
+        return Check()
     table = scaling_table(tree, headlines, interval)
     cells, warnings = [], {}
     for name, headline in headlines.items():
@@ -96,7 +96,7 @@ def power_scaling(tree: xr.DataTree, headlines: Mapping[str, Tracked], interval:
     text = PROSE.scaling(POWERS, sensitive_labels, table["median"].isna().any())
     caption = f"Medians and {numbers.level(interval)} intervals. A sensitivity above {SENSITIVE} is high."
     listing = Listing(pd.DataFrame(cells), caption, "prior_sensitivity")
-    return Part({"prior_sensitivity": table}, [text, listing], warnings)
+    return Check({"prior_sensitivity": table}, [text, listing], warnings)
 
 
 def density_table(tree: xr.DataTree, model: Model, labels: Mapping[str, str]) -> pd.DataFrame:
@@ -139,14 +139,14 @@ def _log_bins(draws: Floats, prior: Prior) -> pd.DataFrame:
 
 def prior_against_posterior(
     tree: xr.DataTree, model: Model, labels: Mapping[str, str], prior_only: bool
-) -> Part:
+) -> Check:
     table = density_table(tree, model, labels)
     if table.empty:
-        return Part()
+        return Check()
     overlaps = table.drop_duplicates("name")
     close = [f"“{label}”" for label in overlaps["label"][overlaps["overlap"] > LITTLE_LEARNED]]
     finding = PROSE.overlap(prior_only, close, LITTLE_LEARNED, overlaps["overlap"].max())
     logged = [name for name, kind in model.classes.items() if kind in LOGGED]
     alt = "Prior density as a line over the histogram of the draws, for each variation parameter."
     plot = Plot("prior_posterior", partial(figures.priors, table, prior_only, logged), alt, finding)
-    return Part({"prior_posterior": table}, [plot])
+    return Check({"prior_posterior": table}, [plot])

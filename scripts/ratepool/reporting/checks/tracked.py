@@ -11,7 +11,7 @@ import xarray as xr
 from ratepool.arrays import Floats
 from ratepool.reporting import numbers
 from ratepool.reporting.estimand import Estimand
-from ratepool.reporting.summary import mcse_quantile
+from ratepool.reporting.summary import end_shares, mcse_quantile
 
 
 @dataclass(frozen=True)
@@ -24,9 +24,17 @@ class Tracked:
     writer: Callable[[Any], str] | None = None  # words a row, where the design fixes its decimals
 
     @classmethod
-    def of_estimand(cls, estimand: Estimand, draws: Floats, *, left_out: bool = False) -> Self:
+    def of_estimand(
+        cls,
+        estimand: Estimand,
+        draws: Floats,
+        *,
+        left_out: bool = False,
+        writer: Callable[[Any], str] | None = None,
+    ) -> Self:
         """With `left_out`, it is also estimated without each unit in turn."""
-        return cls(estimand.label, draws, estimand.null, estimand.of if left_out else None, estimand.scale)
+        of = estimand.of if left_out else None
+        return cls(estimand.label, draws, estimand.null, of, estimand.scale, writer)
 
     def worded(self, row: Mapping[str, float] | pd.Series) -> str:
         return self.writer(row) if self.writer else numbers.estimate(row, as_percent=self.scale == "rate")
@@ -49,7 +57,7 @@ def reweighted(draws: Floats, subset: Floats, weights: Floats, interval: float) 
     inflation = np.sqrt(len(ordered) * (np.diff(cumulative, axis=0) ** 2).sum(axis=0))  # from uneven weights
     values = np.sort(draws, axis=None)
     estimates, errors = {}, {}
-    for key, share in {"median": 0.5, "lower": (1 - interval) / 2, "upper": (1 + interval) / 2}.items():
+    for key, share in end_shares(interval).items():
         found = [np.interp(share, column, ranks) for column in cumulative.T]
         estimates[key] = np.interp(found, np.linspace(0, 1, len(values)), values)
         errors[f"mcse_{key}"] = mcse_quantile(draws, share) * inflation

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import xarray as xr
 
-from ratepool.reporting.checks.part import Part
+from ratepool.reporting.checks.check import Check
 from ratepool.reporting.report import Listing
 
 
@@ -18,7 +18,7 @@ class Withheld:
     parameters: Collection[str] = ()  # whose draws are not traced
     exact_statistics: bool = False  # of the data, which could be solved for a count that is withheld
 
-    def results_alone(self, replicated: Part) -> Part:
+    def results_alone(self, replicated: Check) -> Check:
         """The predictive checks as results alone. Even two digits of a statistic rule out most counts."""
         if not self.exact_statistics:
             return replicated

@@ -1,13 +1,12 @@
 """An accuracy analysis's tables, figures and words."""
 
-from dataclasses import replace
-
 import xarray as xr
 
 from ratepool.designs.accuracy.data import Data
 from ratepool.designs.accuracy.reporting import answer, description, sections
 from ratepool.designs.accuracy.reporting.forest import forest_section
-from ratepool.designs.accuracy.reporting.results import Results, compute
+from ratepool.designs.accuracy.reporting.results import Results
+from ratepool.designs.accuracy.reporting.tables import compute
 from ratepool.designs.accuracy.settings import MEASURES, Settings
 from ratepool.reporting.checks import Nouns, Tracked, failed_report, review
 from ratepool.reporting.methods import methods_section
@@ -63,8 +62,10 @@ def _tracked(results: Results) -> dict[str, Tracked]:
     leading = answer.followed(results)[:MOST_TRACKED]
     spreads = [f"sd_{measure}" for measure in MEASURES] if results.varies else []
     return {
-        name: replace(
-            Tracked.of_estimand(results.estimands[name], results.draws[name], left_out=name in leading),
+        name: Tracked.of_estimand(
+            results.estimands[name],
+            results.draws[name],
+            left_out=name in leading,
             writer=results.writer(name),
         )
         for name in leading + spreads

@@ -7,9 +7,9 @@ from ratepool.designs.accuracy.reporting.consequences import in_whole_people
 from ratepool.designs.accuracy.reporting.results import Results
 from ratepool.designs.accuracy.reporting.sections import ANSWER, scenario, shared_studies, whole
 from ratepool.designs.accuracy.settings import MEASURES
-from ratepool.designs.meta.reporting.words import side
+from ratepool.designs.meta.reporting.phrases import side
 from ratepool.reporting import numbers
-from ratepool.reporting.checks.part import in_sentence
+from ratepool.reporting.checks.check import in_sentence
 from ratepool.reporting.report import Headline
 
 MOST_TOLD = 4  # tests or subgroups, whose results the answer spells out

@@ -11,7 +11,7 @@ import pandas as pd
 from scipy.special import logit
 
 from ratepool.arrays import Floats
-from ratepool.designs.accuracy.reporting.points import LOG_RATIOS, Point, probability
+from ratepool.designs.accuracy.reporting.points import LOG_RATIOS, SummaryPoint, probability
 from ratepool.designs.meta.reporting.scale import ENDS
 from ratepool.reporting import numbers
 from ratepool.reporting.estimand import Estimand
@@ -44,7 +44,7 @@ def _negative(prevalence: Any, se: Floats, sp: Floats) -> Floats:
 PREDICTIVE_VALUES = {"positive_predictive_value": _positive, "negative_predictive_value": _negative}
 
 
-def predictive_values(point: Point, prevalence: float) -> Iterator[Estimand]:
+def predictive_values(point: SummaryPoint, prevalence: float) -> Iterator[Estimand]:
     for name, value in PREDICTIVE_VALUES.items():
         estimand = point.estimand(name, partial(value, prevalence), "rate")
         yield replace(estimand, label=f"{estimand.label} at a prevalence of {numbers.level(prevalence)}")

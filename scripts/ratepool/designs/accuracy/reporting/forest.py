@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 
 from ratepool.designs.accuracy.counts import CELLS
-from ratepool.designs.accuracy.reporting.points import Point
+from ratepool.designs.accuracy.reporting.points import SummaryPoint
 from ratepool.designs.accuracy.reporting.results import PERCENT, Results
 from ratepool.designs.accuracy.reporting.words import prose
 from ratepool.designs.accuracy.settings import MEASURES
 from ratepool.designs.meta.reporting import forest, forest_lines
-from ratepool.designs.meta.reporting.forest import Column, Frame
-from ratepool.designs.meta.reporting.forest_marks import Axis, Line
-from ratepool.designs.meta.reporting.words import capitalised, studies
+from ratepool.designs.meta.reporting.forest import ForestColumn, ForestLayout
+from ratepool.designs.meta.reporting.forest_marks import Axis, ForestLine
+from ratepool.designs.meta.reporting.phrases import capitalised, studies
 from ratepool.reading.spelling import fold
 from ratepool.reporting import numbers
 from ratepool.reporting.report import Listing, Plot, Section
@@ -37,7 +37,7 @@ def forest_section(results: Results) -> Section:
     whole = results.summaries[0]
     closing = [] if whole.key or not results.varies else list(_summary(results, whole))
     axis, columns = _axis([*lines, *closing]), _columns(results)
-    frame = Frame(columns, axis, key=forest_lines.bias_key(descriptors.judgements), beside=[axis])
+    frame = ForestLayout(columns, axis, key=forest_lines.bias_key(descriptors.judgements), beside=[axis])
 
     pages = forest.paginated(lines)
     blocks: list[str | Plot | Listing] = [
@@ -56,18 +56,18 @@ def forest_section(results: Results) -> Section:
     return Section("The studies" if results.varies else "The study", blocks)
 
 
-def _columns(results: Results) -> list[Column]:
+def _columns(results: Results) -> list[ForestColumn]:
     descriptors, level = results.data.descriptors, numbers.level(results.settings.interval)
     return [
         *forest_lines.naming_columns(descriptors),
-        *(Column(key, key.upper()) for key in CELLS),
-        *(Column(measure, f"{measure.capitalize()}, %\n({level} interval)") for measure in MEASURES),
-        *(Column(f"{measure}_plot", measure.capitalize(), "plot") for measure in MEASURES),
+        *(ForestColumn(key, key.upper()) for key in CELLS),
+        *(ForestColumn(measure, f"{measure.capitalize()}, %\n({level} interval)") for measure in MEASURES),
+        *(ForestColumn(f"{measure}_plot", measure.capitalize(), "plot") for measure in MEASURES),
         *forest_lines.bias_columns(descriptors),
     ]
 
 
-def _study(results: Results, row: pd.Series) -> Line:
+def _study(results: Results, row: pd.Series) -> ForestLine:
     cells = forest_lines.describing_cells(results.data.descriptors, row)
     cells |= {key: numbers.count(row[key]) for key in CELLS}
     if results.settings.test and results.settings.subgroups and results.settings.subgroups in results.levels:
@@ -80,19 +80,23 @@ def _study(results: Results, row: pd.Series) -> Line:
         is_known = not np.isnan(ends["median"])
         cells[measure] = results.percent[measure].estimate(ends) if is_known else "Not estimable"
         marks.append(forest_lines.ends(ends) if is_known else None)
-    return Line("study", cells, None, marks[0], 0.3, beside=[Line("study", {}, None, marks[1], 0.3)])
+    return ForestLine(
+        "study", cells, None, marks[0], 0.3, beside=[ForestLine("study", {}, None, marks[1], 0.3)]
+    )
 
 
-def _arranged(results: Results, lines: dict[int, Line]) -> Iterator[Line]:
+def _arranged(results: Results, lines: dict[int, ForestLine]) -> Iterator[ForestLine]:
     for group in results.groups:
         if group.key:
-            yield Line("heading", {"label": wrap(f"{results.data.by}: {group.key}", forest_lines.RUNNING)})
+            yield ForestLine(
+                "heading", {"label": wrap(f"{results.data.by}: {group.key}", forest_lines.RUNNING)}
+            )
         yield from (line for at, line in lines.items() if group.members[at])
         if group.key and results.varies:
             yield from _summary(results, group)
 
 
-def _summary(results: Results, point: Point) -> Iterator[Line]:
+def _summary(results: Results, point: SummaryPoint) -> Iterator[ForestLine]:
     count = studies(results.of("totals", point)["studies"].item())
     rows = {measure: results.estimate(point.name(measure)) for measure in MEASURES}
     cells = {measure: results.percent[measure].estimate(row) for measure, row in rows.items()}
@@ -104,12 +108,12 @@ def _summary(results: Results, point: Point) -> Iterator[Line]:
         yield _paired("prediction", {"label": "Prediction interval", **cells}, rows)
 
 
-def _paired(kind: Literal["pooled", "prediction"], cells: dict[str, str], rows: dict[str, Any]) -> Line:
+def _paired(kind: Literal["pooled", "prediction"], cells: dict[str, str], rows: dict[str, Any]) -> ForestLine:
     first, second = map(forest_lines.ends, rows.values())
-    return Line(kind, cells, first, beside=[Line(kind, {}, second)])
+    return ForestLine(kind, cells, first, beside=[ForestLine(kind, {}, second)])
 
 
-def _axis(lines: list[Line]) -> Axis:
+def _axis(lines: list[ForestLine]) -> Axis:
     """One for both plots. It starts from zero, unless the studies and summaries all lie well above that."""
     marked = [*lines, *(beside for line in lines for beside in line.beside)]
     drawn = np.array([each for line in marked for each in (line.observed, line.modelled) if each])
@@ -119,17 +123,9 @@ def _axis(lines: list[Line]) -> Axis:
 
 
 def _order(results: Results) -> pd.Index:
-    table, descriptors, order = (
-        results.tables["studies"],
-        results.data.descriptors,
-        results.settings.forest.order,
-    )
+    table, order = results.tables["studies"], results.settings.forest.order
     added = table[CELLS] + 0.5
-    keys: Any = {
-        "file": table.index,
-        "name": table["study"].str.casefold(),
-        "year": descriptors.years,
-        "effect": -added["tp"] * added["tn"] / (added["fp"] * added["fn"]),
-        "weight": -added.sum(axis=1),
-    }.get(order, -table[fold(order)] if fold(order) in MEASURES else descriptors.order)
-    return pd.Series(keys, table.index).sort_values(kind="stable").index
+    own = {"effect": -added["tp"] * added["tn"] / (added["fp"] * added["fn"]), "weight": -added.sum(axis=1)}
+    if fold(order) in MEASURES:
+        own[order] = -table[fold(order)]
+    return forest_lines.in_order(table, results.data.descriptors, order, own)

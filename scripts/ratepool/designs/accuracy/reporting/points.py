@@ -59,7 +59,7 @@ def correlation(posterior: xr.Dataset) -> Floats:
 
 
 @dataclass(frozen=True)
-class Point:
+class SummaryPoint:
     """The typical study of one test, subgroup or value of a moderator, or of all the rows."""
 
     key: str  # empty for all the rows
@@ -96,10 +96,10 @@ class Point:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class PointContrast:
     moderator: str
-    point: Point
-    against: Point
+    point: SummaryPoint
+    against: SummaryPoint
 
     def name(self, quantity: str) -> str:
         return keyed(quantity, self.key)
@@ -128,25 +128,27 @@ class Comparison:
         )
 
 
-def overall(moderators: Moderators) -> Point:
-    return Point("", "", moderators.rows(), np.ones(len(moderators.predictors), bool))
+def overall(moderators: Moderators) -> SummaryPoint:
+    return SummaryPoint("", "", moderators.rows(), np.ones(len(moderators.predictors), bool))
 
 
-def points_of(moderators: Moderators, name: str, is_alone: bool) -> list[Point]:
+def points_of(moderators: Moderators, name: str, is_alone: bool) -> list[SummaryPoint]:
     """At each level, or at a number's quartiles. The moderator that divides the report needs no naming."""
     points = []
     for value in moderators.compared(name):
         level, members = moderators.written(name, value), (moderators.predictors[name] == value).to_numpy()
         points.append(
-            Point(level if is_alone else f"{name}: {level}", level, moderators.rows({name: value}), members)
+            SummaryPoint(
+                level if is_alone else f"{name}: {level}", level, moderators.rows({name: value}), members
+            )
         )
     return points
 
 
-def comparisons_of(name: str, points: list[Point]) -> list[Comparison]:
+def comparisons_of(name: str, points: list[SummaryPoint]) -> list[PointContrast]:
     pairs = list(combinations(points, 2))
     kept = pairs if len(points) <= MOST_PAIRED else pairs[: len(points) - 1]
-    return [Comparison(name, later, earlier) for earlier, later in kept]
+    return [PointContrast(name, later, earlier) for earlier, later in kept]
 
 
 def variation() -> list[Estimand]:

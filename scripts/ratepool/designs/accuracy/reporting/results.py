@@ -1,28 +1,24 @@
-"""Every table of an accuracy analysis, from its data and its draws."""
+"""An accuracy analysis's points, estimands and tables, as its sections and templates ask for them."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import xarray as xr
 
 from ratepool.arrays import Floats
 from ratepool.designs.accuracy.data import Data
-from ratepool.designs.accuracy.reporting import consequences, points, roc, studies
-from ratepool.designs.accuracy.reporting.points import Comparison, Point
+from ratepool.designs.accuracy.reporting import consequences, points, roc
+from ratepool.designs.accuracy.reporting.points import PointContrast, SummaryPoint
 from ratepool.designs.accuracy.settings import MEASURES, Settings
 from ratepool.designs.meta.measures import Measure
-from ratepool.designs.meta.reporting.moderators import Moderators, stated_values
-from ratepool.designs.meta.reporting.omnibus import tail_probability
+from ratepool.designs.meta.reporting.moderators import Moderators
 from ratepool.designs.meta.reporting.scale import Fixed
-from ratepool.fitting.posterior import parameters, with_effects
 from ratepool.reporting import numbers
 from ratepool.reporting.estimand import Estimand
-from ratepool.reporting.summary import quantiles, summarise
 
 PERCENT = Fixed(Measure("proportion"), 1)
 # What each pair of SDs describes, by the number of pairs.
@@ -44,24 +40,24 @@ class Results:
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
 
     @cached_property
-    def levels(self) -> dict[str, list[Point]]:
+    def levels(self) -> dict[str, list[SummaryPoint]]:
         """By moderator, the points that are compared."""
         names = self.moderators.names
         return {name: points.points_of(self.moderators, name, name == self.data.by) for name in names}
 
     @cached_property
-    def groups(self) -> list[Point]:
+    def groups(self) -> list[SummaryPoint]:
         """The points that the figures draw."""
         return self.levels[self.data.by] if self.data.by else [points.overall(self.moderators)]
 
     @cached_property
-    def summaries(self) -> list[Point]:
+    def summaries(self) -> list[SummaryPoint]:
         """The groups, after the point of all the rows where that means something."""
         has_both = self.data.by and not self.data.compares_tests
         return [points.overall(self.moderators), *self.groups] if has_both else self.groups
 
     @cached_property
-    def comparisons(self) -> list[Comparison]:
+    def comparisons(self) -> list[PointContrast]:
         return [each for name, some in self.levels.items() for each in points.comparisons_of(name, some)]
 
     @cached_property
@@ -151,15 +147,15 @@ class Results:
     def _estimates(self) -> pd.DataFrame:
         return self.tables["estimates"].set_index("name")
 
-    def of(self, table: str, point: Point) -> pd.DataFrame:
+    def of(self, table: str, point: SummaryPoint) -> pd.DataFrame:
         """A point's rows in a table."""
         return self.tables[table][self.tables[table]["group"] == point.key]
 
-    def predicted(self, point: Point) -> dict[str, Any]:
+    def predicted(self, point: SummaryPoint) -> dict[str, Any]:
         """By measure, a new study's true value."""
         return self.of("prediction_interval", point).set_index("name").to_dict("index")
 
-    def spans(self, point: Point) -> dict[str, str]:
+    def spans(self, point: SummaryPoint) -> dict[str, str]:
         """Those in words."""
         return {name: self.percent[name].span(row, "%") for name, row in self.predicted(point).items()}
 
@@ -170,67 +166,3 @@ class Results:
 
     def differs(self, moderator: str, measure: str = "either") -> bool:
         return self.tail(moderator, measure) < 1 - self.settings.interval
-
-
-def compute(data: Data, tree: xr.DataTree, settings: Settings) -> Results:
-    stated = stated_values(data.predictors, data.encoder, settings.at)
-    moderators, interval = Moderators(data.predictors, data.encoder, stated), settings.interval
-    results = Results(data, settings, moderators, tree["posterior"].to_dataset())
-    found: dict[str, list[pd.DataFrame]] = {
-        "parameters": [summarise(parameters(tree), results.labels, interval)],
-        "estimates": [summarise(results.draws, results.labels, interval)],
-    }
-    if not settings.prior_only:
-        found["studies"] = [studies.study_table(data, with_effects(tree), interval)]
-    for point in results.summaries:
-        for name, table in _of_point(results, point):
-            table.insert(0, "group", point.key)
-            found.setdefault(name, []).append(table)
-    for moderator in moderators.names:
-        for name, table in _of_moderator(results, moderator):
-            table.insert(0, "moderator", moderator)
-            found.setdefault(name, []).append(table)
-    results.tables.update({name: pd.concat(some, ignore_index=True) for name, some in found.items()})
-    return results
-
-
-def _of_point(results: Results, point: Point) -> Iterator[tuple[str, pd.DataFrame]]:
-    settings, posterior, interval = results.settings, results.posterior, results.settings.interval
-    log_odds, counts = point.log_odds(posterior).reshape(2, -1), results.data.counts[point.members]
-    yield "totals", pd.DataFrame([studies.totals(counts)])
-    yield "predictive_values", consequences.over_prevalence(log_odds, results.prevalences, interval)
-    scenarios = [consequences.people_tested(log_odds, each, interval) for each in sorted(results.prevalences)]
-    yield "people_tested", pd.DataFrame(scenarios)
-    yield "roc_regions", roc.region(log_odds, interval).assign(region="credible")
-    targets = {"summary": log_odds}
-    if results.varies:
-        targets["new_study"] = new = roc.new_studies(point, posterior, np.random.default_rng(settings.seed))
-        ends = quantiles(points.probability(new), interval, axis=1)
-        yield "prediction_interval", pd.DataFrame({"name": MEASURES, **ends})
-        parameters = roc.revman_parameters(point, posterior)
-        yield "revman_parameters", pd.DataFrame(parameters.items(), columns=["parameter", "value"])
-        if not results.has_few:
-            yield "roc_regions", roc.region(new, interval).assign(region="prediction")
-        if results.obstacles.get(point.key, "few") is None:
-            yield "roc_curve", roc.curve(point, counts, posterior, interval)
-    minimum = settings.minimum.model_dump()
-    if any(minimum.values()):
-        least = np.array([[minimum[measure] or 0] for measure in MEASURES])
-        chances = [np.mean((points.probability(each) >= least).all(axis=0)) for each in targets.values()]
-        limits = {f"minimum_{measure}": value for measure, value in minimum.items()}
-        yield "probabilities", pd.DataFrame({"of": list(targets), **limits, "probability": chances})
-
-
-def _of_moderator(results: Results, name: str) -> Iterator[tuple[str, pd.DataFrame]]:
-    moderators, b = results.moderators, points.coefficients(results.posterior)
-    owned = b[..., moderators.owns(name)]
-    draws = dict(zip(MEASURES, owned.reshape(2, -1, owned.shape[-1]), strict=True))
-    draws["either"] = np.hstack(list(draws.values()))
-    tests = [(measure, each.shape[1], tail_probability(each)) for measure, each in draws.items()]
-    yield "moderator_tests", pd.DataFrame(tests, columns=["measure", "df", "tail_probability"])
-    if not moderators.levels(name):
-        along = np.linspace(moderators.predictors[name].min(), moderators.predictors[name].max(), 41)
-        rows = np.array([moderators.rows({name: value}).mean(axis=0) for value in along])
-        for measure, values in zip(MEASURES, points.probability(b @ rows.T), strict=True):
-            ends = quantiles(values.reshape(-1, len(along)), results.settings.interval)
-            yield "moderator_curves", pd.DataFrame({"name": measure, "value": along, **ends})

@@ -8,7 +8,7 @@ import xarray as xr
 
 from ratepool.arrays import Floats
 from ratepool.designs.accuracy.reporting.points import (
-    Point,
+    SummaryPoint,
     coefficients,
     correlation,
     deviations,
@@ -24,7 +24,7 @@ CORNERS = 241
 type Obstacle = Literal["few", "slope", "rising"]
 
 
-def new_studies(point: Point, posterior: xr.Dataset, rng: np.random.Generator) -> Floats:
+def new_studies(point: SummaryPoint, posterior: xr.Dataset, rng: np.random.Generator) -> Floats:
     """True log odds, as measure x study. Each study has the moderators of one of the point's rows."""
     b, sds = (
         each.reshape(2, -1, *each.shape[3:]) for each in (coefficients(posterior), deviations(posterior))
@@ -63,7 +63,7 @@ def obstacle(counts: pd.DataFrame, posterior: xr.Dataset) -> Obstacle | None:
     return "rising" if np.quantile(correlation(posterior), 0.025) > 0 else None
 
 
-def curve(point: Point, counts: pd.DataFrame, posterior: xr.Dataset, interval: float) -> pd.DataFrame:
+def curve(point: SummaryPoint, counts: pd.DataFrame, posterior: xr.Dataset, interval: float) -> pd.DataFrame:
     """Rutter and Gatsonis's curve: the sensitivity at each specificity, within the studies' range of both."""
     rows = _complete(counts)
     (se, sp), slope = point.log_odds(posterior).reshape(2, -1, 1), np.divide(*deviations(posterior))
@@ -80,7 +80,7 @@ def curve(point: Point, counts: pd.DataFrame, posterior: xr.Dataset, interval: f
     return pd.DataFrame({"specificity": probability(along), **ends})
 
 
-def revman_parameters(point: Point, posterior: xr.Dataset) -> dict[str, float]:
+def revman_parameters(point: SummaryPoint, posterior: xr.Dataset) -> dict[str, float]:
     """What RevMan asks for to draw a point and a curve. Harbord et al. (2007) relate the two sets."""
     means = point.log_odds(posterior).reshape(2, -1)
     (se, sp), (sd_se, sd_sp) = np.median(means, axis=1), np.median(deviations(posterior), axis=(1, 2))

@@ -8,12 +8,12 @@ import pandas as pd
 
 from ratepool.designs.accuracy.reporting import figures
 from ratepool.designs.accuracy.reporting.consequences import in_whole_people
-from ratepool.designs.accuracy.reporting.points import LOG_RATIOS, Comparison, Point
+from ratepool.designs.accuracy.reporting.points import LOG_RATIOS, PointContrast, SummaryPoint
 from ratepool.designs.accuracy.reporting.results import Results, predictive_value
 from ratepool.designs.accuracy.reporting.words import prose
 from ratepool.designs.accuracy.settings import MEASURES
+from ratepool.designs.meta.reporting.phrases import capitalised
 from ratepool.designs.meta.reporting.scale import ENDS
-from ratepool.designs.meta.reporting.words import capitalised
 from ratepool.reporting import numbers
 from ratepool.reporting.report import Listing, Plot, Section
 
@@ -26,8 +26,6 @@ CELL_NAMES = {
 }
 VALUE_NAMES = {"ppv": "Positive predictive value", "npv": "Negative predictive value"}
 
-type Blocks = list[str | Plot | Listing]
-
 
 def summary_section(results: Results) -> Section:
     rows = []
@@ -38,7 +36,7 @@ def summary_section(results: Results) -> Section:
             f"{totals['with_condition']:,} / {totals['without_condition']:,}"
         )
         rows.append(row | _cells(results, point, [*MEASURES, *LOG_RATIOS]))
-    blocks: Blocks = [
+    blocks: list[str | Plot | Listing] = [
         Listing(_by_point(results, results.summaries, rows), PROSE.summary(results), "estimates")
     ]
     if "studies" in results.tables:
@@ -65,7 +63,7 @@ def people_section(results: Results) -> Section:
         for key, label in VALUE_NAMES.items():
             cells[label] = predictive_value({end: row[f"{key}_{end}"] for end in ENDS})
         values.append(cells)
-    blocks: Blocks = [
+    blocks: list[str | Plot | Listing] = [
         PROSE.prevalences(results),
         Listing(pd.DataFrame(counts), PROSE.people(results, table), "people_tested"),
     ]
@@ -90,7 +88,7 @@ def people_section(results: Results) -> Section:
     return Section("What happens to the people tested?", blocks)
 
 
-def scenario(results: Results, point: Point) -> dict[str, Any]:
+def scenario(results: Results, point: SummaryPoint) -> dict[str, Any]:
     """A point's people at the prevalence of the answer."""
     rows = results.of("people_tested", point)
     return rows[rows["prevalence"] == results.prevalences[0]].to_dict("records")[0]
@@ -101,7 +99,7 @@ def whole(ends: dict[str, int]) -> str:
 
 
 def comparison_section(results: Results) -> Section:
-    blocks: Blocks = []
+    blocks: list[str | Plot | Listing] = []
     for number, (name, points) in enumerate(results.levels.items(), 1):
         comparisons = [each for each in results.comparisons if each.moderator == name]
         blocks += [ANSWER.comparison(results, name, comparisons), PROSE.tails(results, name)]
@@ -131,12 +129,12 @@ def comparison_section(results: Results) -> Section:
     )
 
 
-def shared_studies(results: Results, comparison: Comparison) -> int:
+def shared_studies(results: Results, comparison: PointContrast) -> int:
     studies = results.data.counts["study"]
     return len(set(studies[comparison.point.members]) & set(studies[comparison.against.members]))
 
 
-def _differences(results: Results, comparison: Comparison) -> dict[str, str]:
+def _differences(results: Results, comparison: PointContrast) -> dict[str, str]:
     cells = {"Comparison": comparison.title}
     if results.data.compares_tests and comparison.moderator == results.data.by:
         cells["Studies of both"] = numbers.count(shared_studies(results, comparison))
@@ -146,12 +144,12 @@ def _differences(results: Results, comparison: Comparison) -> dict[str, str]:
     return cells
 
 
-def _ratios(results: Results, comparison: Comparison) -> dict[str, str]:
+def _ratios(results: Results, comparison: PointContrast) -> dict[str, str]:
     names = [f"relative_{name}" for name in (*MEASURES, "diagnostic_odds_ratio")]
     return {"Comparison": comparison.title, **_cells(results, comparison, names)}
 
 
-def _cells(results: Results, of: Point | Comparison, names: Sequence[str]) -> dict[str, str]:
+def _cells(results: Results, of: SummaryPoint | PointContrast, names: Sequence[str]) -> dict[str, str]:
     return {name.replace("_", " ").capitalize(): results.worded(of.name(name)) for name in names}
 
 
@@ -176,7 +174,7 @@ def parameter_section(results: Results) -> Section:
     )
 
 
-def _by_point(results: Results, points: list[Point], rows: list[dict[str, str]]) -> pd.DataFrame:
+def _by_point(results: Results, points: list[SummaryPoint], rows: list[dict[str, str]]) -> pd.DataFrame:
     """A column for each of a few points, and otherwise a row for each."""
     names = [point.key or ("All" if results.data.by else "Estimate") for point in points]
     table, corner = pd.DataFrame(rows, names), capitalised(results.data.by or "quantity")

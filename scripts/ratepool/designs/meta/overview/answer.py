@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Sequence
 
 from ratepool.designs.meta.overview import words
-from ratepool.designs.meta.overview.findings import Finding
+from ratepool.designs.meta.overview.findings import OutcomeFindings
 from ratepool.designs.meta.overview.words import PROSE
 from ratepool.reporting.overview import Finished
 
 MOST_LEADING = 7  # as many outcomes as GRADE allows in one table
 
 
-def answer(every: Sequence[Finding]) -> list[str]:
+def answer(every: Sequence[OutcomeFindings]) -> list[str]:
     findings = [finding for finding in every if not finding.is_divided]
     divided = [finding.part for finding in every if finding.is_divided and finding.settings.primary]
     primary = [
@@ -24,7 +24,7 @@ def answer(every: Sequence[Finding]) -> list[str]:
     return list(filter(None, paragraphs))
 
 
-def _of_one(finding: Finding, role: str) -> Iterator[str]:
+def _of_one(finding: OutcomeFindings, role: str) -> Iterator[str]:
     """Its own report's first sentence, and then what that means and what qualifies it."""
     if not (finding.has_estimate and isinstance(finding.part, Finished)):
         yield PROSE.leading(finding, role, "")
@@ -34,7 +34,7 @@ def _of_one(finding: Finding, role: str) -> Iterator[str]:
     yield " ".join(_meaning(finding))
 
 
-def _meaning(finding: Finding) -> Iterator[str]:
+def _meaning(finding: OutcomeFindings) -> Iterator[str]:
     control, _, difference = words.absolute(finding, finding.facts)
     if difference:
         yield PROSE.absolute(finding, control, difference)
@@ -47,7 +47,7 @@ def _meaning(finding: Finding) -> Iterator[str]:
         yield PROSE.rated(certainty)
 
 
-def _of_all(findings: Sequence[Finding]) -> str:
+def _of_all(findings: Sequence[OutcomeFindings]) -> str:
     estimated = [finding for finding in findings if finding.has_estimate]
     compared = [finding for finding in estimated if finding.measure.null is not None]
     one_sided = sum(finding.side != "unclear" for finding in compared)
@@ -55,7 +55,7 @@ def _of_all(findings: Sequence[Finding]) -> str:
     return PROSE.of_all(len(compared), one_sided, single, len(findings) - len(estimated))
 
 
-def _beside_authors(findings: Sequence[Finding]) -> str:
+def _beside_authors(findings: Sequence[OutcomeFindings]) -> str:
     compared = [finding for finding in findings if finding.authors]
     ways: dict[str, list[str]] = {}
     for finding in compared:

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from ratepool.designs.meta.reporting import forest_marks
-from ratepool.designs.meta.reporting.forest_marks import Axis, Line
+from ratepool.designs.meta.reporting.forest_marks import Axis, ForestLine
 from ratepool.reporting.numbers import MINUS
 from ratepool.reporting.style import BLUE, GREY, INK, LIGHT, WIDTH, blank_figure, wrap
 
@@ -22,10 +22,10 @@ COLUMNS = {"label": (MARGIN, "left"), "studies": (2.95, "right"), "effect": (WID
 
 
 @dataclass(frozen=True)
-class Panel:
+class ForestPanel:
     title: str
     axis: Axis
-    lines: list[Line]
+    lines: list[ForestLine]
     has_own_scales: bool  # each line's values are shares of its `reach`
 
     @property
@@ -33,11 +33,11 @@ class Panel:
         return any(line.observed for line in self.lines)
 
 
-def height_of(line: Line) -> float:
+def height_of(line: ForestLine) -> float:
     return PADDING + LINE * max(1 + text.count("\n") for text in line.cells.values())
 
 
-def draw_page(panels: Sequence[Panel]) -> Figure:
+def draw_page(panels: Sequence[ForestPanel]) -> Figure:
     heights = [PANEL_MARGINS + sum(map(height_of, panel.lines)) for panel in panels]
     figure = blank_figure(sum(heights))
     for panel, top in zip(panels, np.cumsum(heights[::-1])[::-1], strict=True):
@@ -45,13 +45,15 @@ def draw_page(panels: Sequence[Panel]) -> Figure:
     return figure
 
 
-def _draw_panel(figure: Figure, panel: Panel, top: float) -> None:
+def _draw_panel(figure: Figure, panel: ForestPanel, top: float) -> None:
     heights = np.array([height_of(line) for line in panel.lines])
     bottom, placed = (
         top - heights.sum(),
         list(zip((top - heights.cumsum() + heights / 2).tolist(), panel.lines, strict=True)),
     )
-    header = Line("header", {"label": panel.title, "studies": "Studies", "effect": "Estimate (interval)"})
+    header = ForestLine(
+        "header", {"label": panel.title, "studies": "Studies", "effect": "Estimate (interval)"}
+    )
     for y, line in [(top + LINE, header), *placed]:
         for key, (x, align) in COLUMNS.items():
             _write(figure, x, y, line.cells.get(key, ""), ha=align, weight=line.font_weight)

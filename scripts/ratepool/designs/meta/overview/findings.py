@@ -7,8 +7,8 @@ from typing import Any
 import pandas as pd
 
 from ratepool.designs.meta.measures import Measure
+from ratepool.designs.meta.reporting.phrases import Side, side
 from ratepool.designs.meta.reporting.scale import ENDS
-from ratepool.designs.meta.reporting.words import Side, side
 from ratepool.designs.meta.settings import Settings
 from ratepool.parts import MAIN, spoken
 from ratepool.reporting.overview import Part, without_divided
@@ -18,16 +18,16 @@ TEXT = (
     *("comparison_name", "control", "treated", "unit", "at"),
     *("population", "authors_method", "cautions"),
 )
-Row = dict[str, Any]
+Facts = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Finding:
+class OutcomeFindings:
     part: Part
     settings: Settings
     comparison: str  # the heading that it stands under, if any
     outcome: str  # its name under that heading
-    rows: list[Row]  # of its findings.csv, less the blanks. There are none without an estimate
+    rows: list[Facts]  # of its findings.csv, less the blanks. There are none without an estimate
     is_divided: bool  # into subgroups, which are analysed in its place
 
     @property
@@ -35,7 +35,7 @@ class Finding:
         return bool(self.rows)
 
     @property
-    def facts(self) -> Row:
+    def facts(self) -> Facts:
         return self.rows[0] if self.rows else {}
 
     @property
@@ -47,7 +47,7 @@ class Finding:
         return side(self.facts, self.measure.null)
 
     @property
-    def authors(self) -> Row:
+    def authors(self) -> Facts:
         """Their figure, under the keys of ours. Empty if there is none."""
         if "authors_estimate" not in self.facts:
             return {}
@@ -63,7 +63,7 @@ class Finding:
         return bool(self.authors) and self.side != self.authors_side
 
 
-def gather(parts: Sequence[Part], entry: Settings) -> dict[str, Finding]:
+def gather(parts: Sequence[Part], entry: Settings) -> dict[str, OutcomeFindings]:
     """By the parts' names."""
     rows = {part.name: _rows(part) for part in parts}
     in_file = {
@@ -81,37 +81,37 @@ def gather(parts: Sequence[Part], entry: Settings) -> dict[str, Finding]:
         else:
             heading = name or spoken(key, dict(list(part.values.items())[:-1]))
         settings = part.settings if isinstance(part.settings, Settings) else entry
-        findings[part.name] = Finding(
+        findings[part.name] = OutcomeFindings(
             part, settings, heading, _outcome(part, entry), rows[part.name], part.name not in analysed
         )
     return findings
 
 
-def by_comparison(findings: Iterable[Finding]) -> dict[str, list[Finding]]:
-    groups: dict[str, list[Finding]] = {}
+def by_comparison(findings: Iterable[OutcomeFindings]) -> dict[str, list[OutcomeFindings]]:
+    groups: dict[str, list[OutcomeFindings]] = {}
     for finding in findings:
         groups.setdefault(finding.comparison, []).append(finding)
     return groups
 
 
-def arms(findings: Iterable[Finding]) -> tuple[str, str]:
+def arms(findings: Iterable[OutcomeFindings]) -> tuple[str, str]:
     """The control and the treated arm, by name if all the findings agree on it."""
     named = {(it.facts["control"], it.facts["treated"]) for it in findings if it.has_estimate}
     return named.pop() if len(named) == 1 else ("control", "treated")
 
 
-def ends(row: Row, prefix: str = "") -> Row:
+def ends(row: Facts, prefix: str = "") -> Facts:
     return {end: row[prefix + end] for end in ENDS}
 
 
-def as_table(findings: Iterable[Finding]) -> pd.DataFrame:
+def as_table(findings: Iterable[OutcomeFindings]) -> pd.DataFrame:
     """A row for each part, variant and baseline, at full precision."""
     rows = []
     for finding in findings:
         part, settings = finding.part, finding.settings
         names = {"part": part.name, "comparison": finding.comparison, "outcome": finding.outcome}
         names |= {"variant": part.variant, "verdict": state_of(part)}
-        own: Row = {} if part.variant else {"certainty": settings.certainty, "comments": settings.comments}
+        own: Facts = {} if part.variant else {"certainty": settings.certainty, "comments": settings.comments}
         if finding.authors:
             own["conclusions_differ"] = finding.departs_from_authors
         rows += [names | row | own for row in finding.rows or [{}]]
@@ -119,7 +119,7 @@ def as_table(findings: Iterable[Finding]) -> pd.DataFrame:
     return table.astype({name: "Int64" for name in ("studies", "participants") if name in table})
 
 
-def _rows(part: Part) -> list[Row]:
+def _rows(part: Part) -> list[Facts]:
     table = part.table("findings", TEXT)
     records = [] if table is None else table.to_dict("records")
     return [{str(key): value for key, value in row.items() if pd.notna(value)} for row in records]

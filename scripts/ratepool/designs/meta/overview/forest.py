@@ -9,11 +9,11 @@ import numpy as np
 
 from ratepool.designs.meta.measures import Measure
 from ratepool.designs.meta.overview import words
-from ratepool.designs.meta.overview.drawing import PANEL_MARGINS, Panel, draw_page, height_of
-from ratepool.designs.meta.overview.findings import Finding, Row, arms, by_comparison, ends
+from ratepool.designs.meta.overview.drawing import PANEL_MARGINS, ForestPanel, draw_page, height_of
+from ratepool.designs.meta.overview.findings import Facts, OutcomeFindings, arms, by_comparison, ends
 from ratepool.designs.meta.overview.words import PROSE
-from ratepool.designs.meta.reporting.forest_marks import Axis, Estimate, Line
-from ratepool.designs.meta.reporting.words import capitalised
+from ratepool.designs.meta.reporting.forest_marks import Axis, Estimate, ForestLine
+from ratepool.designs.meta.reporting.phrases import capitalised
 from ratepool.reporting.report import Plot, Section
 from ratepool.reporting.style import wrap
 
@@ -23,7 +23,7 @@ WIDEST_RATIO = 50  # to which an axis reaches for an interval's sake
 RATIO, OWN_SCALE = Measure("ratio"), Measure("difference")
 
 
-def sections(findings: Sequence[Finding]) -> list[Section]:
+def sections(findings: Sequence[OutcomeFindings]) -> list[Section]:
     drawn = [finding for finding in findings if finding.has_estimate]
     if len(drawn) < 2:
         return []
@@ -40,16 +40,16 @@ def sections(findings: Sequence[Finding]) -> list[Section]:
     return [Section("Forest plot", list(plots))]
 
 
-def panels(findings: Sequence[Finding]) -> list[Panel]:
+def panels(findings: Sequence[OutcomeFindings]) -> list[ForestPanel]:
     """Outcomes share an axis only if they have one scale, and its sides mean the same for them all."""
-    groups: dict[tuple[Measure, str, str | None], list[Finding]] = {}
+    groups: dict[tuple[Measure, str, str | None], list[OutcomeFindings]] = {}
     for finding in findings:
         groups.setdefault((*_scale(finding), finding.settings.event_is), []).append(finding)
     has_several = len(by_comparison(findings)) > 1
     return [_panel(members, measure, unit, has_several) for (measure, unit, _), members in groups.items()]
 
 
-def _scale(finding: Finding) -> tuple[Measure, str]:
+def _scale(finding: OutcomeFindings) -> tuple[Measure, str]:
     """A difference in no stated unit may be in any, so it gets a scale of its own."""
     measure, unit = finding.measure, words.unit_of(finding)
     if measure.is_ratio:
@@ -57,19 +57,21 @@ def _scale(finding: Finding) -> tuple[Measure, str]:
     return (OWN_SCALE if measure.has_unit and measure.scale == "plain" else measure), unit
 
 
-def _panel(findings: Sequence[Finding], measure: Measure, unit: str, has_headings: bool) -> Panel:
+def _panel(
+    findings: Sequence[OutcomeFindings], measure: Measure, unit: str, has_headings: bool
+) -> ForestPanel:
     has_own_scales = measure == OWN_SCALE and not unit
     lines = []
     for comparison, members in by_comparison(findings).items():
         if has_headings:
-            lines.append(Line("heading", {"label": wrap(capitalised(comparison), LABEL_COLUMNS - 4)}))
+            lines.append(ForestLine("heading", {"label": wrap(capitalised(comparison), LABEL_COLUMNS - 4)}))
         lines += [_line(finding, has_own_scales) for finding in members]
     limits = (-1.0, 1.0) if has_own_scales else _limits(lines, measure)
     axis = Axis(measure, limits, _sides(findings, measure), None)
-    return Panel(PROSE.panel(measure, unit, has_own_scales), axis, lines, has_own_scales)
+    return ForestPanel(PROSE.panel(measure, unit, has_own_scales), axis, lines, has_own_scales)
 
 
-def _line(finding: Finding, has_own_scale: bool) -> Line:
+def _line(finding: OutcomeFindings, has_own_scale: bool) -> ForestLine:
     cells = {
         "label": wrap(finding.outcome, LABEL_COLUMNS),
         "studies": f"{finding.facts['studies']:,}",
@@ -80,10 +82,10 @@ def _line(finding: Finding, has_own_scale: bool) -> Line:
         reach = _rounded_up(max(abs(value) for figure in figures for value in ends(figure).values()))
         cells["reach"] = f"{reach:,.10g}"
     theirs = _estimate(finding.authors, reach) if finding.authors else None
-    return Line("study", cells, modelled=_estimate(finding.facts, reach), observed=theirs, weight=0.25)
+    return ForestLine("study", cells, modelled=_estimate(finding.facts, reach), observed=theirs, weight=0.25)
 
 
-def _estimate(figure: Row, reach: float) -> Estimate:
+def _estimate(figure: Facts, reach: float) -> Estimate:
     return figure["median"] / reach, figure["lower"] / reach, figure["upper"] / reach
 
 
@@ -92,7 +94,7 @@ def _rounded_up(value: float) -> float:
     return next(step * power for step in (2, 5, 10) if step * power > value)
 
 
-def _limits(lines: Sequence[Line], measure: Measure) -> tuple[float, float]:
+def _limits(lines: Sequence[ForestLine], measure: Measure) -> tuple[float, float]:
     """With room for no effect, every point and, but for the widest ratios, every interval."""
     drawn = np.array([each for line in lines for each in (line.modelled, line.observed) if each])
     shown = np.append(drawn, 0)
@@ -105,7 +107,7 @@ def _limits(lines: Sequence[Line], measure: Measure) -> tuple[float, float]:
     return low, high
 
 
-def _sides(findings: Sequence[Finding], measure: Measure) -> tuple[str, str] | None:
+def _sides(findings: Sequence[OutcomeFindings], measure: Measure) -> tuple[str, str] | None:
     (control, treated), event_is = arms(findings), findings[0].settings.event_is
     if measure.null is None:
         return None
@@ -117,12 +119,12 @@ def _sides(findings: Sequence[Finding], measure: Measure) -> tuple[str, str] | N
     return f"Favours {lower}", f"Favours {higher}"
 
 
-def _pages(every: Sequence[Panel]) -> Iterator[list[Panel]]:
+def _pages(every: Sequence[ForestPanel]) -> Iterator[list[ForestPanel]]:
     """A panel that runs over keeps its axis, and repeats its comparison's heading."""
-    page: list[Panel] = []
+    page: list[ForestPanel] = []
     room = PAGE
     for panel in every:
-        heading: list[Line] = []
+        heading: list[ForestLine] = []
         is_open = is_headed = False
         for line in panel.lines:
             if line.kind == "heading":

@@ -6,9 +6,9 @@ from string import ascii_lowercase
 import pandas as pd
 
 from ratepool.designs.meta.overview import words
-from ratepool.designs.meta.overview.findings import Finding, arms, by_comparison
+from ratepool.designs.meta.overview.findings import OutcomeFindings, arms, by_comparison
 from ratepool.designs.meta.overview.words import PROSE
-from ratepool.designs.meta.reporting.words import capitalised
+from ratepool.designs.meta.reporting.phrases import capitalised
 from ratepool.reporting import numbers
 from ratepool.reporting.overview import Finished
 from ratepool.reporting.overview.cells import ignores_data, state_of
@@ -19,7 +19,7 @@ GRADES = {"high": "⊕⊕⊕⊕", "moderate": "⊕⊕⊕⊖", "low": "⊕⊕⊖�
 EVIDENCE = "Participants (studies)"
 
 
-def section(findings: Sequence[Finding]) -> Section:
+def section(findings: Sequence[OutcomeFindings]) -> Section:
     blocks: list[str | Plot | Listing] = []
     for comparison, members in by_comparison(findings).items():
         blocks += [Subheading(capitalised(comparison))] if comparison else []
@@ -27,14 +27,14 @@ def section(findings: Sequence[Finding]) -> Section:
     return Section("Summary of findings", [*blocks, Subheading("How to read the summary"), *_guide(findings)])
 
 
-def brief_cells(findings: Sequence[Finding]) -> pd.DataFrame:
+def brief_cells(findings: Sequence[OutcomeFindings]) -> pd.DataFrame:
     """For setting a main analysis beside its variants."""
     headings = {"evidence": EVIDENCE, "effect": "Effect", "prediction": "Prediction interval"}
     cells = pd.DataFrame(map(_estimate_cells, findings), columns=list(headings))
     return cells.fillna(numbers.MISSING).rename(columns=headings)
 
 
-def _table(findings: Sequence[Finding]) -> Iterator[str | Listing]:
+def _table(findings: Sequence[OutcomeFindings]) -> Iterator[str | Listing]:
     """A column that no outcome fills is left out."""
     levels = {finding.settings.interval for finding in findings}
     notes = [_notes(finding, states_level=len(levels) > 1) for finding in findings]
@@ -70,13 +70,13 @@ def _table(findings: Sequence[Finding]) -> Iterator[str | Listing]:
     yield from (SmallPrint(f"{letter}. {text}") for text, letter in letters.items())
 
 
-def _label(finding: Finding, table: Sequence[Finding]) -> str:
+def _label(finding: OutcomeFindings, table: Sequence[OutcomeFindings]) -> str:
     """A subgroup does not repeat the name of the outcome above it."""
     whole = next((other.part for other in table if other.part.contains(finding.part)), None)
     return finding.outcome.replace(f" {whole.title}: ", " ", 1) if whole else finding.outcome
 
 
-def _notes(finding: Finding, states_level: bool) -> list[str]:
+def _notes(finding: OutcomeFindings, states_level: bool) -> list[str]:
     notes = list(words.reservations(finding))
     if finding.departs_from_authors:
         notes.append(PROSE.departure(finding.side, finding.authors_side))
@@ -85,7 +85,7 @@ def _notes(finding: Finding, states_level: bool) -> list[str]:
     return notes
 
 
-def _rows(finding: Finding, label: str, marks: str) -> Iterator[dict[str, str | Cell]]:
+def _rows(finding: OutcomeFindings, label: str, marks: str) -> Iterator[dict[str, str | Cell]]:
     """The outcome's row, and one more for each further baseline."""
     part, settings = finding.part, finding.settings
     row: dict[str, str | Cell] = {
@@ -112,7 +112,7 @@ def _rows(finding: Finding, label: str, marks: str) -> Iterator[dict[str, str | 
         row = {}
 
 
-def _estimate_cells(finding: Finding) -> dict[str, Cell]:
+def _estimate_cells(finding: OutcomeFindings) -> dict[str, Cell]:
     if not finding.has_estimate:
         return {}
     return _figures(
@@ -124,7 +124,7 @@ def _figures(**texts: str) -> dict[str, Cell]:
     return {key: Cell(text, keeps_lines=True) for key, text in texts.items() if text}
 
 
-def _guide(findings: Sequence[Finding]) -> list[str]:
+def _guide(findings: Sequence[OutcomeFindings]) -> list[str]:
     rows = [row for finding in findings for row in finding.rows]
     filled = {key for row in rows for key in row}
     lacks_unit = any(it.measure.has_unit and not words.unit_of(it) for it in findings if it.has_estimate)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ratepool.designs.meta.measures import Measure
-from ratepool.designs.meta.overview.findings import Finding, Row, ends
+from ratepool.designs.meta.overview.findings import Facts, OutcomeFindings, ends
 from ratepool.designs.meta.reporting.scale import ENDS, Fixed
 from ratepool.reporting import numbers
 from ratepool.reporting.overview import Unfinished
@@ -27,7 +27,7 @@ def abbreviated(measure: Measure) -> str:
     return ABBREVIATIONS.get(measure.name, measure.label)
 
 
-def unit_of(finding: Finding) -> str:
+def unit_of(finding: OutcomeFindings) -> str:
     """Of its measure's values. Empty if they have none, or nobody has said."""
     measure = finding.measure
     if measure.scale == "rate":
@@ -35,7 +35,7 @@ def unit_of(finding: Finding) -> str:
     return finding.facts.get("unit", "") if measure.has_unit else ""
 
 
-def effect(finding: Finding, figure: Row | None = None) -> str:
+def effect(finding: OutcomeFindings, figure: Facts | None = None) -> str:
     """Such as "MD −3.1 days", and its interval on a second line. `figure` is the authors', if not ours."""
     figure = figure or finding.facts
     measure, fixed = Measure(figure["measure"]), _fixed(finding, figure)
@@ -44,23 +44,22 @@ def effect(finding: Finding, figure: Row | None = None) -> str:
     )
 
 
-def prediction(finding: Finding) -> str:
+def prediction(finding: OutcomeFindings) -> str:
     facts = finding.facts
     if "prediction_lower" not in facts:
         return ""
-    return _fixed(finding, facts).span({end: facts[f"prediction_{end}"] for end in ENDS[1:]}) + _suffix(
-        finding
-    )
+    limits = {end: facts[f"prediction_{end}"] for end in ("lower", "upper")}
+    return _fixed(finding, facts).span(limits) + _suffix(finding)
 
 
-def evidence(finding: Finding) -> str:
+def evidence(finding: OutcomeFindings) -> str:
     """Participants, and then studies."""
     participants = finding.facts.get("participants")
     size = numbers.count(participants) if participants else "Not given"
     return f"{size}\n({numbers.count(finding.facts['studies'], 'study', 'studies')})"
 
 
-def absolute(finding: Finding, row: Row) -> tuple[str, str, str]:
+def absolute(finding: OutcomeFindings, row: Facts) -> tuple[str, str, str]:
     """What happens in the control arm, in the treated arm, and the difference."""
     if "control_mean_lowest" in row:
         fixed = _fixed(finding, row)
@@ -84,7 +83,7 @@ def absolute(finding: Finding, row: Row) -> tuple[str, str, str]:
     )
 
 
-def reservations(finding: Finding) -> Iterator[str]:
+def reservations(finding: OutcomeFindings) -> Iterator[str]:
     """The sentences that should go wherever its estimate does."""
     facts = finding.facts
     if facts.get("arm_without_events"):
@@ -106,11 +105,11 @@ def reservations(finding: Finding) -> Iterator[str]:
         yield PROSE.needs_a_look()
 
 
-def _suffix(finding: Finding) -> str:
+def _suffix(finding: OutcomeFindings) -> str:
     return "%" if finding.measure.scale == "rate" else f" {unit_of(finding)}".rstrip()
 
 
-def _fixed(finding: Finding, figure: Row) -> Fixed:
+def _fixed(finding: OutcomeFindings, figure: Facts) -> Fixed:
     """The decimals of its own report, and one more where a limit would be rounded to no effect."""
     fixed = Fixed(finding.measure, finding.facts["decimals"])
     null = finding.measure.null

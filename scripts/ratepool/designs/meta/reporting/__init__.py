@@ -16,9 +16,10 @@ from ratepool.designs.meta.reporting.effect_sections import (
 from ratepool.designs.meta.reporting.findings import findings
 from ratepool.designs.meta.reporting.forest_section import cumulative_section, forest_section
 from ratepool.designs.meta.reporting.pattern_sections import moderator_section, pattern_section
-from ratepool.designs.meta.reporting.results import Results, compute
+from ratepool.designs.meta.reporting.results import Results
+from ratepool.designs.meta.reporting.tables import compute
 from ratepool.designs.meta.settings import Settings
-from ratepool.reporting.checks import Nouns, Review, Tracked, failed_report, review
+from ratepool.reporting.checks import Checked, Nouns, Tracked, failed_report, review
 from ratepool.reporting.methods import methods_section
 from ratepool.reporting.report import Report, Section
 
@@ -49,7 +50,7 @@ def report(data: Data, tree: xr.DataTree, settings: Settings) -> Report:
     return Report(checked.verdict, tables, opening, sections, answer.headlines(results), conclusions, misfits)
 
 
-def _sections(results: Results, checked: Review) -> list[Section]:
+def _sections(results: Results, checked: Checked) -> list[Section]:
     tables, warnings = results.tables, checked.prior_warnings
     sections = [forest_section(results)] if "studies" in tables else []
     sections.append(effect_section(results, warnings))
@@ -70,9 +71,8 @@ def _tracked(results: Results) -> dict[str, Tracked]:
     """The estimates whose dependence on the priors and on single studies is checked."""
     pooled = [results.name, "tau"] if results.words.varies else [results.name]
     return {
-        name: replace(
-            Tracked.of_estimand(results.estimands[name], results.draws[name], left_out=name in pooled),
-            writer=results.writer(name),
+        name: Tracked.of_estimand(
+            results.estimands[name], results.draws[name], left_out=name in pooled, writer=results.writer(name)
         )
         for name in pooled + results.terms[:MOST_TRACKED_TERMS]
     }

@@ -1,16 +1,16 @@
 """What a report says first, and what is followed from run to run."""
 
 from collections.abc import Iterator, Mapping
+from typing import get_args
 
 from ratepool.designs.meta.measures import Measure
 from ratepool.designs.meta.reporting import comparison, prior_section
+from ratepool.designs.meta.reporting.phrases import Side, chance, prose, side, side_in_words
 from ratepool.designs.meta.reporting.results import Results
 from ratepool.designs.meta.reporting.scale import Fixed
-from ratepool.designs.meta.reporting.templates import prose
-from ratepool.designs.meta.reporting.words import chance, side
 from ratepool.reporting.report import Headline
 
-PROSE = prose("answer")
+PROSE = prose(__file__, "answer")
 FEW_PARTICIPANTS = 20
 METHODS_AGREE = "Do the classical methods agree with this model?"
 
@@ -72,7 +72,8 @@ def headlines(results: Results) -> list[Headline]:
 def conclusions(results: Results) -> dict[str, str]:
     """These leave out the user's labels, so that rewording one does not look like a change of mind."""
     tables, measure = results.tables, results.words.measure
-    question, answers = f"is the {measure.words} above or below {measure.null}?", _answers(measure.null)
+    question = f"is the {measure.words} above or below {measure.null}?"
+    answers = {where: side_in_words(where, measure.null) for where in get_args(Side)}
     if results.words.holds in ("counts", "rates"):
         question = "are events more or less common in the treated arm?"
         answers |= {"lower": "less common", "higher": "more common"}
@@ -92,11 +93,6 @@ def conclusions(results: Results) -> dict[str, str]:
     if "methods_compared" in tables:
         found[METHODS_AGREE] = "no" if comparison.disagreements(results) else "yes"
     return found
-
-
-def _answers(null: float | None) -> dict[str, str]:
-    word = "one" if null else "zero"
-    return {"lower": f"below {word}", "higher": f"above {word}", "unclear": "not settled"}
 
 
 def _authors(results: Results) -> str:

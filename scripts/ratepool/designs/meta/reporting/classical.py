@@ -16,7 +16,7 @@ COLUMNS = [
     *("tau", "i_squared", "q", "q_p_value", "variance_factor"),
 ]
 FEWEST_FOR_ASYMMETRY = 10
-Row = dict[str, float]
+MethodRow = dict[str, float]
 
 
 def is_pooled(trials: Trials) -> Mask:
@@ -144,14 +144,16 @@ def _peto(trials: Trials) -> tuple[Floats, Floats]:
     return excess / information, 1 / information
 
 
-def _inverse_variance(effects: Floats, variances: Floats, interval: float) -> Row:
+def _inverse_variance(effects: Floats, variances: Floats, interval: float) -> MethodRow:
     if not len(effects):
         return {}
     variance = 1 / np.sum(1 / variances)
     return _common(variance * np.sum(effects / variances), variance, effects, variances, interval)
 
 
-def _common(estimate: float, variance: float, effects: Floats, variances: Floats, interval: float) -> Row:
+def _common(
+    estimate: float, variance: float, effects: Floats, variances: Floats, interval: float
+) -> MethodRow:
     if np.isnan(estimate) or not len(effects):
         return {}
     q, df = total((effects - estimate) ** 2 / variances), len(effects) - 1
@@ -159,7 +161,7 @@ def _common(estimate: float, variance: float, effects: Floats, variances: Floats
     return row | ({"i_squared": 1 - df / max(q, df), "q": q, "q_p_value": chdtrc(df, q)} if df else {})
 
 
-def _reml(effects: Floats, variances: Floats, design: Floats, interval: float) -> Row:
+def _reml(effects: Floats, variances: Floats, design: Floats, interval: float) -> MethodRow:
     """Random effects by restricted maximum likelihood, with Hartung and Knapp's interval."""
     if not is_estimable(design):
         return {}
@@ -183,5 +185,5 @@ def _typical_variance(effects: Floats, variances: Floats, design: Floats) -> flo
     return fit.df / np.sum((1 - fit.leverages) / variances)
 
 
-def _with_limits(estimate: float, margin: float) -> Row:
+def _with_limits(estimate: float, margin: float) -> MethodRow:
     return {"estimate": estimate, "lower": estimate - margin, "upper": estimate + margin}

@@ -5,14 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from ratepool.designs.meta.reporting.phrases import p_value, prose, side, width
 from ratepool.designs.meta.reporting.results import Results
 from ratepool.designs.meta.reporting.scale import share
-from ratepool.designs.meta.reporting.templates import prose
-from ratepool.designs.meta.reporting.words import p_value, side, width
 from ratepool.reporting import numbers
 from ratepool.reporting.report import Listing, Section
 
-PROSE = prose("comparison")
+PROSE = prose(__file__, "comparison")
 NAMES = {
     "this_model": "This model",
     "mantel_haenszel": "Mantel-Haenszel",

@@ -1,12 +1,10 @@
 """This model's part of the methods paragraph."""
 
-import re
-
+from ratepool.designs.meta.reporting.phrases import prose
 from ratepool.designs.meta.reporting.results import OWN_NAMES, Results
-from ratepool.designs.meta.reporting.templates import prose
-from ratepool.reporting.methods import written
+from ratepool.reporting.methods import cited_in, written
 
-PROSE = prose("description")
+PROSE = prose(__file__, "description")
 REFERENCES = {
     "van Houwelingen et al. 1993": "van Houwelingen HC, Zwinderman KH, Stijnen T (1993). A bivariate "
     "approach to meta-analysis. Statistics in Medicine 12, 2273–2284.",
@@ -38,7 +36,7 @@ def description(results: Results) -> tuple[str, list[str]]:
     methods = list(tables["methods_compared"]["method"]) if "methods_compared" in tables else []
     tests = list(tables["funnel_tests"]["test"]) if "funnel_tests" in tables else []
     text = PROSE.whole(results, methods, tests)
-    return text, [work for cited, work in REFERENCES.items() if re.search(rf"[(;] ?{re.escape(cited)}", text)]
+    return text, cited_in(text, REFERENCES)
 
 
 def priors(results: Results) -> str | None:

@@ -8,13 +8,12 @@ import pandas as pd
 from ratepool.designs.meta.measures import Measure
 from ratepool.designs.meta.reporting.answer import beside
 from ratepool.designs.meta.reporting.figures import heat_map
+from ratepool.designs.meta.reporting.phrases import capitalised, prose
 from ratepool.designs.meta.reporting.results import Results
-from ratepool.designs.meta.reporting.templates import prose
-from ratepool.designs.meta.reporting.words import capitalised
 from ratepool.reporting import numbers
 from ratepool.reporting.report import Listing, Plot, Section
 
-PROSE = prose("effects")
+PROSE = prose(__file__, "effects")
 
 
 def effect_section(results: Results, warnings: Mapping[str, str]) -> Section:

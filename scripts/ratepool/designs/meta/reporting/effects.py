@@ -9,9 +9,9 @@ from scipy.special import log_ndtr, logit, ndtr
 
 from ratepool.arrays import Floats
 from ratepool.designs.meta.measures import Measure
-from ratepool.designs.meta.reporting.population import Population
-from ratepool.designs.meta.reporting.scale import Scale, additive, treated_log_odds
-from ratepool.designs.meta.settings import Threshold
+from ratepool.designs.meta.reporting.population import StudyPopulation
+from ratepool.designs.meta.reporting.scale import EffectScale, additive, treated_log_odds
+from ratepool.designs.meta.settings import SmallestEffects
 from ratepool.reporting.averaging import averaged_rate
 from ratepool.reporting.summary import mcse_mean
 
@@ -26,7 +26,7 @@ MOST_RISKS = 10  # that stand for the studies' own in an average
 Arms = tuple[Floats, Floats]  # draws of the control and the treated arm's log odds
 
 
-def log_odds(population: Population, scope: str, scale: Scale) -> Arms:
+def log_odds(population: StudyPopulation, scope: str, scale: EffectScale) -> Arms:
     """At the baseline risk the typical effect is applied, as in a summary-of-findings table.
 
     Given that risk is the arm-based model's own view, in which the odds ratio moves with the control risk.
@@ -47,7 +47,7 @@ def averaged(log_odds: Floats, sd: Floats) -> Floats:
     return -np.sign(log_odds) * logit(np.maximum(averaged_rate(-np.abs(log_odds), sd), 1e-300))
 
 
-def over_control_risks(population: Population, risks: Floats, measure: Measure) -> Arms:
+def over_control_risks(population: StudyPopulation, risks: Floats, measure: Measure) -> Arms:
     """Each arm's mean risk, over studies with these control risks and the population's effects."""
     parts = np.array_split(np.sort(risks), min(len(risks), MOST_RISKS))
     control, shares = np.array([(part.mean(), len(part)) for part in parts]).T
@@ -83,7 +83,10 @@ def numbers_needed(estimates: pd.DataFrame) -> pd.DataFrame:
 
 
 def probabilities(
-    draws: Mapping[str, Floats], new_study: Population | None, threshold: Threshold, scale: Scale
+    draws: Mapping[str, Floats],
+    new_study: StudyPopulation | None,
+    threshold: SmallestEffects,
+    scale: EffectScale,
 ) -> pd.DataFrame:
     """The probability that an effect lies below or above no effect, and beyond each of the thresholds."""
     pooled = scale.measure
@@ -104,7 +107,7 @@ def probabilities(
     return pd.DataFrame(rows, columns=["effect", "measure", "side", "value", "probability", "mcse"])
 
 
-def prediction_interval(population: Population, scale: Scale, interval: float) -> pd.DataFrame:
+def prediction_interval(population: StudyPopulation, scale: EffectScale, interval: float) -> pd.DataFrame:
     """The true effect in a new study."""
     measure = scale.measure
     row: dict[str, Any] = {
@@ -119,7 +122,7 @@ def prediction_interval(population: Population, scale: Scale, interval: float) -
     return pd.DataFrame([row])
 
 
-def _density(population: Population, effect: float) -> float:
+def _density(population: StudyPopulation, effect: float) -> float:
     """Over a window, since a draw with a tiny tau makes a spike."""
     step = np.median(np.hypot(population.tau, population.effect - np.median(population.effect))) / 10
     return np.mean(population.share_below(effect + step) - population.share_below(effect - step)) / (2 * step)

@@ -15,9 +15,10 @@ from ratepool.designs.meta.measures import Measure
 from ratepool.designs.meta.reporting import effects
 from ratepool.designs.meta.reporting.moderators import change, multiplies
 from ratepool.designs.meta.reporting.new_trial import NewTrial, predict
+from ratepool.designs.meta.reporting.phrases import capitalised
 from ratepool.designs.meta.reporting.population import Target, effect_coefficients
-from ratepool.designs.meta.reporting.scale import Scale, natural, ratio
-from ratepool.designs.meta.reporting.words import Words, capitalised
+from ratepool.designs.meta.reporting.scale import EffectScale, natural, ratio
+from ratepool.designs.meta.reporting.words import Words
 from ratepool.designs.meta.settings import Settings
 from ratepool.reporting import numbers
 from ratepool.reporting.estimand import Estimand
@@ -63,7 +64,7 @@ class Estimands:
     data: Data
     settings: Settings
     target: Target
-    scale: Scale
+    scale: EffectScale
     words: Words
     baseline_rate: float | None
     trial_size: int | None

@@ -16,8 +16,9 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator
 
 from ratepool.designs.meta.measures import Measure
 from ratepool.designs.meta.reporting.new_trial import BULK, bulk
+from ratepool.designs.meta.reporting.phrases import capitalised
 from ratepool.designs.meta.reporting.scale import natural
-from ratepool.designs.meta.reporting.words import Words, capitalised
+from ratepool.designs.meta.reporting.words import Words
 from ratepool.reporting import numbers
 from ratepool.reporting.style import (
     BLUE,

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from ratepool.arrays import Floats
 from ratepool.designs.meta.reporting import forest_marks
-from ratepool.designs.meta.reporting.forest_marks import Axis, Line
+from ratepool.designs.meta.reporting.forest_marks import Axis, ForestLine
 from ratepool.reporting.report import Listing, SmallPrint
 from ratepool.reporting.style import INK, LIGHT, WIDTH, blank_figure, wrap
 
@@ -26,26 +26,26 @@ MOST_DRAWN = 225  # beyond this, one page shows the heaviest
 
 
 @dataclass(frozen=True)
-class Column:
+class ForestColumn:
     key: str  # in a line's cells
     heading: str
     kind: Literal["text", "number", "symbol", "plot"] = "number"
 
 
 @dataclass(frozen=True)
-class Frame:
+class ForestLayout:
     """What the pages of one plot share. The first column has the lines' labels."""
 
-    columns: Sequence[Column]
+    columns: Sequence[ForestColumn]
     axis: Axis
     marks: Mapping[str, dict[str, Any]] = field(default_factory=dict)  # the legend: a label to its look
     key: str = ""  # to the symbols
     beside: Sequence[Axis] = ()  # of the columns that are plots, after the first
 
 
-def forest_plot(body: Sequence[Line], closing: Sequence[Line], frame: Frame) -> Figure:
+def forest_plot(body: Sequence[ForestLine], closing: Sequence[ForestLine], frame: ForestLayout) -> Figure:
     figure, columns = blank_figure(1), frame.columns
-    header = Line("header", {column.key: column.heading for column in columns})
+    header = ForestLine("header", {column.key: column.heading for column in columns})
     lines = [header, *body, *closing]
     lefts, widths = _places(figure, lines, columns)
     width = lefts[-1] + widths[-1] + MARGIN + (GAP if columns[-1].kind == "plot" else 0)  # for its last tick
@@ -92,7 +92,7 @@ def forest_plot(body: Sequence[Line], closing: Sequence[Line], frame: Frame) -> 
     return figure
 
 
-def paginated(lines: list[Line]) -> list[list[Line]]:
+def paginated(lines: list[ForestLine]) -> list[list[ForestLine]]:
     """Even shares of the studies. A subgroup's heading stays with the study after it."""
     positions = [
         i - (i > 0 and lines[i - 1].kind == "heading") for i, line in enumerate(lines) if line.kind == "study"
@@ -103,9 +103,9 @@ def paginated(lines: list[Line]) -> list[list[Line]]:
 
 
 def as_tables(
-    lines: Sequence[Line],
-    closing: Sequence[Line],
-    frame: Frame,
+    lines: Sequence[ForestLine],
+    closing: Sequence[ForestLine],
+    frame: ForestLayout,
     caption: str,
     further: Mapping[str, Sequence[str]],
     values: Mapping[str, ArrayLike],
@@ -133,7 +133,9 @@ def as_tables(
     ]
 
 
-def _places(figure: Figure, lines: Sequence[Line], columns: Sequence[Column]) -> tuple[Floats, Floats]:
+def _places(
+    figure: Figure, lines: Sequence[ForestLine], columns: Sequence[ForestColumn]
+) -> tuple[Floats, Floats]:
     """Each column's left edge and width. A heading or a note may run on under the columns before the plot."""
     kinds = np.array([column.kind for column in columns])
     in_columns = [line for line in lines if not line.runs_on]
@@ -150,7 +152,7 @@ def _places(figure: Figure, lines: Sequence[Line], columns: Sequence[Column]) ->
     return MARGIN + np.cumsum(widths + gaps) - widths - gaps, widths
 
 
-def _width(figure: Figure, line: Line, key: str) -> float:
+def _width(figure: Figure, line: ForestLine, key: str) -> float:
     font = FontProperties(size=SIZE, weight=line.font_weight)
     measure = figure.canvas.get_renderer().get_text_width_height_descent  # type: ignore[attr-defined]
     parts = filter(None, line.cells.get(key, "").split("\n"))
@@ -161,7 +163,9 @@ def _depth(text: str) -> int:
     return 1 + text.count("\n")
 
 
-def _write(figure: Figure, line: Line, column: Column, text: str, left: float, room: float, y: float) -> None:
+def _write(
+    figure: Figure, line: ForestLine, column: ForestColumn, text: str, left: float, room: float, y: float
+) -> None:
     align, share = {"text": ("left", 0), "number": ("right", 1)}.get(column.kind, ("center", 0.5))
     place = np.array([left + share * room, y]) / figure.get_size_inches()
     look: dict[str, Any] = {"weight": line.font_weight, "size": SIZE}

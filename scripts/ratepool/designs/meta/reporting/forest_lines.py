@@ -1,7 +1,7 @@
 """The tables of a meta-analysis as the columns and lines of its forest plot."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from string import ascii_uppercase
 from typing import Any
 
@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from ratepool.designs.meta.descriptors import Descriptors, symbol
-from ratepool.designs.meta.reporting.forest import Column
-from ratepool.designs.meta.reporting.forest_marks import Estimate, Line
+from ratepool.designs.meta.reporting.forest import ForestColumn
+from ratepool.designs.meta.reporting.forest_marks import Estimate, ForestLine
+from ratepool.designs.meta.reporting.phrases import capitalised, p_value, studies
 from ratepool.designs.meta.reporting.results import Results
 from ratepool.designs.meta.reporting.scale import ENDS, share
-from ratepool.designs.meta.reporting.words import capitalised, p_value, studies
 from ratepool.reporting import numbers
 from ratepool.reporting.style import wrap
 
@@ -25,35 +25,35 @@ def shows_shrunken(results: Results) -> bool:
     return "shrunken_median" in results.tables["studies"] and "subgroups" not in results.tables
 
 
-def columns(results: Results) -> list[Column]:
+def columns(results: Results) -> list[ForestColumn]:
     words, trials, descriptors = results.words, results.data.trials, results.data.descriptors
     listed = naming_columns(descriptors)
     if trials.outcome == "prevalence":
-        listed.append(Column("", "n/N"))
+        listed.append(ForestColumn("", "n/N"))
     elif trials.outcome != "estimates":
         holds = {"counts": "n/N", "rates": "n/time", "means": "mean (SD), N"}[trials.outcome]
         for key, arm in (("treated_", words.treated), ("control_", words.control)):
-            listed.append(Column(key, f"{wrap(capitalised(arm), 14)}\n{holds}"))
+            listed.append(ForestColumn(key, f"{wrap(capitalised(arm), 14)}\n{holds}"))
     elif np.isfinite(trials.participants).any():
-        listed.append(Column("participants", "N"))
-    listed.append(Column("plot", wrap(words.axis, 30), "plot"))
+        listed.append(ForestColumn("participants", "N"))
+    listed.append(ForestColumn("plot", wrap(words.axis, 30), "plot"))
     if len(trials.studies) > 1:
-        listed.append(Column("weight", "Weight"))
+        listed.append(ForestColumn("weight", "Weight"))
     headings = (
         {"observed": "Observed", "modelled": "Model"} if shows_shrunken(results) else {"observed": "Estimate"}
     )
-    listed += [Column(key, f"{heading}\n({words.level} interval)") for key, heading in headings.items()]
+    listed += [ForestColumn(key, f"{heading}\n({words.level} interval)") for key, heading in headings.items()]
     return listed + bias_columns(descriptors)
 
 
-def naming_columns(descriptors: Descriptors) -> list[Column]:
-    further = [Column(f"column_{name}", wrap(name, 14), "text") for name in descriptors.columns]
-    return [Column("label", "Study", "text"), *further]
+def naming_columns(descriptors: Descriptors) -> list[ForestColumn]:
+    further = [ForestColumn(f"column_{name}", wrap(name, 14), "text") for name in descriptors.columns]
+    return [ForestColumn("label", "Study", "text"), *further]
 
 
-def bias_columns(descriptors: Descriptors) -> list[Column]:
+def bias_columns(descriptors: Descriptors) -> list[ForestColumn]:
     letters = zip(descriptors.judgements, ascii_uppercase, strict=False)
-    return [Column(f"bias_{name}", letter, "symbol") for name, letter in letters]
+    return [ForestColumn(f"bias_{name}", letter, "symbol") for name, letter in letters]
 
 
 def describing_cells(descriptors: Descriptors, row: Any) -> dict[str, str]:
@@ -61,10 +61,6 @@ def describing_cells(descriptors: Descriptors, row: Any) -> dict[str, str]:
     cells = {f"column_{name}": wrap(row[f"column_{name}"], 18) for name in descriptors.columns}
     cells |= {f"bias_{name}": symbol(row[f"bias_{name}"]) or "" for name in descriptors.judgements}
     return {"label": wrap(row["study"], LABEL), **cells}
-
-
-def symbol_key(results: Results) -> str:
-    return bias_key(results.data.descriptors.judgements)
 
 
 def bias_key(judgements: pd.DataFrame) -> str:
@@ -78,7 +74,7 @@ def bias_key(judgements: pd.DataFrame) -> str:
     return f"Risk of bias. {domains}. " + "; ".join(f"({mark}) {text}" for text, mark in meanings) + "."
 
 
-def study_lines(results: Results) -> dict[int, Line]:
+def study_lines(results: Results) -> dict[int, ForestLine]:
     """By the study's row, in the order that the config asks for."""
     table, fixed, descriptors = results.tables["studies"], results.fixed, results.data.descriptors
     has_model, heaviest = shows_shrunken(results), table["weight"].max()
@@ -92,33 +88,34 @@ def study_lines(results: Results) -> dict[int, Line]:
         cells["modelled"] = fixed.estimate(shrunken) if shrunken else ""
         is_corrected = row["zero_cell"] and results.words.measure.is_ratio
         seen = ends(observed) if is_known else None
-        lines[at] = Line(
+        lines[at] = ForestLine(
             "study", cells, ends(shrunken) if shrunken else None, seen, row["weight"] / heaviest, is_corrected
         )
-    return {at: lines[at] for at in _order(results)}
+    own = {"effect": table["observed"], "weight": -table["weight"]}
+    return {at: lines[at] for at in in_order(table, descriptors, results.settings.forest.order, own)}
 
 
-def arranged(results: Results, lines: dict[int, Line]) -> list[Line]:
+def arranged(results: Results, lines: dict[int, ForestLine]) -> list[ForestLine]:
     """Under their subgroups, or the levels of the only moderator, with a diamond for each."""
-    moderators, table, body = results.moderators, results.tables["studies"], list[Line]()
+    moderators, table, body = results.moderators, results.tables["studies"], list[ForestLine]()
     if "subgroups" in results.tables:
         for row in results.tables["subgroups"].to_dict("records"):
             own = [line for at, line in lines.items() if table["subgroup"][at] == row["subgroup"]]
             body += [
-                Line("heading", {"label": wrap(row["subgroup"], RUNNING)}),
+                ForestLine("heading", {"label": wrap(row["subgroup"], RUNNING)}),
                 *own,
                 *_subtotal(results, row),
             ]
     elif len(moderators.names) == 1 and "moderator_levels" in results.tables:
         (name,), rows = moderators.names, results.tables["moderator_levels"].to_dict("records")
         for level, row in zip(moderators.levels(name), rows, strict=True):
-            body.append(Line("heading", {"label": wrap(f"{name}: {row['level']}", RUNNING)}))
+            body.append(ForestLine("heading", {"label": wrap(f"{name}: {row['level']}", RUNNING)}))
             body += [line for at, line in lines.items() if table[f"moderator_{name}"][at] == level]
             body.append(_pooled(results, f"Pooled, {studies(row['studies'])}", row, {}))
     return body or list(lines.values())
 
 
-def closing_lines(results: Results) -> list[Line]:
+def closing_lines(results: Results) -> list[ForestLine]:
     words, totals, pooled = results.words, results.row("totals"), results.estimate(results.name)
     cells = _Arms(results.tables["studies"]).cells(totals) | {"weight": _weight(1)}
     if totals["studies"] == 1:
@@ -131,23 +128,23 @@ def closing_lines(results: Results) -> list[Line]:
             "label": "Prediction interval",
             _estimate_column(results): f"({results.fixed.span(prediction)})",
         }
-        lines.append(Line("prediction", cells, ends(prediction)))
+        lines.append(ForestLine("prediction", cells, ends(prediction)))
         lines.append(
             _variation(results, results.estimate("tau"), model["i_squared"], is_remaining=bool(words.at))
         )
     if "subgroup_test" in results.tables:
         test = p_value(results.row("subgroup_test")["tail_probability"], "tail probability")
-        lines.append(Line("note", {"label": f"Subgroup differences: {test}"}))
+        lines.append(ForestLine("note", {"label": f"Subgroup differences: {test}"}))
     return lines
 
 
-def cumulative_lines(results: Results) -> Iterator[Line]:
+def cumulative_lines(results: Results) -> Iterator[ForestLine]:
     for row in results.tables["cumulative"].to_dict("records"):
         is_known = not math.isnan(row["median"])
         cells = {"label": str(row["year"]), "studies": numbers.count(row["studies"])}
         cells["participants"] = "" if pd.isna(row.get("participants")) else numbers.count(row["participants"])
         cells["modelled"] = results.fixed.estimate(row) if is_known else "Not estimable"
-        yield Line("study", cells, ends(row) if is_known else None)
+        yield ForestLine("study", cells, ends(row) if is_known else None)
 
 
 class _Arms:
@@ -185,19 +182,20 @@ def _decimals(values: np.ndarray) -> int:
     return next((at for at in range(most) if np.allclose(values, values.round(at), rtol=1e-9, atol=0)), most)
 
 
-def _order(results: Results) -> pd.Index:
-    table, descriptors = results.tables["studies"], results.data.descriptors
-    keys: Any = {
+def in_order(
+    table: pd.DataFrame, descriptors: Descriptors, order: str, own: Mapping[str, pd.Series]
+) -> pd.Index:
+    """The rows of a table of studies. `own` has what to sort on for the orders that a design defines."""
+    keys: dict[str, Any] = {
         "file": table.index,
         "name": table["study"].str.casefold(),
         "year": descriptors.years,
-        "effect": table["observed"],
-        "weight": -table["weight"],
-    }.get(results.settings.forest.order, descriptors.order)
-    return pd.Series(keys, table.index).sort_values(kind="stable").index
+        **own,
+    }
+    return pd.Series(keys.get(order, descriptors.order), table.index).sort_values(kind="stable").index
 
 
-def _subtotal(results: Results, row: dict[str, Any]) -> Iterator[Line]:
+def _subtotal(results: Results, row: dict[str, Any]) -> Iterator[ForestLine]:
     """One study is its own estimate, and needs none."""
     if row["studies"] == 1:
         return
@@ -207,18 +205,18 @@ def _subtotal(results: Results, row: dict[str, Any]) -> Iterator[Line]:
         yield _variation(results, {key: row[f"tau_{key}"] for key in ENDS}, row["i_squared"])
 
 
-def _pooled(results: Results, label: str, row: Any, cells: dict[str, str]) -> Line:
+def _pooled(results: Results, label: str, row: Any, cells: dict[str, str]) -> ForestLine:
     is_known = not math.isnan(row["median"])
     text = results.fixed.estimate(row) if is_known else "Not estimable"
     cells = cells | {"label": wrap(label, LABEL - 6), _estimate_column(results): text}
-    return Line("pooled", cells, ends(row) if is_known else None)
+    return ForestLine("pooled", cells, ends(row) if is_known else None)
 
 
-def _variation(results: Results, tau: Any, i_squared: float, is_remaining: bool = False) -> Line:
+def _variation(results: Results, tau: Any, i_squared: float, is_remaining: bool = False) -> ForestLine:
     text = f"{'Remaining tau' if is_remaining else 'Tau'} {results.fixed_tau.estimate(tau)}"
     if not math.isnan(i_squared):
         text += f"; I² {share(i_squared)}"
-    return Line("note", {"label": text})
+    return ForestLine("note", {"label": text})
 
 
 def _estimate_column(results: Results) -> str:

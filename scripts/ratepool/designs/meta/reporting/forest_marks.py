@@ -24,14 +24,14 @@ MARKS: dict[str, dict[str, Any]] = {
 
 
 @dataclass(frozen=True)
-class Line:
+class ForestLine:
     kind: Literal["header", "heading", "study", "pooled", "prediction", "note"]
     cells: Mapping[str, str]  # by column
     modelled: Estimate | None = None
     observed: Estimate | None = None
     weight: float = 0.0  # as a share of the heaviest study's
     corrected: bool = False
-    beside: Sequence[Line] = ()  # its marks in a frame's further plots
+    beside: Sequence[ForestLine] = ()  # its marks in a frame's further plots
 
     @property
     def font_weight(self) -> str:
@@ -52,7 +52,11 @@ class Axis:
 
     @classmethod
     def around(
-        cls, lines: Sequence[Line], measure: Measure, sides: tuple[str, str] | None, pooled: float | None
+        cls,
+        lines: Sequence[ForestLine],
+        measure: Measure,
+        sides: tuple[str, str] | None,
+        pooled: float | None,
     ) -> Self:
         """With room for no effect, every point and the last diamond. The widest intervals end in arrows."""
         straight: Callable[..., np.ndarray] = np.log if measure.is_ratio else np.asarray
@@ -84,7 +88,7 @@ class Axis:
         return np.log(values) if self.measure.is_ratio else values
 
 
-def legend(lines: Sequence[Line]) -> dict[str, dict[str, Any]]:
+def legend(lines: Sequence[ForestLine]) -> dict[str, dict[str, Any]]:
     studies = [line for line in lines if line.kind == "study"]
     is_used = [
         len(studies) > 1,
@@ -94,7 +98,7 @@ def legend(lines: Sequence[Line]) -> dict[str, dict[str, Any]]:
     return {label: look for (label, look), used in zip(MARKS.items(), is_used, strict=True) if used}
 
 
-def draw(axes: Axes, axis: Axis, lines: list[tuple[float, Line]]) -> None:
+def draw(axes: Axes, axis: Axis, lines: list[tuple[float, ForestLine]]) -> None:
     axes.set(xscale="log" if axis.measure.is_ratio else "linear", xlim=axis.limits)
     axes.spines["left"].set_visible(False)
     axes.patch.set_visible(False)
@@ -118,7 +122,7 @@ def draw(axes: Axes, axis: Axis, lines: list[tuple[float, Line]]) -> None:
             _intervals(axes, np.array([y]), np.array([line.modelled]), VERMILION, 2.2)
 
 
-def _studies(axes: Axes, studies: list[tuple[float, Line]]) -> None:
+def _studies(axes: Axes, studies: list[tuple[float, ForestLine]]) -> None:
     y, none = np.array([y for y, _ in studies]), (np.nan,) * 3
     modelled = np.array([line.modelled or none for _, line in studies]).reshape(-1, 3)
     observed = np.array([line.observed or none for _, line in studies]).reshape(-1, 3)

@@ -8,21 +8,20 @@ from ratepool.designs.meta.reporting import forest_lines
 from ratepool.designs.meta.reporting.forest import (
     MOST_DRAWN,
     STUDIES_PER_PAGE,
-    Column,
-    Frame,
+    ForestColumn,
+    ForestLayout,
     as_tables,
     forest_plot,
     paginated,
 )
-from ratepool.designs.meta.reporting.forest_marks import Axis, Line, legend
+from ratepool.designs.meta.reporting.forest_marks import Axis, ForestLine, legend
+from ratepool.designs.meta.reporting.phrases import prose, side, studies
 from ratepool.designs.meta.reporting.results import Results
-from ratepool.designs.meta.reporting.templates import prose
-from ratepool.designs.meta.reporting.words import side, studies
 from ratepool.reporting import numbers
 from ratepool.reporting.report import Listing, Plot, Section
 from ratepool.reporting.style import wrap
 
-PROSE = prose("forest")
+PROSE = prose(__file__, "forest")
 
 
 def forest_section(results: Results) -> Section:
@@ -32,8 +31,8 @@ def forest_section(results: Results) -> Section:
         heaviest = table["weight"].nlargest(STUDIES_PER_PAGE).index
         drawn = {at: line for at, line in every.items() if at in heaviest}
     lines, closing = forest_lines.arranged(results, drawn), forest_lines.closing_lines(results)
-    columns, key = forest_lines.columns(results), forest_lines.symbol_key(results)
-    frame = Frame(columns, _axis(results, [*lines, *closing]), legend(lines), key)
+    columns, key = forest_lines.columns(results), forest_lines.bias_key(results.data.descriptors.judgements)
+    frame = ForestLayout(columns, _axis(results, [*lines, *closing]), legend(lines), key)
 
     pages = paginated(lines)
     blocks: list[str | Plot | Listing] = [
@@ -54,7 +53,7 @@ def forest_section(results: Results) -> Section:
 
 
 def _study_table(
-    results: Results, lines: dict[int, Line], closing: list[Line], frame: Frame
+    results: Results, lines: dict[int, ForestLine], closing: list[ForestLine], frame: ForestLayout
 ) -> list[str | Listing]:
     """With no axis to name the measure, the headings do."""
     table, words, moderators = results.tables["studies"].loc[list(lines)], results.words, results.moderators
@@ -77,23 +76,23 @@ def cumulative_section(results: Results) -> Section:
     table, words = results.tables["cumulative"], results.words
     *lines, last = forest_lines.cumulative_lines(results)
     last = replace(last, kind="pooled")
-    columns = [Column("label", "Up to", "text"), Column("studies", "Studies")]
+    columns = [ForestColumn("label", "Up to", "text"), ForestColumn("studies", "Studies")]
     if "participants" in table:
-        columns.append(Column("participants", "N"))
-    columns.append(Column("plot", wrap(words.axis, 30), "plot"))
-    columns.append(Column("modelled", f"Estimate\n({words.level} interval)"))
+        columns.append(ForestColumn("participants", "N"))
+    columns.append(ForestColumn("plot", wrap(words.axis, 30), "plot"))
+    columns.append(ForestColumn("modelled", f"Estimate\n({words.level} interval)"))
     sides = [side(row, words.measure.null) for row in table.to_dict("records")]
     changes = [at for at in range(1, len(sides)) if sides[at] != sides[at - 1]]
     plot = Plot(
         "cumulative",
-        partial(forest_plot, [*lines, last], [], Frame(columns, _axis(results, [*lines, last]))),
+        partial(forest_plot, [*lines, last], [], ForestLayout(columns, _axis(results, [*lines, last]))),
         f"The pooled {words.measure.words} from the studies up to each year.",
         PROSE.cumulative(results, sides[-1], table["year"][max(changes, default=0)], bool(changes)),
     )
     return Section("How the evidence grew", [plot])
 
 
-def _axis(results: Results, lines: Sequence[Line]) -> Axis:
+def _axis(results: Results, lines: Sequence[ForestLine]) -> Axis:
     words = results.words
     pooled = None if words.at or len(results.data.rows) == 1 else results.estimate(results.name)["median"]
     return Axis.around(lines, words.measure, words.sides(), pooled)

@@ -23,7 +23,7 @@ PASSES = 3
 
 
 @dataclass(frozen=True)
-class Marginal:
+class GridDensity:
     edges: Floats
     mass: Floats  # of each cell
 
@@ -60,7 +60,7 @@ class Grid:
         ]
         self.log_likelihood = np.vstack(parts).reshape(*KNOTS, -1)
 
-    def posterior(self, studies: Mask, effect: Prior, tau: Prior | None) -> tuple[Marginal, Marginal]:
+    def posterior(self, studies: Mask, effect: Prior, tau: Prior | None) -> tuple[GridDensity, GridDensity]:
         """Of the effect and of tau, under these priors. With none on tau, the effect is common."""
         from scipy.interpolate import RectBivariateSpline  # slow to import
 
@@ -78,11 +78,11 @@ class Grid:
             mass = np.exp(logs - logs.max())
             by_effect, by_tau = (mass.sum(axis=axis) / mass.sum() for axis in (1, 0))
 
-            lower, centre, upper = Marginal(effects, by_effect).quantile([0.25, 0.5, 0.75])
-            low, high = Marginal(steps, by_tau).quantile([1e-6, 1 - 1e-6])
+            lower, centre, upper = GridDensity(effects, by_effect).quantile([0.25, 0.5, 0.75])
+            low, high = GridDensity(steps, by_tau).quantile([1e-6, 1 - 1e-6])
             cell = steps[1] - steps[0]
             scale, low, high = upper - lower, max(low - cell, 0), min(high + cell, self.steps[-1])
-        return Marginal(self.unit * effects, by_effect), Marginal(self.unit * taus, by_tau)
+        return GridDensity(self.unit * effects, by_effect), GridDensity(self.unit * taus, by_tau)
 
     def _log_mass(self, prior: Prior, edges: Floats) -> Floats:
         return log_density(prior, self.unit * _middles(edges)) + np.log(np.diff(edges))

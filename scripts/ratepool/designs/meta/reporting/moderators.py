@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -12,30 +12,20 @@ import xarray as xr
 from ratepool.arrays import Floats, Mask
 from ratepool.designs.meta.reporting.omnibus import tail_probability
 from ratepool.designs.meta.reporting.population import effect_coefficients
-from ratepool.designs.meta.reporting.scale import Scale, ratio
+from ratepool.designs.meta.reporting.scale import EffectScale, ratio
 from ratepool.formula.encoder import Encoder
+from ratepool.reporting.numbers import listed
 from ratepool.reporting.summary import quantiles, summarise
 
 Value = str | float
 
 
-def stated_values(predictors: pd.DataFrame, encoder: Encoder, given: Mapping[str, str]) -> dict[str, Value]:
-    """The user's values, or else a number's mean, rounded to be readable. Other factors are averaged over."""
-    stated: dict[str, Value] = {}
-    for name, column in predictors.items():
-        if name in given:
-            stated[name] = encoder.value_of(name, given[name])
-        elif not _is_factor(column):
-            stated[name] = _rounded(column.mean(), column)
-    return stated
-
-
-def change(scale: Scale, effect: Floats) -> Floats:
+def change(scale: EffectScale, effect: Floats) -> Floats:
     """A difference between two effects: as a ratio, unless the effects are differences themselves."""
     return ratio(effect) if multiplies(scale) else effect
 
 
-def multiplies(scale: Scale) -> bool:
+def multiplies(scale: EffectScale) -> bool:
     return scale.fitted.is_ratio or scale.fitted.null is None
 
 
@@ -44,6 +34,17 @@ class Moderators:
     predictors: pd.DataFrame
     encoder: Encoder
     stated: dict[str, Value]
+
+    @classmethod
+    def at(cls, given: Mapping[str, str], predictors: pd.DataFrame, encoder: Encoder) -> Self:
+        """The user's values, or else a number's mean, rounded to be readable. Other factors are averaged."""
+        stated: dict[str, Value] = {}
+        for name, column in predictors.items():
+            if name in given:
+                stated[name] = encoder.value_of(name, given[name])
+            elif not _is_factor(column):
+                stated[name] = _rounded(column.mean(), column)
+        return cls(predictors, encoder, stated)
 
     @property
     def names(self) -> list[str]:
@@ -63,6 +64,15 @@ class Moderators:
     def written(self, name: str, value: Value) -> str:
         return self.encoder.written(name, value, digits=10)
 
+    def where(self, apart_from: str | None = None) -> str:
+        """Such as " at dose = 10 and over the studies' mix of setting". It is empty without moderators."""
+        stated = [name for name in self.stated if name != apart_from]
+        phrases = {
+            "at": [f"{name} = {self.written(name, self.stated[name])}" for name in stated],
+            "over the studies' mix of": [name for name in self.averaged if name != apart_from],
+        }
+        return " and".join(f" {opening} {listed(names)}" for opening, names in phrases.items() if names)
+
     def levels(self, name: str) -> list[Value]:
         """A number has none, unless it takes only two values."""
         column = self.predictors[name]
@@ -81,7 +91,7 @@ class Moderators:
         moved = np.array([self.rows({name: value}).mean(axis=0) for value in ends])
         return ~np.isclose(moved, moved[0], rtol=1e-12, atol=0).all(axis=0)
 
-    def tables(self, posterior: xr.Dataset, scale: Scale, interval: float) -> dict[str, pd.DataFrame]:
+    def tables(self, posterior: xr.Dataset, scale: EffectScale, interval: float) -> dict[str, pd.DataFrame]:
         b = effect_coefficients(posterior)
         found: dict[str, list[pd.DataFrame]] = {"levels": [], "curves": [], "contrasts": [], "tests": []}
         for name, column in self.predictors.items():

@@ -16,7 +16,7 @@ from scipy.special import betaincc, expit, logit, ndtri
 from ratepool.arrays import Floats, Integers
 from ratepool.designs.meta.measures import Measure
 from ratepool.designs.meta.reporting.binomials import chance_of_more
-from ratepool.designs.meta.reporting.population import Population
+from ratepool.designs.meta.reporting.population import StudyPopulation
 from ratepool.designs.meta.reporting.scale import treated_log_odds
 
 POINTS, STRIDE = 89, 55  # consecutive Fibonacci numbers
@@ -36,7 +36,7 @@ class NewTrial:
     cells: pd.DataFrame  # the joint distribution of the two counts
 
 
-def predict(population: Population, size: int, measure: Measure) -> NewTrial:
+def predict(population: StudyPopulation, size: int, measure: Measure) -> NewTrial:
     chances, joint = _Chances(size), _Joint(_edges(population, size, measure), size)
     means = []
     for control, treated in _risks(population, measure):
@@ -46,7 +46,7 @@ def predict(population: Population, size: int, measure: Measure) -> NewTrial:
     return NewTrial(more, fewer, joint.table())
 
 
-def _risks(population: Population, measure: Measure) -> Iterator[tuple[Floats, Floats]]:
+def _risks(population: StudyPopulation, measure: Measure) -> Iterator[tuple[Floats, Floats]]:
     """Both arms' risks at the lattice's points, as draws x points, for a few draws at a time.
 
     The first axis of the lattice is the effect, across which the outcome changes fastest.
@@ -91,7 +91,7 @@ class _Chances:
         ]
 
 
-def _edges(population: Population, size: int, measure: Measure) -> Floats:
+def _edges(population: StudyPopulation, size: int, measure: Measure) -> Floats:
     """The first count of each cell, then size + 1. Cells are single counts where few enough will do.
 
     Otherwise they are equally wide over the bulk of both arms, and the end cells take the rest.
@@ -118,10 +118,10 @@ def _noise(mean: float, size: int) -> float:
     return np.sqrt(mean * (1 - mean / size))
 
 
-def _spread_out(population: Population) -> Population:
+def _spread_out(population: StudyPopulation) -> StudyPopulation:
     """One batch of draws, taken evenly from all the chains."""
     step = -(-population.cor.size // DRAWS_AT_ONCE)
-    return Population(*(values.ravel()[::step] for values in vars(population).values()))
+    return StudyPopulation(*(values.ravel()[::step] for values in vars(population).values()))
 
 
 class _Joint:

@@ -8,19 +8,18 @@ import pandas as pd
 from ratepool.designs.meta.reporting import figures
 from ratepool.designs.meta.reporting.answer import moderator_finding
 from ratepool.designs.meta.reporting.classical import FEWEST_FOR_ASYMMETRY
-from ratepool.designs.meta.reporting.forest import Column, Frame, forest_plot
+from ratepool.designs.meta.reporting.forest import ForestColumn, ForestLayout, forest_plot
 from ratepool.designs.meta.reporting.forest_lines import LABEL, ends
-from ratepool.designs.meta.reporting.forest_marks import Axis, Line
+from ratepool.designs.meta.reporting.forest_marks import Axis, ForestLine
+from ratepool.designs.meta.reporting.phrases import capitalised, prose
 from ratepool.designs.meta.reporting.results import Results
 from ratepool.designs.meta.reporting.scale import additive
-from ratepool.designs.meta.reporting.templates import prose
-from ratepool.designs.meta.reporting.words import capitalised
 from ratepool.formula.encoder import in_curve
 from ratepool.reporting import numbers
 from ratepool.reporting.report import Listing, Plot, Section
 from ratepool.reporting.style import wrap
 
-PROSE = prose("patterns")
+PROSE = prose(__file__, "patterns")
 MOST_WORDED = 3  # contrasts in a caption
 ASYMMETRIC = 0.1  # a lower p-value is a sign of asymmetry
 
@@ -58,15 +57,15 @@ def _levels(results: Results, name: str) -> partial:
     words, lines = results.words, []
     for row in _rows_of(results.tables["moderator_levels"], name).to_dict("records"):
         cells = {"level": wrap(row["level"], LABEL), "studies": numbers.count(row["studies"])}
-        lines.append(Line("study", cells | {"estimate": results.fixed.estimate(row)}, ends(row)))
+        lines.append(ForestLine("study", cells | {"estimate": results.fixed.estimate(row)}, ends(row)))
     columns = [
-        Column("level", wrap(name, LABEL), "text"),
-        Column("studies", "Studies"),
-        Column("plot", wrap(words.axis, 30), "plot"),
-        Column("estimate", f"Estimate\n({words.level} interval)"),
+        ForestColumn("level", wrap(name, LABEL), "text"),
+        ForestColumn("studies", "Studies"),
+        ForestColumn("plot", wrap(words.axis, 30), "plot"),
+        ForestColumn("estimate", f"Estimate\n({words.level} interval)"),
     ]
     return partial(
-        forest_plot, lines, [], Frame(columns, Axis.around(lines, words.measure, words.sides(), None))
+        forest_plot, lines, [], ForestLayout(columns, Axis.around(lines, words.measure, words.sides(), None))
     )
 
 

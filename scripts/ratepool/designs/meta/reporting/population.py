@@ -14,7 +14,7 @@ from ratepool.arrays import Floats
 
 
 @dataclass(frozen=True)
-class Population:
+class StudyPopulation:
     """Every array is chain x draw. The treated arm's value is the control arm's plus the effect."""
 
     control: Floats  # the typical log odds
@@ -67,17 +67,17 @@ class Target:
     rows: Floats  # of the design. They differ where the estimate averages over a moderator
     control: float = 0.0  # the baseline's log odds
 
-    def alike(self, posterior: xr.Dataset) -> Population:
+    def alike(self, posterior: xr.Dataset) -> StudyPopulation:
         """Studies at the average of the rows."""
         means = coefficients(posterior) @ self.rows.mean(axis=0)
         if "cor" in posterior:
             sds, cor = posterior["sd"].to_numpy(), posterior["cor"].to_numpy()[..., 0]
-            return Population(means[..., 0], means[..., 1], sds[..., 0], sds[..., 1], cor)
+            return StudyPopulation(means[..., 0], means[..., 1], sds[..., 0], sds[..., 1], cor)
         zero = means[..., 0]
         tau = posterior["sd"].to_numpy()[..., 0] if "sd" in posterior else zero
-        return Population(zero + self.control, means[..., 1] + self.control, zero, tau, zero)
+        return StudyPopulation(zero + self.control, means[..., 1] + self.control, zero, tau, zero)
 
-    def mixed(self, posterior: xr.Dataset) -> Population:
+    def mixed(self, posterior: xr.Dataset) -> StudyPopulation:
         """Studies that also differ as the rows do."""
         alike, centred = self.alike(posterior), self.rows - self.rows.mean(axis=0)
         if not np.ptp(self.rows, axis=0).any():
@@ -88,7 +88,7 @@ class Target:
         treated = np.sqrt(alike.sd_treated**2 + explained[..., 1, 1])
         covariance = alike.cor * alike.sd_control * alike.sd_treated + explained[..., 0, 1]
         cor = covariance / np.maximum(control * treated, 1e-300)
-        return Population(alike.control, alike.treated, control, treated, cor)
+        return StudyPopulation(alike.control, alike.treated, control, treated, cor)
 
 
 def coefficients(posterior: xr.Dataset) -> Floats:

@@ -5,14 +5,13 @@ from functools import partial
 import pandas as pd
 
 from ratepool.designs.meta.reporting.figures import implied_prior
+from ratepool.designs.meta.reporting.phrases import prose, side, width
 from ratepool.designs.meta.reporting.results import Results
 from ratepool.designs.meta.reporting.scale import ENDS
 from ratepool.designs.meta.reporting.tau_priors import MODERATE
-from ratepool.designs.meta.reporting.templates import prose
-from ratepool.designs.meta.reporting.words import side, width
 from ratepool.reporting.report import Listing, Plot
 
-PROSE = prose("priors")
+PROSE = prose(__file__, "priors")
 MUCH_WIDER = 1.5  # the interval under the wider prior, over that under the narrower
 
 

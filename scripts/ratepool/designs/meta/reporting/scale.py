@@ -32,6 +32,12 @@ def additive(measure: Measure, value: Any) -> Any:
     return np.log(value) if measure.is_ratio else value
 
 
+def round_risk(risk: float) -> float:
+    """Two significant digits of the rarer outcome's risk."""
+    rarer = float(f"{max(min(risk, 1 - risk), 1e-12):.2g}")
+    return rarer if risk < 0.5 else 1 - rarer
+
+
 def treated_log_odds(measure: Measure, control: Floats | float, effect: Floats) -> Floats:
     """What a log ratio makes of the control arm's log odds. No risk ratio takes a risk beyond one."""
     if measure.name == "risk_ratio":
@@ -44,7 +50,7 @@ def treated_log_odds(measure: Measure, control: Floats | float, effect: Floats) 
 
 
 @dataclass(frozen=True)
-class Scale:
+class EffectScale:
     measure: Measure
     fitted: Measure
     baseline: float | None  # the control risk, where absolute effects are given

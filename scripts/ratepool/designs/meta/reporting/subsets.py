@@ -9,9 +9,9 @@ from ratepool.arrays import Mask
 from ratepool.designs.meta import contrasts
 from ratepool.designs.meta.data import Data
 from ratepool.designs.meta.reporting.classical import typical_variance
-from ratepool.designs.meta.reporting.grid import Grid, Marginal
+from ratepool.designs.meta.reporting.grid import Grid, GridDensity
 from ratepool.designs.meta.reporting.omnibus import tail_probability
-from ratepool.designs.meta.reporting.scale import Scale
+from ratepool.designs.meta.reporting.scale import EffectScale
 from ratepool.designs.meta.reporting.studies import totals
 from ratepool.designs.meta.settings import Settings
 from ratepool.priors import Prior
@@ -23,7 +23,7 @@ DRAWS = 20_000
 class Subsets:
     """They have no moderators. Beside the arm-based model they have the default priors."""
 
-    def __init__(self, data: Data, settings: Settings, scale: Scale) -> None:
+    def __init__(self, data: Data, settings: Settings, scale: EffectScale) -> None:
         self.data, self.scale, self.interval = data, scale, settings.interval
         self.compared = ~data.trials.has_empty_arm
         self.is_common = settings.pooling == "common"
@@ -38,7 +38,7 @@ class Subsets:
             contrasts.contrast_model(trials, self.design, ["Intercept"], self.priors, is_common=False)
         )
 
-    def posterior(self, studies: Mask, tau: Prior | None) -> tuple[Marginal, Marginal]:
+    def posterior(self, studies: Mask, tau: Prior | None) -> tuple[GridDensity, GridDensity]:
         return self.grid.posterior(studies[self.compared], self.priors["effect"], tau)
 
     def estimate(self, studies: Mask, tau_prior: Prior | None = None) -> dict[str, float]:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from ratepool.arrays import Floats
-from ratepool.designs.meta.reporting.population import Population
+from ratepool.designs.meta.reporting.population import StudyPopulation
 from ratepool.designs.meta.reporting.subsets import Subsets
 from ratepool.fitting.importance import effective_k, pareto_limit, smoothed_weights
 from ratepool.model.densities import log_density
@@ -40,7 +40,7 @@ def implied_prior(model: Model, default: Prior, tau: Floats) -> pd.DataFrame:
     rng, (lkj,) = np.random.default_rng(0), model.priors_on("cor")
     sds = [_quantile(prior, rng.random(SIMULATED)) for prior in model.priors_on("sd")]
     cor = 2 * rng.beta(lkj.arguments[0], lkj.arguments[0], SIMULATED) - 1
-    implied = Population(cor, cor, sds[0], sds[1], cor).tau
+    implied = StudyPopulation(cor, cor, sds[0], sds[1], cor).tau
     limits = 0.0, MODERATE * max(4, 2 * np.ceil(np.quantile(tau, 0.95) / (2 * MODERATE)))
     table = histogram(tau, 40, limits).rename(columns={"density": "posterior"})
     return table.assign(

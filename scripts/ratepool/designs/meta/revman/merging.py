@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from ratepool.arrays import Floats, Integers
-from ratepool.designs.meta.revman.repeats import DISJOINT, Division, combined, division, fits
-from ratepool.designs.meta.studies import Studies
+from ratepool.designs.meta.revman.repeats import DISJOINT, DividedArms, combined, division, fits
+from ratepool.designs.meta.studies import StudyRows
 from ratepool.designs.meta.trials import Trials
 from ratepool.problems import Caution, InputError
 
@@ -16,13 +16,13 @@ VOUCH = "If all the rows count different people, set distinct_rows: true"
 
 
 def one_row_each(
-    studies: Studies,
+    studies: StudyRows,
     names: np.ndarray,
     sizes: Floats,
     subgroups: np.ndarray,
     wholes: dict[str, Floats],
     by_subgroup: bool,
-) -> Studies:
+) -> StudyRows:
     """Each row has RevMan's name for its study, its arms' `sizes` and its subgroup.
 
     With `by_subgroup`, a study keeps a row in each subgroup.
@@ -71,7 +71,7 @@ def one_row_each(
 
 
 def _refuse_overlap(
-    spanning: list[str], divisions: dict[str, Division | None], studies: int, by_subgroup: bool
+    spanning: list[str], divisions: dict[str, DividedArms | None], studies: int, by_subgroup: bool
 ) -> None:
     """Subgroups in which most studies recur are other outcomes or times, and no one row stands for them."""
     unclear = [name for name in spanning if divisions[name] is None]
@@ -83,14 +83,14 @@ def _refuse_overlap(
         )
 
 
-def _one_row(rows: Trials, divided: Division | None, name: str) -> Trials:
+def _one_row(rows: Trials, divided: DividedArms | None, name: str) -> Trials:
     if divided and len(rows.studies) > 1:
         return replace(combined(rows, divided), studies=[name])
     size = rows.participants if rows.has_arms.all() else 1 / rows.errors
     return replace(_take(rows, np.argmax(size, keepdims=True)), studies=[name])
 
 
-def _notes(divisions: dict[str, Division | None]) -> list[str]:
+def _notes(divisions: dict[str, DividedArms | None]) -> list[str]:
     added = [name for name, divided in divisions.items() if divided == DISJOINT]
     unclear = [name for name, divided in divisions.items() if divided is None]
     shared = [name for name in divisions if name not in added + unclear]

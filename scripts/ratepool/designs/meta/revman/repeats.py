@@ -17,14 +17,14 @@ UNEVEN = 1.25  # the parts of a split arm add up to at most this many times the 
 TELLING_EVENTS = 5  # fewer are often alike by chance
 
 
-class Division(NamedTuple):
+class DividedArms(NamedTuple):
     """For each arm, whether the rows count different people. If not, they repeat one row's figures."""
 
     control: bool
     treated: bool
 
 
-DISJOINT = Division(True, True)
+DISJOINT = DividedArms(True, True)
 
 
 def fits(sizes: Floats, whole: Floats | None) -> Mask:
@@ -34,7 +34,7 @@ def fits(sizes: Floats, whole: Floats | None) -> Mask:
     return sizes.sum(axis=0) <= GROWTH * whole
 
 
-def division(rows: Trials, sizes: Floats, whole: Floats | None) -> Division | None:
+def division(rows: Trials, sizes: Floats, whole: Floats | None) -> DividedArms | None:
     """None where the rows may count the same people with different results."""
     if not (sizes > 0).all():
         return None
@@ -46,18 +46,18 @@ def division(rows: Trials, sizes: Floats, whole: Floats | None) -> Division | No
     is_repeated = (figures == figures[:, :1]).all(axis=(0, 1)) & rows.has_arms.all()
     # A treated arm's size elsewhere may be that of several doses together, so it shows less than a control's.
     if within[0] or is_split.any():
-        return Division(*(~(is_repeated & beyond)).tolist())
+        return DividedArms(*(~(is_repeated & beyond)).tolist())
     if is_repeated.all():
-        return Division(False, False)
+        return DividedArms(False, False)
     if is_repeated.any():
         shared = int(is_repeated.argmax())
         is_telling = rows.outcome == "means" or rows.events[0, shared] >= TELLING_EVENTS
         if is_telling or np.ptp(sizes[:, 1 - shared]) > 0 or within[1 - shared]:
-            return Division(*(~is_repeated).tolist())
+            return DividedArms(*(~is_repeated).tolist())
     return None
 
 
-def combined(rows: Trials, divided: Division) -> Trials:
+def combined(rows: Trials, divided: DividedArms) -> Trials:
     """One row. Means are combined as in the Cochrane Handbook, and estimates by their inverse variances."""
     first = rows.take(np.arange(len(rows.studies)) == 0)
     if not rows.has_arms.all():

@@ -14,9 +14,10 @@ from ratepool.designs.meta.revman.exports import JUDGEMENT, SUBGROUP, numbers
 from ratepool.designs.meta.revman.merging import one_row_each
 from ratepool.designs.meta.revman.outcomes import Outcome
 from ratepool.designs.meta.revman.review import Review
+from ratepool.designs.meta.rows import leave_out, name_rows
 from ratepool.designs.meta.shared_arms import check_shared_arms
 from ratepool.designs.meta.source import MetaSource
-from ratepool.designs.meta.studies import Studies, leave_out, name_rows, read_rows, screen_rows
+from ratepool.designs.meta.studies import StudyRows, read_rows, screen_rows
 from ratepool.designs.meta.trials import ARMS
 from ratepool.problems import Caution, InputError
 from ratepool.reading.selection import worded
@@ -27,7 +28,7 @@ KEPT_APART = "The authors kept its subgroups apart, so each is analysed by itsel
 MOST_DOMAINS = 12  # of bias
 
 
-def from_review(review: Review, source: MetaSource, moderators: Sequence[str]) -> Studies:
+def from_review(review: Review, source: MetaSource, moderators: Sequence[str]) -> StudyRows:
     outcomes = selected(review, source)
     outcome, subgroup = choose(outcomes, source)
     if outcome.is_kept_apart and not subgroup:

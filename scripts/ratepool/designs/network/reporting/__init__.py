@@ -1,6 +1,5 @@
 """A network's tables, figures and words."""
 
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -59,8 +58,10 @@ def _tracked(results: Results, tree: xr.DataTree) -> dict[str, Tracked]:
     hanging = [results.relative[at] for at in _hanging_on_one_study(results.data, tree)]
     left_out = [*[name for name in relative if name not in hanging][:MOST_LEFT_OUT], *tau]
     return {
-        name: replace(
-            Tracked.of_estimand(results.estimands[name], results.draws[name], left_out=name in left_out),
+        name: Tracked.of_estimand(
+            results.estimands[name],
+            results.draws[name],
+            left_out=name in left_out,
             writer=partial(results.write, name),
         )
         for name in [*relative, *tau, *slopes]

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+from ratepool.designs.meta.reporting.phrases import side, side_in_words
 from ratepool.designs.meta.reporting.scale import additive
-from ratepool.designs.meta.reporting.words import side
 from ratepool.designs.network.reporting.results import Results
 from ratepool.designs.network.reporting.words import prose
 from ratepool.reporting.report import Headline
@@ -82,11 +82,9 @@ def conclusions(results: Results) -> dict[str, str]:
     """These leave out the user's labels, so that rewording one does not look like a change of mind."""
     measure, table, found = results.words.measure, results.against_reference, {}
     null = "one" if measure.is_ratio else "zero"
-    answers = {"lower": f"below {null}", "higher": f"above {null}", "unclear": "not settled"}
     for row, where in zip(table.itertuples(), _sides(results, table), strict=True):
-        found[f"Is the {measure.words} of {row.treatment} vs {row.versus} above or below {null}?"] = answers[
-            where
-        ]
+        question = f"Is the {measure.words} of {row.treatment} vs {row.versus} above or below {null}?"
+        found[question] = side_in_words(where, measure.null)
     if "ranks" in results.tables:
         top = results.row("ranks")
         is_clear = top["rank_upper"] == 1 and not top["little_evidence"] and not results.is_inconsistent

@@ -27,16 +27,16 @@ class Sums(NamedTuple):
     def less(self, other: Sums) -> Sums:
         return Sums(self.products - other.products, self.log_scale - other.log_scale)
 
-    def fit(self, prior_precision: Floats, contrast: Floats | None = None) -> Fit:
+    def fit(self, prior_precision: Floats, contrast: Floats | None = None) -> ContrastAtTau:
         precision, pull = self.products[:, :-1, :-1] + np.diag(prior_precision), self.products[:, :-1, -1]
         wanted = np.stack([pull, np.zeros_like(pull) + (0 if contrast is None else contrast)], axis=1)
         solved = wanted @ np.linalg.solve(precision, wanted.swapaxes(1, 2))
         misfit = self.products[:, -1, -1] - solved[:, 0, 0]
         log_evidence = self.log_scale - (misfit + np.linalg.slogdet(precision)[1]) / 2
-        return Fit(solved[:, 1, 0], solved[:, 1, 1], misfit, log_evidence)
+        return ContrastAtTau(solved[:, 1, 0], solved[:, 1, 1], misfit, log_evidence)
 
 
-class Fit(NamedTuple):
+class ContrastAtTau(NamedTuple):
     """At each tau."""
 
     mean: Floats  # of a contrast of the coefficients

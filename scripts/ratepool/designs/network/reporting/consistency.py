@@ -11,7 +11,7 @@ from scipy.special import chdtrc, ndtr, softmax
 
 from ratepool.arrays import Floats, Mask
 from ratepool.designs.network.network import Network, components, together
-from ratepool.designs.network.reporting.approximation import Fit, NormalArms, Sums
+from ratepool.designs.network.reporting.approximation import ContrastAtTau, NormalArms, Sums
 from ratepool.model.densities import as_normals, log_density
 from ratepool.model.glmm import Model
 
@@ -40,7 +40,7 @@ class Mixture(NamedTuple):
         return 2 * min(self.below(0), self._replace(mean=-self.mean).below(0))
 
 
-class Split(NamedTuple):
+class NodeSplit(NamedTuple):
     """The evidence on the second treatment against the first."""
 
     first: int
@@ -83,7 +83,7 @@ class Evidence:
         arms = arms.refined(0 if tau is None else float(np.median(tau)), precision)
         return cls(network.only(is_used), arms, precision, model.unit, taus, log_prior, arms.sums(taus))
 
-    def splits(self) -> Iterator[Split]:
+    def splits(self) -> Iterator[NodeSplit]:
         """Direct evidence is the two arms in the studies that have both. Indirect is all other studies."""
         network, has = self.network, self.network.has
         links = together(has)
@@ -118,7 +118,7 @@ class Evidence:
         between = self.sums.fit(flat).misfit - sum(fit.misfit for fit in fits)
         return df, float(self._shares(*fits) @ chdtrc(df, np.maximum(between, 0)))
 
-    def _split(self, first: int, second: int, is_direct: Mask, is_pair: Mask) -> Split:
+    def _split(self, first: int, second: int, is_direct: Mask, is_pair: Mask) -> NodeSplit:
         pair, rows = np.array([first, second]), np.eye(len(self.prior_precision))
         contrast, precision = rows[second] - rows[first], self.prior_precision[pair]
         arms, rest = self.arms.only(is_pair, pair), self.sums.less(self.arms.only(is_direct).sums(self.taus))
@@ -131,7 +131,7 @@ class Evidence:
         stale = self._stale(self.arms.only(~is_direct), float(shares @ self.taus))
         indirect = rest.less(stale).fit(self.prior_precision, contrast)
         shares = self._shares(direct, indirect)
-        return Split(
+        return NodeSplit(
             first,
             second,
             int(is_pair.sum()) // 2,
@@ -150,12 +150,12 @@ class Evidence:
         has_moved = np.isin(arms.study, arms.study[np.abs(moves).max(axis=0) > MOVED])
         return arms.only(has_moved).sums(self.taus).less(new.only(has_moved).sums(self.taus))
 
-    def _shares(self, *fits: Fit) -> Floats:
+    def _shares(self, *fits: ContrastAtTau) -> Floats:
         """The posterior of tau, given these independent parts."""
         return softmax(self.log_prior + sum(fit.log_evidence for fit in fits))
 
 
-def judgement(splits: list[Split], df: int, of_designs: float) -> tuple[Floats, pd.DataFrame]:
+def judgement(splits: list[NodeSplit], df: int, of_designs: float) -> tuple[Floats, pd.DataFrame]:
     """Each split's adjusted tail probability, and a row of tests.
 
     By Bonferroni's rule, the designs' test has half the false alarms, and the splits share the rest.

@@ -2,7 +2,7 @@
 
 from ratepool.designs.network.reporting.results import Results
 from ratepool.designs.network.reporting.words import prose
-from ratepool.reporting.methods import written
+from ratepool.reporting.methods import cited_in, written
 
 PROSE = prose("description")
 REFERENCES = {
@@ -27,7 +27,7 @@ REFERENCES = {
 def description(results: Results) -> tuple[str, list[str]]:
     """The sentences, and the works that they cite."""
     text = PROSE.whole(results)
-    return text, [work for cited, work in REFERENCES.items() if cited in text]
+    return text, cited_in(text, REFERENCES)
 
 
 def priors(results: Results) -> str:

@@ -9,7 +9,7 @@ from scipy.special import expit, logit
 
 from ratepool.arrays import Floats
 from ratepool.designs.meta.measures import Measure
-from ratepool.designs.meta.reporting.scale import natural, ratio
+from ratepool.designs.meta.reporting.scale import natural, ratio, round_risk
 from ratepool.designs.network.data import Data
 from ratepool.reporting.estimand import Estimand
 
@@ -129,6 +129,6 @@ def typical_baseline(data: Data) -> float | None:
         mean = np.average(network.values["mean"][own], weights=network.sizes[own])
         return round(float(mean), 2 - int(np.floor(np.log10(data.model_input.unit))))
     rate = network.values["events"][own].sum() / network.sizes[own].sum()
-    if network.outcome == "counts" and rate > 0.5:
-        return 1 - float(f"{1 - rate:.2g}") if rate < 1 else None
+    if network.outcome == "counts":
+        return round_risk(rate) if 0 < rate < 1 else None
     return float(f"{rate:.2g}") or None

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from ratepool.designs.meta.reporting.forest import Column, Frame, forest_plot
-from ratepool.designs.meta.reporting.forest_marks import MARKS, Axis, Line
+from ratepool.designs.meta.reporting.forest import ForestColumn, ForestLayout, forest_plot
+from ratepool.designs.meta.reporting.forest_marks import MARKS, Axis, ForestLine
 from ratepool.designs.meta.reporting.scale import ENDS
 from ratepool.designs.network.reporting.results import Results
 from ratepool.reporting import numbers
@@ -31,14 +31,14 @@ def against_reference(results: Results) -> Figure:
             "new": words.prediction(row) if results.varies else "",
         }
         new = (row["median"], row["prediction_lower"], row["prediction_upper"]) if results.varies else None
-        lines.append(Line("study", cells, new, (row["median"], row["lower"], row["upper"]), WEIGHT))
+        lines.append(ForestLine("study", cells, new, (row["median"], row["lower"], row["upper"]), WEIGHT))
     columns = [
-        Column("label", wrap(f"Against {words.reference}", 28), "text"),
-        Column("studies", "Studies"),
-        Column("direct", "Direct"),
-        Column("plot", wrap(words.axis, 30), "plot"),
-        Column("estimate", f"Estimate\n({words.level} interval)"),
-        *([Column("new", "Prediction\ninterval")] if results.varies else []),
+        ForestColumn("label", wrap(f"Against {words.reference}", 28), "text"),
+        ForestColumn("studies", "Studies"),
+        ForestColumn("direct", "Direct"),
+        ForestColumn("plot", wrap(words.axis, 30), "plot"),
+        ForestColumn("estimate", f"Estimate\n({words.level} interval)"),
+        *([ForestColumn("new", "Prediction\ninterval")] if results.varies else []),
     ]
     marks = {"Network estimate": SQUARE, "True effect in a new study": DOT} if results.varies else {}
     return _plot(results, lines, columns, words.sides("the treatment", words.reference), marks)
@@ -54,12 +54,15 @@ def direct_and_indirect(results: Results, table: pd.DataFrame) -> Figure:
             "indirect": words.fixed.estimate(indirect),
             "tail": tail_text(row["tail_probability"]) + ("*" if row["conflict"] else ""),
         }
-        lines.append(Line("study", cells, tuple(indirect.values()), tuple(direct.values()), WEIGHT))  # type: ignore[arg-type]
+        lines.append(ForestLine("study", cells, tuple(indirect.values()), tuple(direct.values()), WEIGHT))  # type: ignore[arg-type]
     columns = [
-        Column("label", "Comparison", "text"),
-        Column("plot", wrap(words.axis, 30), "plot"),
-        *(Column(key, f"{key.capitalize()}\n({words.level} interval)") for key in ("direct", "indirect")),
-        Column("tail", "Tail\nprob."),
+        ForestColumn("label", "Comparison", "text"),
+        ForestColumn("plot", wrap(words.axis, 30), "plot"),
+        *(
+            ForestColumn(key, f"{key.capitalize()}\n({words.level} interval)")
+            for key in ("direct", "indirect")
+        ),
+        ForestColumn("tail", "Tail\nprob."),
     ]
     marks = {"Direct evidence": SQUARE, "Indirect evidence": DOT}
     return _plot(results, lines, columns, words.sides("the first", "the second"), marks)
@@ -75,11 +78,11 @@ def tail_text(tail: float) -> str:
 
 def _plot(
     results: Results,
-    lines: list[Line],
-    columns: list[Column],
+    lines: list[ForestLine],
+    columns: list[ForestColumn],
     sides: tuple[str, str],
     marks: Mapping[str, Any],
 ) -> Figure:
     return forest_plot(
-        lines, [], Frame(columns, Axis.around(lines, results.words.measure, sides, None), marks)
+        lines, [], ForestLayout(columns, Axis.around(lines, results.words.measure, sides, None), marks)
     )

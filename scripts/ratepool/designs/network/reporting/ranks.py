@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from ratepool.arrays import Floats
-from ratepool.reporting.summary import mcse_mean
+from ratepool.reporting.summary import end_shares, mcse_mean
 
 FEWEST_STUDIES, FEWEST_PARTICIPANTS = 2, 100  # with less, a treatment is never put ahead of the others
 
@@ -13,7 +13,7 @@ def rank_tables(merit: Floats, treatments: pd.DataFrame, interval: float) -> dic
     """`merit` is chain x draw x treatment, and the highest ranks first. Rows go by SUCRA."""
     count = merit.shape[-1]
     ranks = (-merit).argsort(axis=-1).argsort(axis=-1) + 1
-    shares = [0.5, (1 - interval) / 2, (1 + interval) / 2]
+    shares = list(end_shares(interval).values())
     median, lower, upper = np.quantile(ranks, shares, axis=(0, 1), method="inverted_cdf")
     by_treatment = np.moveaxis(ranks, -1, 0)
     chances = np.array([np.bincount(own.ravel(), minlength=count + 1)[1:] / own.size for own in by_treatment])

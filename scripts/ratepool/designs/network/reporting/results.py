@@ -9,7 +9,7 @@ import xarray as xr
 
 from ratepool.arrays import Floats
 from ratepool.designs.meta.measures import Measure
-from ratepool.designs.meta.reporting.moderators import Moderators, stated_values
+from ratepool.designs.meta.reporting.moderators import Moderators
 from ratepool.designs.meta.reporting.scale import Fixed
 from ratepool.designs.network.data import Data
 from ratepool.designs.network.reporting import tables
@@ -84,9 +84,7 @@ class Results:
 
 def compute(data: Data, tree: xr.DataTree, settings: Settings) -> Results:
     posterior, measure, interval = tree["posterior"].to_dataset(), settings.pooled, settings.interval
-    moderators = Moderators(
-        data.predictors, data.encoder, stated_values(data.predictors, data.encoder, settings.at)
-    )
+    moderators = Moderators.at(settings.at, data.predictors, data.encoder)
     weights = data.effects.at(moderators.rows().mean(axis=0)[1:])
     baseline = typical_baseline(data) if settings.baseline is None else settings.baseline
     wanted = Estimands(data, measure, weights, baseline)

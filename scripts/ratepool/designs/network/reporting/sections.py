@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from ratepool.designs.meta.reporting.words import capitalised, so_many
+from ratepool.designs.meta.reporting.phrases import capitalised, so_many
 from ratepool.designs.network.network import together
 from ratepool.designs.network.reporting import answer, figures, forests
 from ratepool.designs.network.reporting.consistency import FALSE_ALARM

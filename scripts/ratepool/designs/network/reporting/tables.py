@@ -15,7 +15,14 @@ from ratepool.designs.network.reporting.consistency import FALSE_ALARM, Evidence
 from ratepool.engine.chunks import affordable
 from ratepool.engine.pilot import effects_design
 from ratepool.fitting.posterior import flat, with_effects
-from ratepool.reporting.summary import quantiles
+from ratepool.reporting.summary import end_shares, quantiles
+
+TURNED = {  # the columns that change places when a comparison is turned round
+    "lower": "upper",
+    "upper": "lower",
+    "prediction_lower": "prediction_upper",
+    "prediction_upper": "prediction_lower",
+}
 
 
 def treatments(data: Data) -> pd.DataFrame:
@@ -62,10 +69,7 @@ def comparisons(
             row |= {"prediction_lower": new["lower"], "prediction_upper": new["upper"]}
         rows.append(row)
     ahead = pd.DataFrame(rows, pd.MultiIndex.from_arrays([second, first]), dtype=float)
-    turned = {
-        name: name.replace(*(("lower", "upper") if "lower" in name else ("upper", "lower"))) for name in ahead
-    }
-    back = (-ahead).rename(columns=turned).assign(p_higher=1 - ahead["p_higher"]).swaplevel()
+    back = (-ahead).rename(columns=TURNED).assign(p_higher=1 - ahead["p_higher"]).swaplevel()
     table = pd.concat([ahead, back]).sort_index()
     sizes = table.columns.drop("p_higher")
     table[sizes] = natural(measure, table[sizes])
@@ -99,10 +103,11 @@ def consistency(
     evidence, moved = Evidence.of(data.network, data.model_input, b, tau), weights[:, count:] @ b[count:]
     splits = list(evidence.splits())
     adjusted, overall = judgement(splits, *evidence.designs())
-    shares, rows = dict(zip(ENDS, [0.5, (1 - interval) / 2, (1 + interval) / 2], strict=True)), {}
+    shares, rows = end_shares(interval), {}
     for split, tail in zip(splits, adjusted, strict=True):
-        sign = -1 if split.second == data.reference else 1
-        pair = (split.second, split.first)[::sign]
+        pair, sign = (split.second, split.first), 1
+        if split.second == data.reference:
+            pair, sign = (split.first, split.second), -1
         row = {**compared.loc[pair, ["treatment", "versus"]], "direct_studies": split.studies}
         for source in ("direct", "indirect", "difference"):
             mixture = getattr(split, source)

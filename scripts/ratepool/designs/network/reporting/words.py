@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, Literal, Self
+from typing import Any, Self
 
-from ratepool.designs.meta.measures import Measure, Outcome
+from ratepool.designs.meta.reporting import phrases
 from ratepool.designs.meta.reporting.moderators import Moderators
 from ratepool.designs.meta.reporting.scale import Fixed
-from ratepool.designs.meta.reporting.templates import PHRASES
+from ratepool.designs.meta.reporting.words import OutcomeWords
 from ratepool.designs.network.data import Data
 from ratepool.designs.network.settings import Settings
 from ratepool.reporting import numbers
@@ -25,61 +25,28 @@ def named(names: Iterable[str], conjunction: str = "and") -> str:
 
 
 def prose(name: str) -> Prose:
-    return Prose(__file__, name, named=named, **{phrase.__name__: phrase for phrase in PHRASES})
+    return phrases.prose(__file__, name, named=named)
 
 
 @dataclass(frozen=True)
-class Words:
-    events: str
-    participants: str
-    outcome: str
-    unit: str
+class Words(OutcomeWords):
     reference: str
-    event_is: Literal["good", "bad"] | None
-    level: str  # such as "95%"
-    at: str  # such as " at dose = 10", or nothing without moderators
-    holds: Outcome
-    fixed: Fixed
 
     @classmethod
     def of(cls, settings: Settings, data: Data, moderators: Moderators, fixed: Fixed) -> Self:
-        values = [f"{name} = {moderators.written(name, value)}" for name, value in moderators.stated.items()]
-        at = [f" at {numbers.listed(values)}"] if values else []
-        if moderators.averaged:
-            at.append(f" over the studies' mix of {numbers.listed(moderators.averaged)}")
-        labels = settings.labels
         return cls(
-            labels.events,
-            labels.participants,
-            labels.outcome or "",
-            labels.unit or "",
-            data.names[data.reference],
+            settings.labels,
             settings.event_is,
             numbers.level(settings.interval),
-            " and".join(at),
+            moderators.where(),
             data.network.outcome,
             fixed,
+            reference=data.names[data.reference],
         )
 
     @property
-    def measure(self) -> Measure:
-        return self.fixed.measure
-
-    @property
-    def suffix(self) -> str:
-        return f" {self.unit}" if self.unit and self.measure.has_unit else ""
-
-    @property
-    def heading(self) -> str:
-        return f"{self.measure.label},{self.suffix}" if self.suffix else self.measure.label
-
-    @property
-    def axis(self) -> str:
-        return f"{self.measure.label} (log scale)" if self.measure.is_ratio else self.heading
-
-    @property
     def mean(self) -> str:
-        return f"mean {self.outcome}".strip()
+        return f"mean {self.labels.outcome}" if self.labels.outcome else "mean"
 
     @property
     def first(self) -> str:
@@ -87,10 +54,6 @@ class Words:
         if self.holds == "means":
             return f"the {'lowest' if self.event_is == 'bad' else 'highest'} {self.mean}"
         return f"the {'fewest' if self.event_is == 'bad' else 'most'} {self.events}"
-
-    def amount(self, row: Any) -> str:
-        median, span = self.fixed.number(row["median"]), self.fixed.span(row)
-        return f"{median}{self.suffix} ({self.level} interval {span})"
 
     def prediction(self, row: Any) -> str:
         return self.fixed.span({end: row[f"prediction_{end}"] for end in ("lower", "upper")})

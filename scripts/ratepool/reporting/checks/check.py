@@ -8,7 +8,7 @@ from ratepool.reporting.report import Listing, Plot
 
 
 @dataclass(frozen=True)
-class Part:
+class Check:
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
     blocks: list[str | Plot | Listing] = field(default_factory=list)
     warnings: dict[str, str] = field(default_factory=dict)  # sentences for the top of the report, by subject
