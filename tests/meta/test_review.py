@@ -112,6 +112,19 @@ def test_the_file_is_parsed_once_and_a_part_knows_nothing_of_the_others(parts_of
     assert data_key(before["7.1.2"]) != data_key(after["7.1.2"])
 
 
+@pytest.mark.parametrize("as_package", [False, True])
+def test_the_authors_figure_is_not_set_beside_a_trial_that_they_lacked(parts_of, web_export, as_package):
+    def first(row):
+        rows = web_export(*POOLED) + row
+        tables = {"data-rows": rows, "overall-estimates-and-settings": SETTINGS.format("true")}
+        return parts_of(zipped(tables) if as_package else rows)["1.1"]
+
+    updated = first("1,1,Outcome 1.1,Adults,SUBGROUP_AND_OVERALL,Yew,9,400,30,400,,,,\n")
+    assert (len(updated.trials.studies), updated.authors) == (5, None)
+    assert any("added since" in note and "Yew" in note for note in updated.notes)
+    assert first("1,1,Outcome 1.1,Adults,SUBGROUP_AND_OVERALL,Yew,0,400,0,400,,,,\n").authors
+
+
 def test_a_package_gives_names_judgements_and_the_authors_figure(parts_of, package):
     data = parts_of(package())["1.1"]
     assert (data.outcome_name, data.comparison_name) == ("Relapse", "Zed against sham")

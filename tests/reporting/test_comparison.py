@@ -53,7 +53,8 @@ def bicycle_elpds():
 
 
 def test_the_example_in_the_docs_matches_exact_cross_validation(tmp_path, monkeypatch):
-    text = (ROOT / "docs" / "checks.md").read_text("utf-8").partition("## Comparing models")[2]
+    text = (ROOT / "docs" / "checks.md").read_text("utf-8")
+    text = text.partition("## Comparing models")[2].partition("\n## ")[0]
     config, code = (re.search(f"```{kind}\n(.*?)```", text, re.DOTALL)[1] for kind in ("yaml", "python"))
     monkeypatch.chdir(tmp_path)
     Path("data").symlink_to(ROOT / "data")

@@ -68,7 +68,7 @@ def methods_section(
         checks, cited = PROSE.scaling(), {*references, *SAMPLING_REFERENCES, SCALING_REFERENCE}
     if "leave_one_out" in tree:
         effects, refitted = LeftOutEffects.of(tree, model, nouns), "leave_one_out_refits" in tree
-        checks = f"{PROSE.checks(nouns.unit, bool(model.groupings), effects, refitted)} {checks}"
+        checks = f"{PROSE.checks(nouns, bool(model.groupings), effects, refitted)} {checks}"
         cited.add(IMPORTANCE_REFERENCE)
     has_exposure, has_offset = (model.trials[model.used] != 1).any(), model.offset.any()
     attempts, kept = json.loads(tree.attrs["attempts"]), tree["posterior"].sizes["draw"]

@@ -48,8 +48,8 @@ def hdi(draws: Floats, interval: float, axis: int = 0) -> tuple[Floats, Floats]:
 
 def mcse_mean(draws: Floats) -> float:
     """The Monte Carlo error of the mean of draws (chain, draw)."""
-    unit = np.ptp(draws) or 1.0  # ArviZ takes draws that span under 1e-15 for a constant
-    return float(unit * array_stats.mcse(draws / unit, method="mean"))
+    unit = np.ptp(draws)  # ArviZ takes draws that span under 1e-15 for a constant
+    return float(unit * array_stats.mcse(draws / unit, method="mean")) if unit else 0.0
 
 
 def mcse_quantile(draws: Floats, probability: float) -> float:

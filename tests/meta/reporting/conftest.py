@@ -1,5 +1,3 @@
-from itertools import combinations
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -118,8 +116,10 @@ class Page:
         boxes = [(text.get_text(), text.get_window_extent()) for text in dict.fromkeys(texts)]
         for text, box in boxes:
             assert figure.bbox.contains(*box.min) and figure.bbox.contains(*box.max), (name, text)
-        for (first, box), (second, other) in combinations(boxes, 2):
-            assert not box.overlaps(other), (name, first, second)
+        low, high = np.array([(box.min, box.max) for _, box in boxes]).swapaxes(0, 1)
+        reaches = (low[:, None] <= high).all(axis=2)
+        overlapping = np.argwhere(np.triu(reaches & reaches.T, 1))
+        assert not [(boxes[first][0], boxes[second][0]) for first, second in overlapping], name
         return [text for text, _ in boxes]
 
 

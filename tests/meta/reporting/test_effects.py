@@ -1,4 +1,4 @@
-from types import SimpleNamespace
+from dataclasses import fields
 
 import numpy as np
 import pandas as pd
@@ -155,8 +155,14 @@ def difference(median, lower, upper):
 )
 def test_number_needed_to_treat(limits, event_is, text):
     needed = effects.numbers_needed(pd.DataFrame([difference(*limits)], ["risk_difference"])).iloc[0]
-    assert Words.needed(SimpleNamespace(event_is=event_is), needed) == text
+    others = dict.fromkeys(field.name for field in fields(Words))
+    assert Words(**others | {"event_is": event_is}).needed(needed) == text
 
 
 def test_a_rare_events_difference_is_given_in_whole_people():
     assert per_so_many(difference(-2e-5, -6e-5, 1e-5)) == ("2 fewer", "100,000", "6 fewer to 1 more")
+
+
+def test_whole_people_are_not_rounded_further_than_in_the_table_beside_them():
+    row = difference(-0.0024, -0.0032, 0.0032) | {"mcse_upper": 0.0002}
+    assert per_so_many(row) == ("24 fewer", "10,000", "32 fewer to 32 more")

@@ -80,8 +80,10 @@ def _lacking(table: Table, cells: dict[str, str]) -> dict[str, Mask]:
 def _values(table: Table, cells: dict[str, str]) -> dict[str, Floats]:
     values = {key: np.zeros(len(table)) for key in CELLS}
     for side, lacks in _lacking(table, cells).items():
+        if lacks.all():
+            continue
         given = part_of(table, ~lacks)
-        for key in SIDES[side] if len(given) else ():
+        for key in SIDES[side]:
             values[key][~lacks] = read_count(resolve_column(cells[key], table), given)
     return values
 

@@ -29,6 +29,11 @@ class Measure(NamedTuple):
         return self.name.endswith("ratio")
 
     @property
+    def gives_risks(self) -> bool:
+        """It turns the control arm's risk into the treated arm's."""
+        return self.name in ("odds_ratio", "risk_ratio", "hazard_ratio")
+
+    @property
     def has_unit(self) -> bool:
         return self.name in ("mean_difference", "difference", "risk_difference")
 

@@ -15,13 +15,9 @@ def answerable(trials: Trials, settings: Settings) -> Settings:
     return settings.model_copy(update=dict.fromkeys(_keys(trials, settings)) | {"threshold": threshold})
 
 
-def _has_risks(trials: Trials) -> bool:
-    return trials.fitted.name in ("odds_ratio", "risk_ratio", "hazard_ratio")
-
-
 def _keys(trials: Trials, settings: Settings) -> list[str]:
     applies = {
-        "baseline_risk": _has_risks(trials),
+        "baseline_risk": trials.fitted.gives_risks,
         "baseline_rate": trials.measure.name == "rate_ratio",
         "new_trial_size": trials.outcome == "counts" and trials.is_counted,
         "fixed_risks": trials.outcome == "counts" and trials.is_counted,
@@ -32,7 +28,7 @@ def _keys(trials: Trials, settings: Settings) -> list[str]:
 def _thresholds(trials: Trials, settings: Settings) -> list[str]:
     measure, given = trials.measure, settings.threshold.model_dump(exclude_none=True)
     known = {measure.name, trials.fitted.name}
-    if _has_risks(trials) and (trials.outcome == "counts" or settings.baseline_risk):
+    if trials.fitted.gives_risks and (trials.outcome == "counts" or settings.baseline_risk):
         known |= {"risk_ratio", "risk_difference"}
     effect, is_positive = given.get("effect"), measure.is_ratio or measure.null is None
     if effect is not None and effect != measure.null and (effect > 0 or not is_positive):

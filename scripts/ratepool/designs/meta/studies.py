@@ -37,10 +37,8 @@ class StudyRows:
 
 def from_study_rows(table: Table, source: MetaSource, layout: Layout, moderators: Sequence[str]) -> StudyRows:
     for key in ("events", "mean"):
-        if (
-            len(texts := [arm[key] for arm in layout.arms if key in arm]) == 2
-            and len(set(map(fold, texts))) == 1
-        ):
+        texts = [arm[key] for arm in layout.arms if key in arm]
+        if len(texts) == 2 and fold(texts[0]) == fold(texts[1]):
             table.problems.append(f"'control' and 'treated' both take their {key} from '{texts[0]}'.")
     study = name_rows(table, source.study_columns)
     screen_rows(table, source, source.study_columns, layout, moderators)
@@ -56,7 +54,7 @@ def read_rows(table: Table, study: str, layout: Layout) -> StudyRows:
     """Of a screened table, whose column `study` names its rows."""
     estimated = _gives_estimate(table, layout)
     arms = [_spread(read_arm(part_of(table, ~estimated), arm), ~estimated) for arm in layout.arms]
-    values = {key: np.column_stack([arm[key] for arm in arms]) for key in (arms or [{}])[0]}
+    values = {key: np.column_stack([arm[key] for arm in arms]) for key in arms[0]} if arms else {}
     if layout.effect:
         values |= _spread(
             read_effect(part_of(table, estimated), layout.effect, Measure(layout.measure)), estimated

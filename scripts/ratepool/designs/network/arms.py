@@ -83,12 +83,10 @@ def _numbers(table: Table, keys: Columns) -> list[str]:
             )
         )
     for pattern in map(pattern_of, table.columns):
-        is_its_stem = (
-            NUMBER in pattern and treatment not in table and fold(pattern).startswith(fold(treatment))
-        )
-        if (is_its_stem or pattern == pattern_of(treatment) != treatment) and numbers_in(
-            table.columns, pattern
-        )[1:]:
+        if NUMBER not in pattern or len(numbers_in(table.columns, pattern)) < 2:
+            continue
+        is_its_stem = treatment not in table and fold(pattern).startswith(fold(treatment))
+        if is_its_stem or pattern == pattern_of(treatment):
             raise InputError(
                 Mistake(
                     f"arms: {table.place} has numbered arms side by side. Write {NUMBER} for the number in "

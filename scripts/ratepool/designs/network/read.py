@@ -29,7 +29,8 @@ def read_network(settings: Settings, moderators: Sequence[str]) -> tuple[Network
         arms = _without_repeated_pairs(table, arms)
     arms = _comparable(table, arms, settings, study)
     if arms["treatment"].nunique() > 1:
-        arms["treatment"] = _treatments(table, treatment, listed_levels(settings.factors, treatment))
+        listed = listed_levels(settings.factors, treatment) or table.categories(treatment)
+        arms["treatment"] = _treatments(table, treatment, listed)
     _refuse_repeats(table, arms, treatment)
     for column in moderators:
         _refuse_variation(table, arms["study"], column)

@@ -71,7 +71,7 @@ def review(
     diagnosis = diagnose(tree, {**(derived or {}), **{name: each.draws for name, each in headlines.items()}})
     labels = {**{name: each.label for name, each in headlines.items()}, **labels}
     judged = verdict(tree, diagnosis)
-    parts = {DRAWS: [sampling(tree, diagnosis, judged, labels, withheld.parameters)]}
+    parts = {DRAWS: [sampling(tree, diagnosis, judged, labels, withheld.parameters, nouns.group)]}
     scaling, caveats = Check(), []
     if diagnosis.level != "fail":
         densities = prior_against_posterior(tree, model, labels, settings.prior_only)

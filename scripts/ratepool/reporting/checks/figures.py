@@ -17,6 +17,7 @@ LINE = 0.15  # inches for a line of a label
 def calibration(bins: pd.DataFrame, inside: float, measure: str, as_percent: bool) -> Figure:
     """`measure` labels the values. `bins` has `trials` or `exposure` where the rows have either."""
     figure, axes = style.new_figure(3.0)
+    axes.use_sticky_edges = False  # or the lowest bar would seem cut off
     at = np.arange(len(bins))
     label = f"Simulated: median and {numbers.level(inside)} range"
     axes.bar(at, bins["upper"] - bins["lower"], 0.5, bins["lower"], color=style.SKY, alpha=0.45, label=label)
@@ -31,7 +32,6 @@ def calibration(bins: pd.DataFrame, inside: float, measure: str, as_percent: boo
             label += f", above its average {noun}"
     axes.set_xticks(at, ticks)
     axes.set(xlabel=label, ylabel=style.wrap(measure, 36))
-    axes.use_sticky_edges = False
     if 0 < 20 * bins[["lower", "observed"]].min(axis=None) < bins["upper"].max():
         axes.set_yscale("log")
         style.log_ticks(axes.yaxis)

@@ -14,6 +14,7 @@ FAMILY_NAMES = {
 @dataclass(frozen=True)
 class Nouns:
     unit: str = "row"  # what is left out in turn
+    group: str = "group"  # what has effects of its own
     rows: str = "rows"
     omission: str = "predictor, interaction or grouping"  # what a model that misfits may lack
     compared: str = "events"  # what an outlier has too many or too few of

@@ -133,18 +133,16 @@ def _calibration(bins: pd.DataFrame, model: Model, nouns: Nouns) -> Plot:
 
 
 def _listing(checks: pd.DataFrame) -> Listing:
-    def worded(value: float, name: str) -> str:
-        return numbers.count(value) if name in ("zeros", "full") else numbers.number(value, digits=2)
-
-    cells = [
-        {
-            "Check": row.label,
-            "Data": worded(row.observed, row.name),
-            f"Simulated ({numbers.level(RANGE)} range)": " to ".join(
-                worded(end, row.name) for end in (row.lower, row.upper)
-            ),
-            "Result": row.result,
-        }
-        for row in checks.itertuples()
-    ]
+    cells = []
+    for row in checks.itertuples():
+        write = numbers.count if row.name in ("zeros", "full") else partial(numbers.number, digits=2)
+        lowest = "up" if row.name == "calibration" else write(row.lower)  # no distance is too small
+        cells.append(
+            {
+                "Check": row.label,
+                "Data": write(row.observed),
+                f"Simulated ({numbers.level(RANGE)} range)": f"{lowest} to {write(row.upper)}",
+                "Result": row.result,
+            }
+        )
     return Listing(pd.DataFrame(cells), "The data against the simulated data sets.", "predictive_checks")

@@ -49,12 +49,13 @@ def sampling(
     verdict: Verdict,
     labels: Mapping[str, str],
     untraced: Collection[str],
+    group: str,
 ) -> Check:
     table = diagnostics_table(diagnosis, verdict, labels)
     attempts = pd.DataFrame(worded_attempts(tree))
     attempts.insert(0, "attempt", attempts.index + 1)
     tables = {"diagnostics": table, "attempts": attempts}
-    blocks: list[str | Plot | Listing] = [_summary(table, attempts)]
+    blocks: list[str | Plot | Listing] = [_summary(table, attempts, group)]
     if len(attempts) > 1:
         blocks.append(_attempts(attempts))
     if diagnosis.level == "pass":
@@ -77,8 +78,9 @@ def sampling(
     return Check(tables, [*blocks, plot])
 
 
-def _summary(table: pd.DataFrame, attempts: pd.DataFrame) -> str:
+def _summary(table: pd.DataFrame, attempts: pd.DataFrame, group: str) -> str:
     whole, kinds = table.iloc[0], table["kind"].iloc[1:].value_counts(sort=False)
+    kinds = kinds.rename({"group effect": f"{group} effect"})
     covered = numbers.listed(numbers.count(number, str(kind)) for kind, number in kinds.items())
     return PROSE.summary(whole, covered, len(attempts))
 

@@ -16,7 +16,6 @@ from ratepool.model.densities import log_density
 from ratepool.model.glmm import Model
 from ratepool.model.links import LARGEST_LOG
 from ratepool.priors import POSITIVE_CLASSES, Prior
-from ratepool.reporting import numbers
 from ratepool.reporting.checks import figures
 from ratepool.reporting.checks.check import Check, in_sentence
 from ratepool.reporting.checks.tracked import Tracked, reweighted
@@ -86,7 +85,7 @@ def power_scaling(tree: xr.DataTree, headlines: Mapping[str, Tracked], interval:
                 "Weaker priors": worded.get("weaker", "unreliable"),
                 "As set": worded["as_set"],
                 "Stronger priors": worded.get("stronger", "unreliable"),
-                "Sensitivity": f"{sensitivity} (high)" if sensitive else sensitivity,
+                "Dependence on priors": f"{sensitivity} (high)" if sensitive else sensitivity,
             }
         )
         if sensitive:
@@ -94,8 +93,7 @@ def power_scaling(tree: xr.DataTree, headlines: Mapping[str, Tracked], interval:
             warnings[name] = PROSE.warning(in_sentence(headline.label), worded, decisive, headline.null or 0)
     sensitive_labels = [f"the {in_sentence(headlines[name].label)}" for name in warnings]
     text = PROSE.scaling(POWERS, sensitive_labels, table["median"].isna().any())
-    caption = f"Medians and {numbers.level(interval)} intervals. A sensitivity above {SENSITIVE} is high."
-    listing = Listing(pd.DataFrame(cells), caption, "prior_sensitivity")
+    listing = Listing(pd.DataFrame(cells), PROSE.caption(interval, SENSITIVE), "prior_sensitivity")
     return Check({"prior_sensitivity": table}, [text, listing], warnings)
 
 

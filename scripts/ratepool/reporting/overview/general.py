@@ -30,12 +30,16 @@ def overview(parts: Sequence[Part], own: Addition | None) -> Report:
     repeats: list[Part] = []
     for part in parts:
         family = by_main[part.main]
-        (repeats if family and is_repeat(family[0], part) else family).append(part)
+        if family and is_repeat(family[0], part):
+            repeats.append(part)
+        else:
+            family.append(part)
     families = [family for family in by_main.values() if len(family) > 1]
     rivals = compare_rivals([[part for part in family if isinstance(part, Finished)] for family in families])
     analyses = without_divided(parts)
     finished = [part for part in parts if isinstance(part, Finished)]
-    misfits = [PROSE.misfits(misfit)] if (misfit := [it for it in finished if it.summary["misfits"]]) else []
+    misfitting = [part for part in finished if part.summary["misfits"]]
+    misfits = [PROSE.misfits(misfitting)] if misfitting else []
 
     opening = own.answer or _answer(mains)
     # Of one analysis and its rivals, the question is which predicts best.

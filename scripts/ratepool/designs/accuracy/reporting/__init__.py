@@ -15,6 +15,7 @@ from ratepool.reporting.report import Report
 MOST_TRACKED = 10
 NOUNS = Nouns(
     unit="study",
+    group="study",
     rows="rows",
     omission="moderator, such as the threshold",
     estimate="accuracy",

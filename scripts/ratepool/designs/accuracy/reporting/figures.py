@@ -34,10 +34,10 @@ MOST_OVERLAID = 4  # groups. Any more get a panel each
 PANELS_ACROSS = 3
 STARTS = (0.99, 0.98, 0.95, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.2, 0)  # of an enlarged axis
 RESULTS = {
-    "tp": ("Found (true positives)", BLUE, "o"),
-    "fn": ("Missed (false negatives)", VERMILION, "X"),
-    "fp": ("False alarms (false positives)", ORANGE, "^"),
-    "tn": ("Cleared (true negatives)", LIGHT, "o"),
+    "tp": ("found\n(true positives)", BLUE, "o"),
+    "fn": ("missed\n(false negatives)", VERMILION, "X"),
+    "fp": ("false alarms\n(false positives)", ORANGE, "^"),
+    "tn": ("cleared\n(true negatives)", LIGHT, "o"),
 }
 
 type Tables = Mapping[str, pd.DataFrame]
@@ -176,17 +176,13 @@ def people_plot(people: Mapping[str, Mapping[str, int]]) -> Figure:
         for key, (label, colour, marker) in RESULTS.items():
             own = result == key
             axes.plot(
-                column[own],
-                -row[own],
-                marker,
-                color=colour,
-                ms=5.4,
-                mew=0,
-                label=f"{cells[key]}\n{label}".replace(" (", "\n("),
+                column[own], -row[own], marker, color=colour, ms=5.4, mew=0, label=f"{cells[key]} {label}"
             )
         axes.set(title=wrap(group, 70), xlim=(-1, 50))
         axes.set_axis_off()
-        axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), handletextpad=0.1, fontsize=7.5)
+        axes.legend(
+            loc="center left", bbox_to_anchor=(1, 0.5), handletextpad=0.1, labelspacing=1.2, fontsize=7.5
+        )
     return figure
 
 

@@ -177,6 +177,7 @@ def parameter_section(results: Results) -> Section:
 def _by_point(results: Results, points: list[SummaryPoint], rows: list[dict[str, str]]) -> pd.DataFrame:
     """A column for each of a few points, and otherwise a row for each."""
     names = [point.key or ("All" if results.data.by else "Estimate") for point in points]
-    table, corner = pd.DataFrame(rows, names), capitalised(results.data.by or "quantity")
-    turned = table.T if len(points) <= figures.MOST_OVERLAID else table
-    return turned.reset_index(names=corner, allow_duplicates=True)
+    table = pd.DataFrame(rows, names)
+    if len(points) <= figures.MOST_OVERLAID:
+        return table.T.reset_index(names="Quantity", allow_duplicates=True)
+    return table.reset_index(names=capitalised(str(results.data.by)), allow_duplicates=True)

@@ -83,6 +83,7 @@ def _nouns(results: Results) -> Nouns:
     has_two_counts = results.data.trials.is_counted
     return Nouns(
         unit="study",
+        group="study",
         rows="arms" if is_arms else "studies",
         omission="moderator" if words.varies else "moderator or variation between studies",
         compared="events in the treated arm, given the control arm," if has_two_counts else "events",

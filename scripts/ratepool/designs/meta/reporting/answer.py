@@ -1,6 +1,6 @@
 """What a report says first, and what is followed from run to run."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import get_args
 
 from ratepool.designs.meta.measures import Measure
@@ -23,21 +23,33 @@ def answer(results: Results, warnings: Mapping[str, str]) -> list[str]:
     else:
         directions = table[(table["effect"] == "pooled") & (table["value"] == words.measure.null)]
         first = PROSE.relative(results, directions.nlargest(1, "probability").iloc[0])
-    on_priors = list(_one_sided(results)) or [
-        prior_section.warning(results) or warnings.get(results.name, "")
-    ]
     sentences = [
         first,
         PROSE.absolute(results),
         PROSE.new_study(results),
         PROSE.subgroups(results) if "subgroup_test" in results.tables else "",
         *(moderator_finding(results, name) for name in results.moderators.names),
-        *on_priors,
+        *on_priors(results, warnings),
         _authors(results),
         comparison.warning(results),
         PROSE.small_studies() if results.is_asymmetric else "",
     ]
     return list(filter(None, sentences))
+
+
+def on_priors(results: Results, warnings: Mapping[str, str]) -> list[str]:
+    """The sentences that say how the estimate rests on the priors, if it does."""
+    words, fitted = results.words, results.data.trials.fitted.name
+    names = [""] if words.holds == "prevalence" else [words.control_arm, words.treated_arm]
+    found = []
+    for name, (events, size) in zip(names, results.arm_totals, strict=False):
+        # With no events in an arm, or nothing else, the effect has a bound on one side only.
+        if events == 0 or (events == size and fitted in ("odds_ratio", "proportion")):
+            found.append(PROSE.one_sided(words, name, events == 0))
+        elif events == size < FEW_PARTICIPANTS and fitted == "risk_ratio":
+            found.append(PROSE.certain_risk(name, size))
+    warning = prior_section.warning(results) or warnings.get(results.name)
+    return found or ([warning] if warning else [])
 
 
 def moderator_finding(results: Results, name: str) -> str:
@@ -63,9 +75,10 @@ def headlines(results: Results) -> list[Headline]:
             )
             label = f"{row['label']}, in {results.words.unit}" if has_unit else row["label"]
             listed.append(Headline(name, label, row["median"], row["mcse_median"], results.worded(name)))
-    for name in ("p_higher_risk_treated", "p_more_events_treated") if "new_trial" in results.tables else ():
-        row = results.estimate(name)
-        listed.append(Headline(name, row["label"], row["mean"], row["mcse_mean"], chance(row)))
+    if "new_trial" in results.tables:
+        for name in ("p_higher_risk_treated", "p_more_events_treated"):
+            row = results.estimate(name)
+            listed.append(Headline(name, row["label"], row["mean"], row["mcse_mean"], chance(row)))
     return listed
 
 
@@ -103,17 +116,3 @@ def _authors(results: Results) -> str:
     measure, row = Measure(authors.measure), authors._asdict() | {"median": authors.estimate}
     fixed = results.fixed if measure == results.words.measure else Fixed(measure, 2)
     return PROSE.authors(measure, fixed.worded(row), authors.method, side(row, measure.null), results)
-
-
-def _one_sided(results: Results) -> Iterator[str]:
-    """Where an arm has no events in any study, or nothing else, the effect has a bound on one side only."""
-    trials, words = results.data.trials, results.words
-    if not (trials.is_counted or trials.outcome == "prevalence") or not trials.has_arms.all():
-        return
-    arms = [""] if trials.outcome == "prevalence" else [words.control_arm, words.treated_arm]
-    has_odds = trials.fitted.name in ("odds_ratio", "proportion")
-    for arm, events, size in zip(arms, trials.events.sum(axis=0), trials.totals.sum(axis=0), strict=True):
-        if events == 0 or (events == size and has_odds):
-            yield PROSE.one_sided(words, arm, events == 0)
-        elif events == size < FEW_PARTICIPANTS and trials.fitted.name == "risk_ratio":
-            yield PROSE.certain_risk(arm, size)

@@ -50,7 +50,7 @@ def warning(results: Results) -> str:
     table = _methods(results)
     methods = [method for way, some in disagreements(results).items() if way != "narrow" for method in some]
     given = [f"{_name(method)} gives {_estimate(results, table.loc[method])}" for method in methods]
-    return PROSE.warning(given, results.words.suffix) if given else ""
+    return PROSE.warning(given) if given else ""
 
 
 def disagreements(results: Results) -> dict[str, list[str]]:

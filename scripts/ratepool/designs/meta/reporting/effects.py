@@ -13,7 +13,7 @@ from ratepool.designs.meta.reporting.population import StudyPopulation
 from ratepool.designs.meta.reporting.scale import EffectScale, additive, treated_log_odds
 from ratepool.designs.meta.settings import SmallestEffects
 from ratepool.reporting.averaging import averaged_rate
-from ratepool.reporting.summary import mcse_mean
+from ratepool.reporting.summary import end_shares, mcse_mean
 
 # Whose effect it is, by the suffix of its estimates' names.
 SCOPES = {
@@ -102,7 +102,8 @@ def probabilities(
             share = new_study.share_below if side == "below" else new_study.share_above
             chances["new_study"] = share(additive(measure, value))
         rows += [
-            (of, measure.name, side, 1.0 * value, each.mean(), _mcse(each)) for of, each in chances.items()
+            (of, measure.name, side, 1.0 * value, each.mean(), mcse_mean(each))
+            for of, each in chances.items()
         ]
     return pd.DataFrame(rows, columns=["effect", "measure", "side", "value", "probability", "mcse"])
 
@@ -114,9 +115,9 @@ def prediction_interval(population: StudyPopulation, scale: EffectScale, interva
         "name": f"{measure.name}_new_study",
         "label": f"True {measure.words} in a new study",
     }
-    for key, probability in (("median", 0.5), ("lower", (1 - interval) / 2), ("upper", (1 + interval) / 2)):
+    for key, probability in end_shares(interval).items():
         effect = population.effect_quantile(probability)
-        error = _mcse(population.share_below(effect)) / _density(population, effect)
+        error = mcse_mean(population.share_below(effect)) / _density(population, effect)
         row[key] = float(scale.of(effect))
         row[f"mcse_{key}"] = float(scale.of(effect + error) - scale.of(effect - error)) / 2
     return pd.DataFrame([row])
@@ -126,7 +127,3 @@ def _density(population: StudyPopulation, effect: float) -> float:
     """Over a window, since a draw with a tiny tau makes a spike."""
     step = np.median(np.hypot(population.tau, population.effect - np.median(population.effect))) / 10
     return np.mean(population.share_below(effect + step) - population.share_below(effect - step)) / (2 * step)
-
-
-def _mcse(draws: Floats) -> float:
-    return mcse_mean(draws) if np.ptp(draws) > 0 else 0.0

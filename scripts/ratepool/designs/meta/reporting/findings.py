@@ -8,13 +8,12 @@ import pandas as pd
 from scipy.special import expit, logit
 
 from ratepool.arrays import Floats
-from ratepool.designs.meta.reporting import prior_section
+from ratepool.designs.meta.reporting.answer import on_priors
 from ratepool.designs.meta.reporting.results import Results
 from ratepool.designs.meta.reporting.scale import ENDS, treated_log_odds
 from ratepool.problems import Caution
 from ratepool.reporting.summary import quantiles
 
-OF_RISKS = ("odds_ratio", "risk_ratio", "hazard_ratio")  # the measures that turn one risk into another
 NEAR = 2  # Monte Carlo errors
 
 
@@ -54,13 +53,11 @@ def _authors(results: Results) -> dict[str, Any]:
 
 def _reservations(results: Results, prior_warnings: Mapping[str, str]) -> dict[str, Any]:
     """What a reader of the estimate alone would miss."""
-    totals, pooled, null = results.row("totals"), results.estimate(results.name), results.words.measure.null
-    trials, has_test = results.data.trials, "subgroup_test" in results.tables
+    pooled, null = results.estimate(results.name), results.words.measure.null
+    has_test = "subgroup_test" in results.tables
     return {
-        "arm_without_events": 0 in (totals.get("control_events"), totals.get("treated_events"))
-        and trials.is_counted
-        and trials.has_arms.all(),
-        "depends_on_priors": bool(prior_section.warning(results) or prior_warnings.get(results.name)),
+        "arm_without_events": null is not None and any(events == 0 for events, _ in results.arm_totals),
+        "depends_on_priors": bool(on_priors(results, prior_warnings)),
         "subgroups_differ": has_test
         and results.row("subgroup_test")["tail_probability"] < 1 - results.settings.interval,
         "small_studies_differ": results.is_asymmetric,
@@ -86,7 +83,7 @@ def _absolute(results: Results) -> Iterator[dict[str, Any]]:
 
     if scale.fitted.name == "rate_ratio" and (rate := results.wanted.baseline_rate):
         yield row("stated" if settings.baseline_rate else "", rate, rate * results.draws["rate_ratio"])
-    elif scale.fitted.name in OF_RISKS:
+    elif scale.fitted.gives_risks:
         effect = np.log(results.draws[scale.fitted.name])
         own = [("stated" if settings.baseline_risk else "", scale.baseline)] if scale.baseline else []
         for population, risk in [*own, *settings.baseline_risks.items()]:

@@ -64,6 +64,14 @@ class Results:
         return self.data.trials.is_counted and totals["control_events"] in (0, totals.get("control_total"))
 
     @property
+    def arm_totals(self) -> list[tuple[float, float]]:
+        """Each arm's events and size over all the studies, if the model has the counts of them all."""
+        trials = self.data.trials
+        if not (trials.is_counted or trials.outcome == "prevalence") or not trials.has_arms.all():
+            return []
+        return list(zip(trials.events.sum(axis=0), trials.totals.sum(axis=0), strict=True))
+
+    @property
     def moderator_tests(self) -> dict[str, float]:
         """The tail probability of no change with each moderator."""
         tests = self.tables.get("moderator_tests")

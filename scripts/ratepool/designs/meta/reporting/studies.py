@@ -7,6 +7,7 @@ from scipy.special import betaincinv, expit, logit, ndtri
 
 from ratepool.arrays import Floats
 from ratepool.designs.meta.data import Data
+from ratepool.designs.meta.descriptors import Descriptors
 from ratepool.designs.meta.reporting import classical
 from ratepool.designs.meta.reporting.population import effect_coefficients, study_effects
 from ratepool.designs.meta.reporting.scale import natural, treated_log_odds
@@ -30,7 +31,7 @@ def study_table(data: Data, posterior: xr.Dataset, tau: float, interval: float) 
     margin = ndtri((1 + interval) / 2) * np.sqrt(variances)
     ends = natural(trials.measure, np.array([effects, effects - margin, effects + margin]))
     if trials.outcome == "prevalence":
-        ends = _clopper_pearson(trials.events[:, 0], trials.totals[:, 0], interval)
+        ends = clopper_pearson(trials.events[:, 0], trials.totals[:, 0], interval)
     table = table.assign(
         participants=pd.array(trials.participants, "Int64"),
         observed=ends[0],
@@ -54,6 +55,21 @@ def study_table(data: Data, posterior: xr.Dataset, tau: float, interval: float) 
         table["residual"] = trials.observed(trials.fitted)[0] - expected
         table["residual_error"] = np.sqrt(trials.observed(trials.fitted)[1])
     return table.assign(weight=_weights(data, shrunken, tau))
+
+
+def clopper_pearson(events: Floats, size: Floats, interval: float) -> Floats:
+    """The proportions, their exact lower limits and their upper ones. NaN where there is nobody."""
+    lower = np.where(events > 0, betaincinv(events, size - events + 1, (1 - interval) / 2), 0)
+    upper = np.where(events < size, betaincinv(events + 1, size - events, (1 + interval) / 2), 1)
+    return np.where(size > 0, [events / np.maximum(size, 1), lower, upper], np.nan)
+
+
+def with_descriptions(
+    table: pd.DataFrame, predictors: pd.DataFrame, descriptors: Descriptors
+) -> pd.DataFrame:
+    """The further columns get a prefix, since a user may have called one "study" or "weight"."""
+    further = {"moderator_": predictors, "column_": descriptors.columns, "bias_": descriptors.judgements}
+    return table.join([columns.reset_index(drop=True).add_prefix(key) for key, columns in further.items()])
 
 
 def totals(trials: Trials) -> dict[str, float]:
@@ -92,12 +108,6 @@ def funnel_limits(centre: float, errors: pd.Series, interval: float, has_null: b
     limits = {"standard_error": error, "centre": centre, "lower": centre - spread, "upper": centre + spread}
     contours = {f"contour_{p}": ndtri(1 - p / 2) * error for p in CONTOURS}
     return pd.DataFrame(limits | contours if has_null else limits)
-
-
-def _clopper_pearson(events: Floats, size: Floats, interval: float) -> Floats:
-    lower = np.where(events > 0, betaincinv(events, size - events + 1, (1 - interval) / 2), 0)
-    upper = np.where(events < size, betaincinv(events + 1, size - events, (1 + interval) / 2), 1)
-    return np.array([events / size, lower, upper])
 
 
 def _summary(draws: Floats, interval: float) -> pd.DataFrame:

@@ -86,10 +86,7 @@ def _evidence(so_far: Results, tree: xr.DataTree) -> dict[str, pd.DataFrame]:
     design = data.design - np.append(0, target.rows.mean(axis=0)[1:])
     tau = so_far.estimate("tau")["median"] if so_far.words.varies else 0.0
     each = studies.study_table(data, with_effects(tree), tau, interval)
-    # Further columns get a prefix, since a user may have called one "study" or "standard_error".
-    each = each.join(data.predictors.reset_index(drop=True).add_prefix("moderator_"))
-    each = each.join(data.descriptors.columns.add_prefix("column_"))
-    each = each.join(data.descriptors.judgements.add_prefix("bias_"))
+    each = studies.with_descriptions(each, data.predictors, data.descriptors)
     if data.descriptors.subgroups is not None:
         each.insert(1, "subgroup", data.descriptors.subgroups)
     if len(each) == 1:

@@ -46,14 +46,10 @@ def choose(outcomes: list[Outcome], source: MetaSource) -> tuple[Outcome, str | 
             return named[0], choice
         named = [one for one in named or outcomes if choice in (one.number, fold(one.name))]
     if not named:
-        kind = str if source.select else Mistake  # a variant may leave an outcome no study
-        raise InputError(
-            kind(
-                f"revman_outcome: {place} has no {'selected ' if source.select else ''}studies for the "
-                f"outcome '{source.revman_outcome}'."
-                + ("" if source.select else f" It has {_listed(outcomes)}.")
-            )
-        )
+        lacking = f"studies for the outcome '{source.revman_outcome}'."
+        if source.select:  # no mistake, since a variant may leave an outcome no study
+            raise InputError(f"revman_outcome: {place} has no selected {lacking}")
+        raise InputError(Mistake(f"revman_outcome: {place} has no {lacking} It has {_listed(outcomes)}."))
     if len(named) > 1:
         raise InputError(
             f"{place} has the outcomes {_listed(named)}. Choose one, as in revman_outcome: {named[0].number}"

@@ -74,9 +74,12 @@ def _refuse_overlap(
     spanning: list[str], divisions: dict[str, DividedArms | None], studies: int, by_subgroup: bool
 ) -> None:
     """Subgroups in which most studies recur are other outcomes or times, and no one row stands for them."""
-    unclear = [name for name in spanning if divisions[name] is None]
-    shared = [name for name in spanning if divisions[name] != DISJOINT]
-    if overlapping := shared if by_subgroup else unclear if 2 * len(unclear) >= studies else []:
+    if by_subgroup:
+        overlapping = [name for name in spanning if divisions[name] != DISJOINT]
+    else:
+        unclear = [name for name in spanning if divisions[name] is None]
+        overlapping = unclear if 2 * len(unclear) >= studies else []
+    if overlapping:
         raise InputError(
             f"Its subgroups may count the same participants of {', '.join(overlapping)}, so they have no "
             f"overall estimate. {VOUCH}"

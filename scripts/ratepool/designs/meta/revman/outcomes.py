@@ -110,6 +110,17 @@ class Outcome:
         has_estimates = (self.shown[1] < self.shown[2])[rows].sum() > 1
         return bool(WEIGHT in self.table and has_estimates and not self._weights[rows].any())
 
+    @cached_property
+    def added(self) -> Mask:
+        """The rows that have results, but none of the figures that RevMan wrote beside the others."""
+        is_blank = np.isnan(self.shown).all(axis=0)
+        if is_blank.all():
+            return ~is_blank
+        trials = self.reading.trials
+        with np.errstate(all="ignore"):
+            has_estimate = (trials.observed()[1] > 0) & ~(trials.sds == 0).any(axis=1)
+        return is_blank & has_estimate
+
     def authors_figure(self, rows: Mask) -> AuthorsFigure | None:
         """For the rows of the overall result or of one subgroup, and for no other selection."""
         scopes = {key: self.subgroup_of == key for key in self.subgroups}
@@ -118,7 +129,7 @@ class Outcome:
             scopes = {self.number: self.applies(to_subgroups=False)} | scopes
         numbered = [key for key, scope in scopes.items() if np.array_equal(scope, rows)]
         trials, is_peto = self.reading.trials, self.reading.is_peto
-        if not numbered or self.pooled_nothing(rows):
+        if not numbered or self.pooled_nothing(rows) or (self.added & rows).any():
             return None
         for key in numbered:
             if figure := self.headings.get(key, Heading()).figure:

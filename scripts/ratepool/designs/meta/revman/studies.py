@@ -56,6 +56,11 @@ def from_review(review: Review, source: MetaSource, moderators: Sequence[str]) -
         table.notes.append(
             f"Left out, as RevMan marks them for {use} only: {table.list_rows(chosen & ~rows)}."
         )
+    if (added := outcome.added & rows).any():
+        table.notes.append(
+            "The authors' figure is not shown, since these rows have none of RevMan's figures and seem to "
+            f"have been added since: {table.list_rows(added)}."
+        )
     table.notes += _cautions(outcome, rows)
     table.set_aside(~rows)
     for reason, lacking in _without_results(outcome, layout).items():
@@ -97,8 +102,10 @@ def _layout(outcome: Outcome, source: MetaSource) -> Layout:
         is_unnamed = not {own.name, measure.name}.isdisjoint(["ratio", "difference"])
         if measure != own and not (is_unnamed and measure.null == own.null):
             raise InputError(f"{where} of the {own.words}, which give no {measure.words}.")
-    elif measure.name not in (suited := MEASURES[theirs.outcome][: 1 if source.pooling == "arms" else None]):
-        raise InputError(f"{where}, so measure is {' or '.join(suited)}.")
+    else:
+        suited = ["odds_ratio"] if source.pooling == "arms" else MEASURES[theirs.outcome]
+        if measure.name not in suited:
+            raise InputError(f"{where}, so measure is {' or '.join(suited)}.")
     return replace(theirs, measure=measure.name)
 
 

@@ -81,6 +81,7 @@ def _nouns(results: Results) -> Nouns:
     words = results.words
     return Nouns(
         unit="study",
+        group="study",
         rows="arms",
         omission="moderator" if results.varies else "moderator or variation between studies",
         estimate="departure from the network's estimates",

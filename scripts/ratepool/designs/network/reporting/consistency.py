@@ -163,13 +163,12 @@ def judgement(splits: list[NodeSplit], df: int, of_designs: float) -> tuple[Floa
     tails = np.array([split.difference.tail_probability for split in splits])
     kinds = bool(df) + bool(splits)
     adjusted = np.minimum(kinds * len(splits) * tails, 1)
-    overall = min([1.0, *adjusted, *([kinds * of_designs] if df else [])]) if kinds else np.nan
+    overall, verdict = np.nan, "not_testable"
+    if kinds:
+        overall = min([1.0, *adjusted, *([kinds * of_designs] if df else [])])
+        verdict = "inconsistent" if overall < FALSE_ALARM else "none_found"
     row = {
-        "judgement": "not_testable"
-        if not kinds
-        else "inconsistent"
-        if overall < FALSE_ALARM
-        else "none_found",
+        "judgement": verdict,
         "tail_probability": overall,
         "comparisons": len(splits),
         "smallest_tail_probability": min(tails, default=np.nan),

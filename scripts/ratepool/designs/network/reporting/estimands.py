@@ -36,8 +36,8 @@ class Estimands:
         if self.data.model_input.names["sd"]:
             label = f"SD of the {self.measure.additive}s between studies (tau)"
             found.append(Estimand("tau", label, lambda posterior: posterior["sd"].values[..., 0]))
-        for at in self.others if self.baseline is not None else ():
-            found += self.absolute(at)
+        if self.baseline is not None:
+            found += [each for at in self.others for each in self.absolute(at)]
         return {each.name: each for each in [*found, *self.slopes()]}
 
     def relative(self, at: int) -> Estimand:
@@ -97,9 +97,10 @@ class Estimands:
                 controls = " or ".join(data.names[at] for at in data.controls)
                 weights = change[effects.sharing.argmax()] - change[data.controls[0]]
                 yield term, f"any other treatment vs {controls}, for {label}", weights
-            for at in () if data.controls else self.others:
-                weights = change[at] - change[data.reference]
-                yield f"{term}{self._key(at)}", f"{self._words(at)}, for {label}", weights
+            else:
+                for at in self.others:
+                    weights = change[at] - change[data.reference]
+                    yield f"{term}{self._key(at)}", f"{self._words(at)}, for {label}", weights
 
     def parameters(self, posterior: xr.Dataset) -> Iterator[tuple[str, str, Floats]]:
         """The coefficients as differences from the reference, since only those are told by the data."""

@@ -126,7 +126,7 @@ def ranks(table: pd.DataFrame, chances: Floats, level: str, first: str) -> Figur
         title=f"Probability of each rank{', %' if count <= FEW else ''}",
     )
     if count <= FEW:
-        for row, column in np.argwhere(chances >= 0.005):
+        for row, column in np.argwhere(chances > 0.005):
             chance = chances[row, column]
             colour = "white" if chance > 0.6 * chances.max() else style.INK
             text = f"{100 * chance:.0f}" if chance < 0.995 else ">99"

@@ -26,7 +26,7 @@ def rank_tables(merit: Floats, treatments: pd.DataFrame, interval: float) -> dic
         sucra=share_beaten(ranks.mean(axis=(0, 1))),
         sucra_lower=share_beaten(upper),
         sucra_upper=share_beaten(lower),
-        mcse_sucra=[mcse_mean(share_beaten(own)) if np.ptp(own) else 0 for own in by_treatment],
+        mcse_sucra=[mcse_mean(share_beaten(own)) for own in by_treatment],
         rank_median=median,
         rank_lower=lower,
         rank_upper=upper,

@@ -20,7 +20,7 @@ def named(names: Iterable[str], conjunction: str = "and") -> str:
     """A list that stays short."""
     every = list(names)
     if len(every) > MOST_NAMED + 1:
-        every[MOST_NAMED:] = [f"{len(every) - MOST_NAMED:,} more"]
+        every[MOST_NAMED:] = [f"{'any of ' if conjunction == 'or' else ''}{len(every) - MOST_NAMED:,} others"]
     return numbers.listed(every, conjunction)
 
 
