@@ -58,4 +58,6 @@ CASES = {"one test": 1, "two tests": 2, "three tests": 3}
 @pytest.mark.parametrize("case", CASES)
 def test_ranks_are_uniform(case, data_sets, monkeypatch):
     monkeypatch.setitem(shared.CASES, case, partial(accuracy_case, tests=CASES[case]))
+    if data_sets < 10:  # so few show only gross errors, which need no retries
+        monkeypatch.setattr(shared, "SAMPLER", shared.SAMPLER.model_copy(update={"retries": 0}))
     assert shared.calibrate(case, data_sets, None, None) > shared.FALSE_ALARM

@@ -10,10 +10,8 @@ from scipy import stats
 from scipy.special import expit, logit
 
 from ratepool.designs.accuracy.data import load
-from ratepool.engine import fit
-from ratepool.engine.sampling import sample
 from ratepool.kinds import KINDS
-from tests.meta.reporting.conftest import Page
+from tests.meta.reporting.conftest import Page, fitted_tree
 
 MEASURES = ["sensitivity", "specificity"]
 ENDS = ["median", "lower", "upper"]
@@ -21,12 +19,9 @@ QUANTILES = [0.5, 0.025, 0.975]
 
 
 class Analysis(Page):
-    """Without `checks`, there is no cross-validation, whose refits take most of a small fit's time."""
-
     def __init__(self, settings, checks=False):
         data = load(settings)
-        model = data.model_input
-        self.tree = fit(model, settings, 1) if checks else sample(model, settings.sampler, settings.seed, 1)
+        self.tree = fitted_tree(data.model_input, settings, checks)
         posterior = self.tree["posterior"].to_dataset().stack(sample=["chain", "draw"])
         self.draws = {name: values.to_numpy() for name, values in posterior.items()}
         super().__init__(KINDS["accuracy"].report(data, self.tree, settings))
@@ -69,6 +64,8 @@ def test_the_answer_comes_first_in_the_user_s_words(worked):
     assert "10 studies of 855 patients, of whom 424 had bladder cancer" in worked.answer[0]
     assert [headline.name for headline in worked.made.headlines] == MEASURES
     assert {"leave_one_out", "predictive_checks", "prior_sensitivity"} <= set(worked.tables)
+    assert "Sensitivity" not in worked.cells["prior_sensitivity"] and "group effect" not in worked.prose
+    assert worked.cells["predictive_checks"].iloc[-1, 2].startswith("up to")
 
 
 def test_ratios_and_predictive_values_follow_from_each_draw(worked):
@@ -227,6 +224,8 @@ def test_hundreds_of_studies_in_many_subgroups_with_a_moderator(settings_of):
     )
     assert len(page.cells["studies"]) == 240 and page.cells["studies"].iloc[0, -1] == "Not estimable"
     assert sum(bool(re.fullmatch(r"Study \d+", text)) for text in page.legible("forest")) == 45
+    assert "at dose = 1 and over the studies' mix of setting," in page.answer[0]
+    assert any(text.endswith("may therefore suit none of them.") for text in page.answer)
     assert page.legible("sroc") and page.legible("moderator_2")
 
 

@@ -8,6 +8,7 @@ from ratepool.designs.meta.reporting import report
 from ratepool.designs.meta.reporting.population import StudyPopulation
 from ratepool.designs.meta.settings import Settings
 from ratepool.engine import fit
+from ratepool.engine.sampling import sample
 from ratepool.reporting.report import Listing, Plot
 
 COUNTS = ["control_events", "control_total", "treated_events", "treated_total"]
@@ -123,11 +124,16 @@ class Page:
         return [text for text, _ in boxes]
 
 
+def fitted_tree(model, settings, checks):
+    """Without `checks`, there is no cross-validation, whose refits take most of a small fit's time."""
+    return fit(model, settings, 1) if checks else sample(model, settings.sampler, settings.seed, 1)
+
+
 class Analysis:
     """One fit, which can be reported under further settings."""
 
-    def __init__(self, settings):
-        self.settings, self.tree = settings, fit(load(settings).model_input, settings, 1)
+    def __init__(self, settings, checks=True):
+        self.settings, self.tree = settings, fitted_tree(load(settings).model_input, settings, checks)
 
     def page(self, **more):
         settings = Settings(**self.settings.model_dump(exclude_unset=True) | more)
@@ -143,14 +149,14 @@ def analysis_of():
 def analyse(tmp_path_factory):
     """Fits a table whose columns are named for their keys, as control_events is."""
 
-    def fitted(table, **keys):
+    def fitted(table, checks=True, **keys):
         path = tmp_path_factory.mktemp("meta") / "trials.csv"
         names = table.get("study", [f"Trial {number}" for number in range(len(table))])
         table.assign(study=names).to_csv(path, index=False)
         arms = {arm: {name.removeprefix(f"{arm}_"): name for name in table.filter(like=arm)} for arm in ARMS}
         given = {"name": "a", "model": "meta", "data": path, "seed": 1, "study": "study"}
         given |= {"sampler": {"draws": 600}} | (arms if arms["control"] else {})
-        return Analysis(Settings(**given | keys))
+        return Analysis(Settings(**given | keys), checks)
 
     return fitted
 

@@ -60,7 +60,9 @@ def test_a_mean_difference_in_any_unit(analyse, published, factor):
 
 def test_a_difference_given_alone_in_any_unit(analyse):
     keys = {"effect": {"estimate": "y", "se": "se"}, "measure": "difference"}
-    small, large = (analyse(ESTIMATES * factor, **keys).page().estimate("difference") for factor in (1, 1e6))
+    small, large = (
+        analyse(ESTIMATES * factor, checks=False, **keys).page().estimate("difference") for factor in (1, 1e6)
+    )
     unit = np.hypot(2 * ESTIMATES["se"].median(), ESTIMATES["y"].abs().median())
     assert_agrees(small, exact(ESTIMATES, unit))
     assert_agrees(large, 1e6 * exact(ESTIMATES, unit))
@@ -88,13 +90,15 @@ def test_subgroups_years_and_other_priors(analyse):
 
 def test_subgroups_that_differ(analyse):
     table = pd.DataFrame({"y": np.repeat([-0.7, 0.1], 5) + np.tile([-0.1, 0, 0.05, 0.1, 0], 2), "se": 0.1})
-    page = analyse(table.assign(dose=np.repeat(["high", "low"], 5)), subgroups="dose", **LOG_RATIOS).page()
+    page = analyse(
+        table.assign(dose=np.repeat(["high", "low"], 5)), checks=False, subgroups="dose", **LOG_RATIOS
+    ).page()
     assert "differs between the subgroups by dose" in " ".join(page.answer)
 
 
 def test_every_band_of_a_cut_moderator_is_tested(analyse):
     studies = pd.DataFrame({"dose": np.arange(1, 16), "y": np.repeat([0, -1, 0, 0, 0], 3), "se": 0.1})
-    page = analyse(studies, moderators="cut(dose, c(0, 3, 6, 9, 12, 15))", **LOG_RATIOS).page()
+    page = analyse(studies, checks=False, moderators="cut(dose, c(0, 3, 6, 9, 12, 15))", **LOG_RATIOS).page()
     [test] = page.tables["moderator_tests"].to_dict("records")
     assert test["df"] == 4
     assert test["tail_probability"] < 0.01
@@ -161,9 +165,10 @@ def test_the_report_follows_the_measure(analyse, published, name, measure, words
 def test_an_arm_with_no_events_or_nothing_else_is_ordinary_data(analyse, events, words):
     sizes = [20, 50, 40]
     table = pd.DataFrame({"control_events": [12, 24, 30], "control_total": sizes, "treated_events": events})
-    page = analyse(table.assign(treated_total=sizes), measure="risk_ratio", sampler={}).page()
+    page = analyse(table.assign(treated_total=sizes), checks=False, measure="risk_ratio", sampler={}).page()
     assert page.made.verdict.level == "pass"
     assert words in " ".join(page.answer)
+    assert page.tables["findings"]["arm_without_events"][0] == (not any(events))
 
 
 @pytest.mark.parametrize(
@@ -182,7 +187,9 @@ def test_settings_of_another_model_are_refused(analyse, published, keys, message
 
 
 def test_questions_that_do_not_suit_the_measure_are_noted_and_passed_over(analyse, published):
-    analysis = analyse(published["stay"], baseline_risk=0.1, threshold={"odds_ratio": 0.8, "effect": -5})
+    analysis = analyse(
+        published["stay"], checks=False, baseline_risk=0.1, threshold={"odds_ratio": 0.8, "effect": -5}
+    )
     notes = " ".join(load(analysis.settings).notes)
     assert "baseline_risk is not used" in notes and "threshold.odds_ratio is not used" in notes
     assert set(analysis.page().tables["probabilities"]["value"]) == {0, -5}

@@ -39,7 +39,7 @@ def test_the_tutorial(tmp_path, monkeypatch, analysis_of):
 def test_four_large_trials_that_agree_settle_the_question(analyse):
     """Coronary death or infarction under intensive statins: Cannon et al. 2006."""
     counts = [(172, 2063, 147, 2099), (235, 2232, 205, 2265), (418, 5006, 334, 4995), (463, 4449, 411, 4439)]
-    page = analyse(pd.DataFrame(counts, columns=COUNTS), sampler={"draws": 2500}).page()
+    page = analyse(pd.DataFrame(counts, columns=COUNTS), checks=False, sampler={"draws": 2500}).page()
     assert "Across 4 studies with 27,548 participants, events are less common" in page.answer[0]
     assert page.tables["methods_compared"]["i_squared"][0] < 0.5
 
@@ -71,14 +71,14 @@ class TestBcg:
     def test_further_columns_and_the_order(self, analyse, published):
         table = published["bcg"].assign(blinding=["Low risk", "some concerns", *["High"] * 11])
         forest = {"columns": ["latitude"], "risk_of_bias": ["blinding"], "order": "latitude"}
-        texts = analyse(table).page(forest=forest).legible("forest")
+        texts = analyse(table, checks=False).page(forest=forest).legible("forest")
         names = [f"Trial {at}" for at in table["latitude"].sort_values(kind="stable").index]
         assert [text for text in texts if text.startswith("Trial")] == names
         assert [texts.count(symbol) for symbol in "+?−"] == [1, 1, 11]
         assert "55" in texts
 
     def test_the_arm_based_model_is_brms_and_shows_the_prior_that_it_implies(self, analyse, published, bcg):
-        page = analyse(published["bcg"], pooling="arms").page()
+        page = analyse(published["bcg"], checks=False, pooling="arms").page()
         tau = page.estimate("tau")
         assert tau["median"] == pytest.approx(0.7514, abs=4 * tau["mcse_median"])
         rng = np.random.default_rng(1)
@@ -94,7 +94,7 @@ class TestBcg:
 @pytest.mark.parametrize("pooling", ["contrasts", "arms"])
 def test_moderators(analyse, published, pooling):
     counts = published["bcg"].assign(era=list("babababababcc"))
-    analysis = analyse(counts, moderators="latitude + era", pooling=pooling)
+    analysis = analyse(counts, checks=False, moderators="latitude + era", pooling=pooling)
     page, b = analysis.page(at={"latitude": 40}), analysis.tree["posterior"]["b"].to_numpy()
     intercept, slope, era_b, era_c = np.moveaxis(b[..., 4:] - b[..., :4] if pooling == "arms" else b, -1, 0)
     mix = (6 * era_b + 2 * era_c) / 13
@@ -147,7 +147,7 @@ def test_zero_cells_an_empty_arm_and_long_labels(analyse, published, pooling):
 
 def test_where_the_prior_on_tau_decides_the_answer_says_so(analyse):
     counts = pd.DataFrame([(300, 2000, 210, 2000), (320, 2100, 225, 2050)], columns=COUNTS)
-    page = analyse(counts, sampler={"draws": 2500}).page()
+    page = analyse(counts, checks=False, sampler={"draws": 2500}).page()
     assert "The studies say too little about tau" in " ".join(page.answer)
     page.legible("forest")
 
@@ -156,7 +156,7 @@ def test_small_studies_that_differ_are_in_the_answer(analyse):
     size = np.geomspace(60, 6000, 12).round()
     treated = np.round(0.3 * size * (1 - 5 / np.sqrt(size)))
     counts = pd.DataFrame(np.transpose([np.round(0.3 * size), size, treated, size]), columns=COUNTS)
-    page = analyse(counts.astype(int)).page()
+    page = analyse(counts.astype(int), checks=False).page()
     assert "Small studies report different effects" in " ".join(page.answer)
     assert "0.01 to 0.05" in page.legible("funnel")
 
@@ -164,7 +164,7 @@ def test_small_studies_that_differ_are_in_the_answer(analyse):
 def test_many_studies_take_several_pages(analyse):
     rng = np.random.default_rng(0)
     events = {f"{arm}_events": rng.binomial(200, 0.1, 47) for arm in ("control", "treated")}
-    page = analyse(pd.DataFrame(events).assign(control_total=200, treated_total=200)).page()
+    page = analyse(pd.DataFrame(events).assign(control_total=200, treated_total=200), checks=False).page()
     shown = [text for name in ("forest", "forest_2") for text in page.legible(name)]
     assert [text for text in shown if text.startswith("Trial")] == [f"Trial {number}" for number in range(47)]
 
