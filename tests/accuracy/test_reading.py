@@ -114,7 +114,7 @@ def test_a_study_of_cases_alone_informs_the_sensitivity(loaded, row):
         (f"{HEADER} / {ROWS}", {"moderators": "(1 | study)"}, "does not take a random intercept"),
         (TESTS, {}, "naming their column as 'test'"),
         (f"{TESTS} / Elm,CT,9,2,2,9", {"test": "test"}, "repeats the study and its test in row 4"),
-        (f"{TESTS} / Elm,mri,9,2,2,9", {"test": "test"}, "is spelled 'MRI' in another row"),
+        (f"{TESTS} / Elm,mri,9,2,2,9", {"test": "test"}, "differs from 'MRI' only in case"),
         (f"{TESTS} / Oak,PET,9,0,2,0", {"test": "test"}, "without the condition where test is 'PET'"),
         (TESTS, {"test": "test", "at": {"test": "CT"}}, "its own summary point"),
         (f"{HEADER},a,b / Ash,25,1,8,26,1,2 / Elm,17,3,4,11,2,4", {"moderators": "a + b"}, "Remove a term."),

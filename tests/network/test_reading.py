@@ -40,7 +40,7 @@ def proposed(tmp_path, text):
 def test_init_proposes_each_layout_and_all_give_one_model(layout, read, tmp_path):
     data = load(Settings(**proposed(tmp_path, WIDE[layout])))
     assert digest(data.model_input) == digest(read(LONG)[1].model_input)
-    assert data.rows.loc["B: 3"].tolist() == ["3", 9, 31]
+    assert data.rows.loc["B: 3"].tolist() == [9, 31]
 
 
 @pytest.mark.parametrize(
@@ -166,7 +166,7 @@ def test_limits(studies, arms, step, said, read):
 def test_a_study_that_loses_an_arm_of_two_is_left_out(rows, keys, read):
     data = read(rows, **keys)[1]
     assert data.network.studies == ["B", "C"]
-    assert data.rows.loc["C: 3"].tolist() == ["3", 8, 20]
+    assert data.rows.loc["C: 3"].tolist() == [8, 20]
     assert Caution("1 study was left out for only one arm.") in data.notes
 
 

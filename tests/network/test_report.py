@@ -109,7 +109,7 @@ def test_one_small_trial_does_not_make_a_treatment_the_best(analyse):
     top = found.tables["ranks"].iloc[0]
     assert (top["treatment"], top["rank_upper"]) == ("wonder", 1)
     assert "best" not in " ".join(found.report.answer)
-    assert "wonder rests on one study, in which 20 participants had it" in found.report.answer[1]
+    assert "wonder rests on one study, with 20 participants on that treatment" in found.report.answer[1]
     assert found.tables["leave_one_out"].set_index("unit").loc["tiny", "method"] == "not_identified"
     assert not found.tables["estimates_without"]["name"].str.contains("wonder").any()
 

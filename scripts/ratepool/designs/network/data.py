@@ -119,10 +119,11 @@ def _names(network: Network, settings: Settings, problems: list[str]) -> list[st
 
 
 def _rows(network: Network, predictors: pd.DataFrame) -> pd.DataFrame:
-    rows = pd.DataFrame({"treatment": np.array(network.treatments)[network.treatment], **network.values})
+    rows = pd.DataFrame(network.values)
     rows = rows.astype({key: "Int64" for key in ("events", "total") if key in rows})
     labels = [
-        f"{network.studies[at]}: {name}" for at, name in zip(network.study, rows["treatment"], strict=True)
+        f"{network.studies[study]}: {network.treatments[treatment]}"
+        for study, treatment in zip(network.study, network.treatment, strict=True)
     ]
     by_arm = predictors.iloc[network.study].reset_index(drop=True)
     return rows.join(by_arm, suffixes=("", " (moderator)")).set_axis(labels)

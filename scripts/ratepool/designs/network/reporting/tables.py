@@ -41,14 +41,15 @@ def treatments(data: Data) -> pd.DataFrame:
 
 def arms(data: Data, tree: xr.DataTree) -> pd.DataFrame:
     """Each arm's data, and its posterior mean residual deviance, which is about one where the model fits."""
-    model, table = data.model_input, data.rows.reset_index(drop=True)
+    model, network, table = data.model_input, data.network, data.rows.reset_index(drop=True)
     draws = affordable(with_effects(tree), len(table))
     eta = model.fixed({"b": flat(draws["b"])}) + (effects_design(model) @ flat(draws["r"]).T).T
     best, fitted = (
         model.family.log_kernel(model.events, model.trials, at, np.ones(1))
         for at in (model.family.link.saturated(model.events, model.trials), eta)
     )
-    table.insert(0, "study", np.array(data.network.studies)[data.network.study], allow_duplicates=True)
+    table.insert(0, "study", np.array(network.studies)[network.study], allow_duplicates=True)
+    table.insert(1, "treatment", np.array(network.treatments)[network.treatment], allow_duplicates=True)
     return table.assign(residual_deviance=2 * (best - fitted.mean(axis=0)))
 
 
