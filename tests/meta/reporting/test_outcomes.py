@@ -203,6 +203,6 @@ def test_a_risk_difference_with_no_baseline_to_speak_of_stays_near_the_counts(an
     page = analyse(table, measure="risk_difference").page()
     studies, found = page.tables["studies"], page.estimate("risk_difference")
     assert -0.05 < found["lower"] < found["upper"] < studies["observed_upper"].max()
-    assert "odds ratio" not in page.prose
+    assert "odds ratio" not in page.prose and "reliable for 0" not in page.prose
     assert_reads_well(page)
     assert "no baseline for an absolute effect" in analyse(table[:1]).page().answer[1]
