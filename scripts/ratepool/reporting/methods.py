@@ -2,6 +2,7 @@
 
 import json
 import platform
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from importlib.metadata import version
 
@@ -67,7 +68,7 @@ def methods_section(
         checks, cited = PROSE.scaling(), {*references, *SAMPLING_REFERENCES, SCALING_REFERENCE}
     if "leave_one_out" in tree:
         effects, refitted = LeftOutEffects.of(tree, model, nouns), "leave_one_out_refits" in tree
-        checks = f"{PROSE.checks(nouns.unit, bool(model.groupings), effects, refitted)} {checks}"
+        checks = f"{PROSE.checks(nouns, bool(model.groupings), effects, refitted)} {checks}"
         cited.add(IMPORTANCE_REFERENCE)
     has_exposure, has_offset = (model.trials[model.used] != 1).any(), model.offset.any()
     attempts, kept = json.loads(tree.attrs["attempts"]), tree["posterior"].sizes["draw"]
@@ -104,6 +105,11 @@ def _priors(model: Model, labels: Mapping[str, str], settings: StanAnalysis) -> 
                 prior = Prior(prior.family, tuple(round(value, 2) + 0.0 for value in prior.arguments))
             noun = CLASSES[kind] if len(rest) == 1 else f"{CLASSES[kind]}s"
             yield f"{written(prior, kind)} for {'the other' if singled else 'the'} {noun}"
+
+
+def cited_in(text: str, works: Mapping[str, str]) -> list[str]:
+    """The full references of the `works` that the text cites, as in (Minka 2001)."""
+    return [work for cited, work in works.items() if re.search(rf"[(;] ?{re.escape(cited)}", text)]
 
 
 def written(prior: Prior, kind: str) -> str:

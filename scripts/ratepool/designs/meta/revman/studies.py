@@ -14,9 +14,10 @@ from ratepool.designs.meta.revman.exports import JUDGEMENT, SUBGROUP, numbers
 from ratepool.designs.meta.revman.merging import one_row_each
 from ratepool.designs.meta.revman.outcomes import Outcome
 from ratepool.designs.meta.revman.review import Review
+from ratepool.designs.meta.rows import leave_out, name_rows
 from ratepool.designs.meta.shared_arms import check_shared_arms
 from ratepool.designs.meta.source import MetaSource
-from ratepool.designs.meta.studies import Studies, leave_out, name_rows, read_rows, screen_rows
+from ratepool.designs.meta.studies import StudyRows, read_rows, screen_rows
 from ratepool.designs.meta.trials import ARMS
 from ratepool.problems import Caution, InputError
 from ratepool.reading.selection import worded
@@ -27,7 +28,7 @@ KEPT_APART = "The authors kept its subgroups apart, so each is analysed by itsel
 MOST_DOMAINS = 12  # of bias
 
 
-def from_review(review: Review, source: MetaSource, moderators: Sequence[str]) -> Studies:
+def from_review(review: Review, source: MetaSource, moderators: Sequence[str]) -> StudyRows:
     outcomes = selected(review, source)
     outcome, subgroup = choose(outcomes, source)
     if outcome.is_kept_apart and not subgroup:
@@ -54,6 +55,11 @@ def from_review(review: Review, source: MetaSource, moderators: Sequence[str]) -
         use = "the overall result" if is_of_subgroups else "subgroups"
         table.notes.append(
             f"Left out, as RevMan marks them for {use} only: {table.list_rows(chosen & ~rows)}."
+        )
+    if (added := outcome.added & rows).any():
+        table.notes.append(
+            "The authors' figure is not shown, since these rows have none of RevMan's figures and seem to "
+            f"have been added since: {table.list_rows(added)}."
         )
     table.notes += _cautions(outcome, rows)
     table.set_aside(~rows)
@@ -96,8 +102,10 @@ def _layout(outcome: Outcome, source: MetaSource) -> Layout:
         is_unnamed = not {own.name, measure.name}.isdisjoint(["ratio", "difference"])
         if measure != own and not (is_unnamed and measure.null == own.null):
             raise InputError(f"{where} of the {own.words}, which give no {measure.words}.")
-    elif measure.name not in (suited := MEASURES[theirs.outcome][: 1 if source.pooling == "arms" else None]):
-        raise InputError(f"{where}, so measure is {' or '.join(suited)}.")
+    else:
+        suited = ["odds_ratio"] if source.pooling == "arms" else MEASURES[theirs.outcome]
+        if measure.name not in suited:
+            raise InputError(f"{where}, so measure is {' or '.join(suited)}.")
     return replace(theirs, measure=measure.name)
 
 
