@@ -62,13 +62,13 @@ def import_for_reports() -> None:
 
 
 def _do_job(connection: socket.socket) -> NoReturn:
-    status: object = 1
+    status = 1
     try:
         _become_the_script(connection)
         runpy.run_path(sys.argv[0], run_name="__main__")
         status = 0
     except SystemExit as stop:  # the job has said why
-        status = stop.code
+        status = stop.code if isinstance(stop.code, int) else 1
     except Exception:
         traceback.print_exc()
     finally:
