@@ -5,7 +5,7 @@ import pytest
 
 from ratepool.kinds import KINDS
 from ratepool.problems import InputError
-from ratepool.settings import Frame
+from ratepool.settings import FramePath
 
 ORDER = ["low", "mid", "high"]
 STUDIES = pd.DataFrame(
@@ -29,7 +29,7 @@ KEYS = {
 
 
 def load(model, **keys):
-    kind, data = KINDS[model], Frame("data", "data", ARMS if model == "network" else STUDIES)
+    kind, data = KINDS[model], FramePath("data", "data", ARMS if model == "network" else STUDIES)
     return kind.load(kind.settings(name="a", model=model, data=data, study="study", **KEYS[model], **keys))
 
 
