@@ -4,6 +4,7 @@ import multiprocessing
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -87,8 +88,9 @@ def _run_all[T](jobs: Sequence[Callable[[], T]], threads: int) -> list[T]:
     workers = min(threads, len(jobs))
     if workers < 2:
         return [job() for job in jobs]
-    with multiprocessing.get_context("fork").Pool(workers, _jobs.extend, (jobs,)) as pool:
-        return pool.map(_run_inherited, range(len(jobs)), chunksize=1)
+    # Not a Pool, which ends its workers by a signal that they can miss, and waits for ever if one dies.
+    with ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _jobs.extend, (jobs,)) as pool:
+        return list(pool.map(_run_inherited, range(len(jobs))))
 
 
 def _run_inherited(position: int) -> Any:
