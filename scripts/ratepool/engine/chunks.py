@@ -1,6 +1,7 @@
-"""How the checks walk through the draws, and how much of them they keep."""
+"""Working through large arrays a little at a time, and how many draws the checks use and keep."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import xarray as xr
@@ -29,6 +30,12 @@ def slices(count: int, cells: int) -> list[slice]:
     """Of so many things with so many values each, as many at a time as make a chunk."""
     step = max(1, CHUNK // cells)
     return [slice(start, start + step) for start in range(0, count, step)]
+
+
+def in_threads[T](threads: int, function: Callable[..., T], *arguments: Iterable) -> list[T]:
+    """As `map`, so the results do not depend on the number of threads."""
+    with ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(function, *arguments, buffersize=2 * threads))
 
 
 def per_draw(values: np.ndarray, posterior: xr.Dataset, like: xr.DataArray) -> xr.DataArray:

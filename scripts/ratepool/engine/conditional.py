@@ -1,12 +1,11 @@
 """Draws of a lone random intercept's effects, given the coefficients and the SD that Stan sampled."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
 
 from ratepool.arrays import Floats
-from ratepool.engine.chunks import slices
+from ratepool.engine.chunks import in_threads, slices
 from ratepool.engine.groups import Groups
 from ratepool.engine.rows import group_sums, patterns
 from ratepool.model.glmm import Model
@@ -31,8 +30,7 @@ def draw_effects(rows: Model, b: Floats, sd: Floats, rng: np.random.Generator, t
         effects[some] = own_sd * drawn.reshape(-1, size)
 
     chunks = slices(len(sd), max(len(rows.events), size))
-    with ThreadPoolExecutor(threads) as pool:
-        list(pool.map(draw, chunks, rng.spawn(len(chunks))))
+    in_threads(threads, draw, chunks, rng.spawn(len(chunks)))
     return effects
 
 

@@ -6,11 +6,11 @@ import numpy as np
 import xarray as xr
 
 from ratepool.arrays import Floats
-from ratepool.engine.chunks import affordable, chunks, per_draw, slices, stored
+from ratepool.engine.chunks import affordable, chunks, in_threads, per_draw, slices, stored
 from ratepool.engine.sampling import sample
 from ratepool.engine.units import Units
 from ratepool.fitting.importance import effective_k, log_sum_exp, pareto_limit, smoothed_weights
-from ratepool.model.glmm import Model
+from ratepool.model.glmm import Draws, Model
 from ratepool.settings import StanAnalysis
 
 MOST_WEIGHTS = 500  # units whose weights are stored: those that move the posterior most
@@ -37,18 +37,20 @@ def cross_validate(
     model: Model, tree: xr.DataTree, settings: StanAnalysis, threads: int
 ) -> dict[str, xr.Dataset]:
     """The tree's groups for cross-validation. A unit without trials takes no part."""
-    units = Units.of(model)
+    units = Units.of(model, tree)
     labels, cells = units.labels, units.cells
     posterior = affordable(units.posterior(tree), cells)
-    likelihood = np.vstack([units.log_marginal(some).astype("f4") for some in chunks(posterior, cells)])
-    log_weights, pareto_k, elpd, movement = _importance(likelihood)
+    likelihood = np.vstack(
+        in_threads(threads, lambda some: units.log_marginal(some).astype("f4"), chunks(posterior, cells))
+    )
+    log_weights, pareto_k, elpd, movement = _importance(likelihood, threads)
     weights = per_draw(log_weights, posterior, labels)
-    tails = _tails(units, posterior, weights.values)
+    tails = _tails(units, posterior, weights.values, threads)
 
     risk, limit = effective_k(log_weights, pareto_k), pareto_limit(len(likelihood))
     if len(labels) <= FEW:
         limit = min(limit, 0.5)
-    most_refits = min(MOST_REFITS, REFIT_ROWS // cells)
+    most_refits = min(MOST_REFITS, REFIT_ROWS // units.distinct_rows)
     needs_refit = (risk > limit) | (len(labels) <= min(FEWEST, most_refits))
     method = np.where(needs_refit, Method.NOT_REFITTED, Method.WEIGHTED).astype(np.int8)
     worst = np.argsort(-risk, kind="stable")
@@ -66,7 +68,7 @@ def cross_validate(
             scores = np.concatenate([alone.log_marginal(some)[:, 0] for some in chunks(refit, alone.cells)])
             elpd[at] = log_sum_exp(scores) - np.log(len(scores))
             equal = np.zeros((refit.sizes["chain"], refit.sizes["draw"], 1))
-            tails[:, [at]] = _tails(alone, refit, equal)
+            tails[:, [at]] = _tails(alone, refit, equal, threads)
             refits[at] = refit.drop_dims("unit", errors="ignore")
 
     columns = {
@@ -92,26 +94,31 @@ def cross_validate(
     return groups
 
 
-def _importance(likelihood: np.ndarray) -> tuple[np.ndarray, Floats, Floats, Floats]:
+def _importance(likelihood: np.ndarray, threads: int) -> tuple[np.ndarray, Floats, Floats, Floats]:
     """Log weights, and for each unit Pareto k, elpd and how far its removal moves the posterior."""
     log_weights = np.empty_like(likelihood)
     pareto_k, elpd, movement = np.empty((3, likelihood.shape[1]))
-    for some in slices(likelihood.shape[1], len(likelihood)):
+
+    def fill(some: slice) -> None:
         values = likelihood[:, some].astype(float)
         smoothed, pareto_k[some] = smoothed_weights(-values)
         log_weights[:, some] = smoothed
         elpd[some], movement[some] = log_sum_exp(smoothed + values), values.var(axis=0)
+
+    in_threads(threads, fill, slices(likelihood.shape[1], len(likelihood)))
     return log_weights, pareto_k, elpd, movement
 
 
-def _tails(units: Units, posterior: xr.Dataset, log_weights: np.ndarray) -> Floats:
+def _tails(units: Units, posterior: xr.Dataset, log_weights: np.ndarray, threads: int) -> Floats:
     """Weighted means of the units' tail probabilities. `log_weights` is chain x draw x units."""
     picked = log_weights[:, ::TAIL_STEP].reshape(-1, len(units.labels))
     weights = np.exp(picked - log_sum_exp(picked))
-    total, done = np.zeros((2, len(units.labels))), 0
-    for some in chunks(posterior.isel(draw=slice(None, None, TAIL_STEP)), units.cells):
-        total += (units.tails(some) * weights[done : (done := done + len(some["b"]))]).sum(axis=1)
-    return np.minimum(total, 1)
+
+    def weighted(draws: Draws, some: slice) -> Floats:
+        return (units.tails(draws) * weights[some]).sum(axis=1)
+
+    by_chunk = chunks(posterior.isel(draw=slice(None, None, TAIL_STEP)), units.cells)
+    return np.minimum(sum(in_threads(threads, weighted, by_chunk, slices(len(weights), units.cells))), 1)
 
 
 def _refit(units: Units, unit: int, settings: StanAnalysis, threads: int) -> xr.Dataset | None:

@@ -1,7 +1,6 @@
 """Input for the program that integrates the group effects out, and the accuracy of its quadrature."""
 
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import pairwise
@@ -11,23 +10,20 @@ import numpy as np
 from scipy import linalg, sparse
 
 from ratepool.arrays import Floats, Integers
-from ratepool.engine.chunks import slices
+from ratepool.engine.chunks import in_threads, slices
 from ratepool.engine.conditional import intercepts
 from ratepool.engine.groups import Groups, hermite_rule
 from ratepool.engine.pilot import Pilot
 from ratepool.engine.polynomial import Polynomial, Region, approximate, peak
 from ratepool.engine.rows import patterns
 from ratepool.engine.stan_data import coefficient_block, is_huge, shared_data
+from ratepool.engine.tolerance import POINTS, TOLERANCE, is_negligible
 from ratepool.model.densities import log_density
 from ratepool.model.glmm import Model
 from ratepool.model.terms import Grouping, GroupTerm
 
 NODE_COUNTS = (3, 5, 7, 9, 11, 15, 21, 31, 45, 61)
 DOUBLING_NODES = (5, 9, 17, 33, 65, 129)  # behind a polynomial, where they cost little
-# The SD over the posterior of the error in the log density. It bounds the bias of any posterior mean,
-# in posterior SDs, where 10,000 independent draws leave a Monte Carlo error of 0.01.
-TOLERANCE = 0.002
-POINTS = 12  # at which that is measured
 FEWEST_INTEGRATED = 150  # groups; with fewer, sampling their effects is as quick
 MANY_ROWS = 20_000  # unless they have so many rows
 MOST_SAMPLED = 10_000  # groups; beyond this, integrating wins on memory whatever it costs
@@ -88,7 +84,7 @@ class Integral:
                 values = rule.polynomial.at(self._point(b, sd))
             else:
                 values = np.array([self._as_in_stan(rule, *each) for each in zip(b, sd, strict=True)])
-            return bool(np.std(values - self._log_likelihood(2 * rule.nodes + 3, b, sd)) < TOLERANCE)
+            return is_negligible(values - self._log_likelihood(2 * rule.nodes + 3, b, sd))
 
     def stan_data(self, rule: Rule) -> dict[str, Any]:
         if rule.polynomial:
@@ -158,8 +154,7 @@ class Integral:
             with np.errstate(all="ignore"):
                 return groups.integrate(*groups.mode(), nodes).reshape(-1, len(self.copies)) @ self.copies
 
-        with ThreadPoolExecutor(self.threads) as pool:
-            return np.concatenate(list(pool.map(of, slices(len(sd), len(self.group)))))
+        return np.concatenate(in_threads(self.threads, of, slices(len(sd), len(self.group))))
 
     def _as_in_stan(self, rule: Rule, b: Floats, sd: float) -> float:
         groups = self._groups(b, sd)

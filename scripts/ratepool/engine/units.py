@@ -16,7 +16,9 @@ from ratepool.arrays import Floats, Integers, Mask
 from ratepool.engine.groups import Groups
 from ratepool.engine.pilot import effects_design
 from ratepool.engine.rows import group_sums, merged
+from ratepool.engine.subsample import has_many_rows, subsample
 from ratepool.engine.tails import tails, tails_of_arms
+from ratepool.engine.tolerance import posterior_terms
 from ratepool.fitting.posterior import with_effects
 from ratepool.formula.separation import has_finite_estimates
 from ratepool.model.glmm import Draws, Model
@@ -26,9 +28,12 @@ NODES_BY_ARMS = {1: 9, 2: 5, 3: 3, 4: 3}  # with more, one node makes Laplace's 
 
 
 class Units:
-    """Units with no rows in the likelihood take no part, and the rest are numbered from zero."""
+    """Units with no rows in the likelihood take no part, and the rest are numbered from zero.
 
-    def __init__(self, model: Model, integrated: int | None = None) -> None:
+    Given a fit, a unit of very many rows goes by a few weighted ones, which hold at its draws.
+    """
+
+    def __init__(self, model: Model, integrated: int | None = None, tree: xr.DataTree | None = None) -> None:
         self.model, used = model, model.used
         self.index = np.arange(len(used)) if model.units is None else model.units.index
         self.present = np.unique(self.index[used])
@@ -36,8 +41,12 @@ class Units:
         compared = np.ones(len(used)) if model.compared is None else 1.0 * model.compared
         self.rows, pattern = merged(model, self.index, compared)
         first = np.flatnonzero(used)[np.unique(pattern, return_index=True)[1]]
-        self.cells, self.compared = len(first), compared[first]
+        self.distinct_rows, self.compared = len(first), compared[first]
         self.row_unit = np.searchsorted(self.present, self.index[first])
+        self.known_constants = None if model.family.parameter else self._known_constants(pattern)
+        if tree is not None and has_many_rows(self.rows):
+            self._keep_fewer_rows(tree)
+        self.cells = len(self.row_unit)
 
         terms = self.rows.groupings
         self.term = terms[self.integrated] if self.integrated >= 0 else None
@@ -48,7 +57,6 @@ class Units:
         self.others = [] if model.baselines else [term.name for term in terms if term is not self.term]
         sampled = np.repeat([term is not self.term for term in terms], [term.size for term in terms])
         self.sampled_design = (effects_design(self.rows) * sampled).tocsr() if self.others else None
-        self.lost_by_merging = self._lost_by_merging(pattern) if self.cells < len(pattern) else 0.0
 
     @property
     def labels(self) -> xr.DataArray:
@@ -70,11 +78,9 @@ class Units:
 
     def log_marginal(self, draws: Draws) -> Floats:
         """Each unit's log likelihood: draws x units."""
-        rows, groups = self.rows, self._groups(draws)
-        kernels = self._integrated(groups)
-        constants = rows.family.log_constant(rows.events, rows.trials, rows.dispersion(draws))
-        by_unit = group_sums(kernels.reshape(len(draws["b"]), -1), self.group_unit)
-        return by_unit + group_sums(constants, self.row_unit) + self.lost_by_merging
+        kernels = self._integrated(self._groups(draws)).reshape(len(draws["b"]), -1)
+        constants = self._constants(draws) if self.known_constants is None else self.known_constants
+        return group_sums(kernels, self.group_unit) + constants
 
     def tails(self, draws: Draws) -> Floats:
         """The chances of a total as low, and as high: 2 x draws x units."""
@@ -83,8 +89,8 @@ class Units:
         return tails(self._groups(draws), unit, np.tile(self.compared, count)).reshape(2, count, -1)
 
     @staticmethod
-    def of(model: Model) -> Units:
-        return Studies(model, integrated=0) if model.baselines else Units(model)
+    def of(model: Model, tree: xr.DataTree | None = None) -> Units:
+        return StudyUnits(model, integrated=0) if model.baselines else Units(model, tree=tree)
 
     def alone(self, unit: int) -> Self:
         return type(self)(self.model.without(self.index != self.present[unit]), self.integrated)
@@ -129,6 +135,21 @@ class Units:
             return np.zeros((0, 1, 1))
         return np.einsum("ri,ijd->jdr", self.term.design, self.rows.factors(draws)[self.integrated])
 
+    def _keep_fewer_rows(self, tree: xr.DataTree) -> None:
+        if fewer := subsample(self.rows, posterior_terms(tree), self.row_unit, self.compared):
+            self.rows = fewer.rows
+            self.row_unit, self.compared = self.row_unit[fewer.kept], self.compared[fewer.kept]
+
+    def _constants(self, draws: Draws) -> Floats:
+        rows = self.rows
+        by_row = rows.family.log_constant(rows.events, rows.trials, rows.dispersion(draws))
+        return group_sums(by_row, self.row_unit)
+
+    def _known_constants(self, pattern: Integers) -> Floats:
+        """Of a family with no parameter of its own, which has the same ones in every draw."""
+        has_merged = self.distinct_rows < len(pattern)
+        return self._constants({}) + (self._lost_by_merging(pattern) if has_merged else 0)
+
     def _lost_by_merging(self, pattern: Integers) -> Floats:
         """Merging changes a unit's log likelihood by a constant, so any linear predictor shows it."""
         rows, family, used, k = self.rows, self.rows.family, self.model.used, np.ones(1)
@@ -138,7 +159,7 @@ class Units:
         return group_sums(group_sums(apart, pattern) - together, self.row_unit)
 
 
-class Studies(Units):
+class StudyUnits(Units):
     """Of a model with baselines. A study has as many effects as arms, so those of a size go together."""
 
     def tails(self, draws: Draws) -> Floats:
