@@ -11,6 +11,8 @@ from ratepool.engine.conditional import draw_effects
 from ratepool.engine.pilot import Pilot, fit_pilot
 from ratepool.engine.rows import merged
 from ratepool.engine.stan_data import effect_places, sampled_data
+from ratepool.engine.subsample import has_many_rows, subsample
+from ratepool.engine.tolerance import POINTS, pilot_terms, posterior_terms
 from ratepool.fitting.nuts import FEW_DIGITS, Effort, Variables
 from ratepool.fitting.posterior import SAMPLE, assemble, effect_stride, flat
 from ratepool.fitting.toolchain import compiled
@@ -24,13 +26,37 @@ LITTLE_DATA = 100_000  # events or trials. With fewer, Stan can save time by pri
 
 
 def sample(model: Model, sampler: Sampler, seed: int, threads: int) -> xr.DataTree:
-    """Integrates the group effects out where that is quicker and proves accurate, and else samples them."""
+    """From a few weighted rows, where there are a great many and those prove accurate."""
     effort = Effort(sampler, seed, threads)
     with effort.timed():
         rows, uncentre = sampler_rows(model)
         pilot = fit_pilot(rows)
     if max(rows.trials.sum(), np.abs(rows.events).sum()) < LITTLE_DATA:
         effort.digits = FEW_DIGITS
+    if has_many_rows(rows) and (tree := _fit_fewer_rows(rows, uncentre, pilot, effort)):
+        return tree
+    return _fit(rows, uncentre, pilot, effort)
+
+
+def _fit_fewer_rows(rows: Model, uncentre: Floats, pilot: Pilot, effort: Effort) -> xr.DataTree | None:
+    """The fit of a subsample that is accurate at its own draws. A second is chosen at those of the first."""
+    terms, width = pilot_terms(pilot), len(uncentre)
+    for _ in range(2):
+        with effort.timed():
+            if not (fewer := subsample(rows, terms)):
+                return None
+        tree = _fit(fewer.rows, uncentre, pilot, effort)
+        terms = posterior_terms(tree)
+        terms[:, :width] = terms[:, :width] @ np.linalg.inv(uncentre).T
+        if fewer.is_accurate(terms):
+            tree.attrs["weighted_rows"] = len(fewer.kept)
+            return tree
+        effort.attempts[-1]["trouble"] = [{"kind": "subsample", "rows": len(fewer.kept)}]
+    return None
+
+
+def _fit(rows: Model, uncentre: Floats, pilot: Pilot, effort: Effort) -> xr.DataTree:
+    """Integrates the group effects out where that is quicker and proves accurate, and else samples them."""
     if integrated.can_integrate(rows, pilot) and (tree := _integrate(rows, uncentre, pilot, effort)):
         return tree
     with effort.timed():
@@ -59,7 +85,7 @@ def _integrate(rows: Model, uncentre: Floats, pilot: Pilot, effort: Effort) -> x
         tree = effort.sample(compiled("glmm_integrated"), data, label, len(rows.coefficients))
         with effort.timed():
             b, sd = (flat(tree["posterior"].dataset[name]) for name in ("b", "sd"))
-            points = rng.integers(len(sd), size=integrated.POINTS)
+            points = rng.integers(len(sd), size=POINTS)
             b, sd = b[points] @ np.linalg.inv(uncentre).T, sd[points, 0]
             accurate = integral.is_accurate(rule, b, sd)
         if accurate:

@@ -81,6 +81,7 @@ def methods_section(
             settings.seed,
             tree.attrs.get("quadrature_nodes"),
             tree.attrs.get("polynomial_degree"),
+            tree.attrs.get("weighted_rows"),
         ),
         PROSE.estimates(settings.interval),
         checks,
