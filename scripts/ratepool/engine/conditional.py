@@ -1,24 +1,20 @@
 """Draws of a lone random intercept's effects, given the coefficients and the SD that Stan sampled."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from ratepool.arrays import Floats
+from ratepool.engine.bands import Bands
 from ratepool.engine.chunks import in_threads, slices
 from ratepool.engine.groups import Groups
-from ratepool.engine.rows import group_sums, patterns
 from ratepool.model.glmm import Model
 
-BAND = 0.5  # of the linear predictor, within which a group's rows may be condensed
-LEAST_SAVING = 3  # times fewer rows
-TOLERANCE = 0.002  # for the change in any effect's mode, in its SDs
+MOST_MOVED = 0.002  # any effect's mode by the use of bands, in its SDs
 CHECKED_DRAWS = 6
 
 
 def draw_effects(rows: Model, b: Floats, sd: Floats, rng: np.random.Generator, threads: int) -> Floats:
     """The group effects (draws x groups) that go with these draws of the coefficients and SD."""
-    rows, size = _fewer_rows(rows, b, sd), rows.groupings[0].size
+    bands, size = _accurate_bands(rows, b, sd), rows.groupings[0].size
     weight, pull, shift = _as_normals(rows, b.mean(axis=0), np.sqrt(np.mean(sd**2)))
     effects = np.empty((len(sd), size), dtype=np.float32)
 
@@ -26,17 +22,19 @@ def draw_effects(rows: Model, b: Floats, sd: Floats, rng: np.random.Generator, t
         own_sd = sd[some, None]
         root = np.sqrt(1 + own_sd**2 * weight)
         guess = own_sd * (pull - b[some] @ shift) / root**2
-        drawn = _by_rejection(intercepts(rows, b[some], sd[some]), guess.ravel(), root.ravel(), own_rng)
+        groups = intercepts(bands or rows, b[some], sd[some])
+        drawn = _by_rejection(groups, guess.ravel(), root.ravel(), own_rng)
         effects[some] = own_sd * drawn.reshape(-1, size)
 
-    chunks = slices(len(sd), max(len(rows.events), size))
+    chunks = slices(len(sd), max(len((bands.rows if bands else rows).events), size))
     in_threads(threads, draw, chunks, rng.spawn(len(chunks)))
     return effects
 
 
-def intercepts(rows: Model, b: Floats, sd: Floats) -> Groups:
+def intercepts(source: Model | Bands, b: Floats, sd: Floats) -> Groups:
     """The groups of the model's one grouping, under each of these draws."""
-    term, fixed = rows.groupings[0], rows.fixed({"b": b})
+    rows = source.rows if isinstance(source, Bands) else source
+    term, fixed = rows.groupings[0], source.fixed({"b": b})
     return Groups.by_draws(rows, term.index, term.size, fixed, sd[None, :, None], np.ones(1))
 
 
@@ -79,43 +77,13 @@ def _slope(groups: Groups, g: Floats) -> Floats:
     return groups.total(groups.loadings[0] * score) - g
 
 
-def _fewer_rows(rows: Model, b: Floats, sd: Floats) -> Model:
-    """Condensed, if that saves much and moves no effect's mode at draws that span the posterior."""
-    fixed = rows.fixed({"b": b.mean(axis=0)})
-    cell = patterns(rows.groupings[0].index, np.floor(fixed / BAND))
-    if 2 * LEAST_SAVING * (cell.max() + 1) > len(cell):
-        return rows
-    fewer = _condensed(rows, fixed, cell)
+def _accurate_bands(rows: Model, b: Floats, sd: Floats) -> Bands | None:
+    """If they save much, and move no effect's mode at draws that span the posterior."""
+    if not (bands := Bands.of(rows, b.mean(axis=0))):
+        return None
     for at in np.linspace(0, len(sd) - 1, CHECKED_DRAWS, dtype=int):
-        (exact, root), (near, _) = (intercepts(each, b[[at]], sd[[at]]).mode() for each in (rows, fewer))
-        if np.max(np.abs(exact - near) * root[0]) > TOLERANCE:
-            return rows
-    return fewer
-
-
-def _condensed(rows: Model, fixed: Floats, cell: np.ndarray) -> Model:
-    """Two rows for each cell, which keep the first three moments of its linear predictors.
-
-    They are the nodes of its Gaussian quadrature. Each has the predictors that go with its place in the cell.
-    """
-    trials = group_sums(rows.trials, cell)
-
-    def mean(values: Floats) -> Floats:
-        return group_sums(values * rows.trials, cell) / trials
-
-    gap = fixed - mean(fixed)[cell]
-    variance = mean(gap**2) + 1e-18
-    half_skew = mean(gap**3) / variance / 2
-    nodes = half_skew + np.array([[-1], [1]]) * np.sqrt(half_skew**2 + variance)
-    shares = np.abs(nodes[::-1]) / np.abs(nodes).sum(axis=0)
-    columns = np.vstack([rows.design.T, rows.offset])
-    middle = mean(columns)
-    slopes = mean((columns - middle[:, cell]) * gap) / variance
-    at_nodes = (middle[:, None] + slopes[:, None] * nodes).reshape(len(columns), -1)
-    return replace(
-        rows.take(np.tile(np.unique(cell, return_index=True)[1], 2)),
-        events=(shares * group_sums(rows.events, cell)).ravel(),
-        trials=(shares * trials).ravel(),
-        design=at_nodes[:-1].T,
-        offset=at_nodes[-1],
-    )
+        exact, root = intercepts(rows, b[[at]], sd[[at]]).mode()
+        near, _ = intercepts(bands, b[[at]], sd[[at]]).mode()
+        if np.max(np.abs(exact - near) * root[0]) > MOST_MOVED:
+            return None
+    return bands

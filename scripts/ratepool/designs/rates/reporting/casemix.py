@@ -11,7 +11,7 @@ import xarray as xr
 from scipy import sparse
 from scipy.special import ndtri
 
-from ratepool.arrays import Floats, Integers
+from ratepool.arrays import Floats, Integers, Mask
 from ratepool.designs.rates.reporting.model import Model, Point, Value
 from ratepool.designs.rates.reporting.scales import SCALES
 from ratepool.fitting.posterior import flat
@@ -118,8 +118,9 @@ def overall_mix(model: Model) -> Mix | None:
 def _features(model: Model, design: Floats, offset: Floats, z: list[Floats]) -> Floats:
     """Rows x measures whose squared differences add up to about those of the linear predictor."""
     b = flat(model.posterior["b"])
-    probes = b[np.linspace(0, len(b) - 1, PROBES).astype(int)]
-    features = [(design @ probes.T + offset[:, None]) / np.sqrt(PROBES)]
+    probes = np.column_stack([b[np.linspace(0, len(b) - 1, PROBES).astype(int)], np.ones(PROBES)])
+    _, sizes, axes = np.linalg.svd(probes / np.sqrt(PROBES), full_matrices=False)  # the same, in fewer columns
+    features = [np.column_stack([design, offset]) @ (axes.T * sizes)]
     if z:
         features.append(np.hstack(z) * np.median(flat(model.posterior["sd"]), axis=0))
     return np.hstack(features)
@@ -130,17 +131,18 @@ def _cases(features: Floats, weights: Floats) -> Integers:
     if len(weights) <= MOST_CASES:
         return np.arange(len(weights))
 
-    def entry(rows: Integers) -> tuple[float, int, Integers, Floats]:
-        centred = features[rows] - np.average(features[rows], axis=0, weights=weights[rows])
-        variances = weights[rows] @ centred**2
-        return -variances.sum(), rows[0], rows, centred[:, variances.argmax()]
+    def entry(rows: Integers) -> tuple[float, int, Integers, Mask]:
+        centred, own = features.take(rows, axis=0), weights[rows]
+        centred -= own @ centred / own.sum()
+        variances = own @ centred**2
+        return -variances.sum(), rows[0], rows, centred[:, variances.argmax()] > 0
 
     heap = [entry(np.arange(len(weights)))]
     while len(heap) < MOST_CASES and -sum(each[0] for each in heap) > CLOSE * weights.sum():
-        *_, rows, along = heapq.heappop(heap)
-        for half in (along > 0, along <= 0):
+        *_, rows, is_above = heapq.heappop(heap)
+        for half in (is_above, ~is_above):
             heapq.heappush(heap, entry(rows[half]))
     case = np.empty(len(weights), np.intp)
-    for number, (*_, rows, _along) in enumerate(heap):
+    for number, (*_, rows, _is_above) in enumerate(heap):
         case[rows] = number
     return case
