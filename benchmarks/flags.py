@@ -18,8 +18,8 @@ from scipy.special import expit, logit
 
 from ratepool.designs.rates.data import load
 from ratepool.designs.rates.reporting.comparison import rule_for
-from ratepool.designs.rates.reporting.fitted import Fitted
-from ratepool.designs.rates.reporting.model import Model
+from ratepool.designs.rates.reporting.fitted import FittedValues
+from ratepool.designs.rates.reporting.model import FittedModel
 from ratepool.designs.rates.settings import Settings
 from ratepool.engine.sampling import sample
 from ratepool.settings import Sampler
@@ -111,8 +111,13 @@ def outcome(truth: Truth, seed: int, folder: Path) -> dict[str, float]:
         }
     )
     data = load(settings)
-    model = Model.of(data, sample(data.model_input, Sampler(chains=2, draws=500, retries=0), seed, threads=1))
-    rule, effects = rule_for(model, Fitted.of(model), 0, settings), rows.drop_duplicates("hospital")["effect"]
+    model = FittedModel.of(
+        data, sample(data.model_input, Sampler(chains=2, draws=500, retries=0), seed, threads=1)
+    )
+    rule, effects = (
+        rule_for(model, FittedValues.of(model), 0, settings),
+        rows.drop_duplicates("hospital")["effect"],
+    )
     ordinary = np.flatnonzero(effects.abs() < SLIGHT)
     flags = rule.table()["flag"]
     return {

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from ratepool.fitting.diagnostics import Diagnosis, Finding
+from ratepool.fitting.diagnostics import Diagnosis, Trouble
 from ratepool.fitting.nuts import _more_careful
 from ratepool.settings import Sampler
 
@@ -44,7 +44,7 @@ def test_check_refuses_them_and_states_the_limit(tmp_path, monkeypatch, analysis
 
 def test_retries_stay_within_the_limits():
     sampler = Sampler(draws=100_000, max_treedepth=19)
-    troubled = Diagnosis([Finding("fail", "mixing", {}), Finding("caution", "tree_depth", {})], None, {})
+    troubled = Diagnosis([Trouble("fail", "mixing", {}), Trouble("caution", "tree_depth", {})], None, {})
     tried = [sampler := _more_careful(sampler, troubled, scant=False) for _ in range(3)]
     assert [(each.draws, each.max_treedepth) for each in tried] == [
         (200_000, 20),

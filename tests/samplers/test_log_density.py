@@ -7,7 +7,7 @@ from scipy.special import expit
 
 from ratepool.designs.meta import contrasts
 from ratepool.designs.meta.trials import Trials
-from ratepool.engine.integrated import Rule, integral
+from ratepool.engine.integrated import QuadratureRule, integral
 from ratepool.engine.pilot import fit_pilot
 from ratepool.engine.sampling import sampler_rows
 from ratepool.engine.stan_data import effect_places, sampled_data
@@ -181,7 +181,7 @@ def test_the_effects_integrated_out(make_counts, monkeypatch, family, tabulated,
     def natural(stan):
         return np.hstack([stan["b"], stan["sd"]])
 
-    data = distinct.stan_data(Rule(91, tabulated))
+    data = distinct.stan_data(QuadratureRule(91, tabulated))
     assert_same_density("glmm_integrated", data, {"z_hyper": 1, "z_b": 2}, natural, log_density)
 
 

@@ -8,7 +8,7 @@ from scipy.special import expit, softmax
 
 from ratepool.engine import conditional
 from ratepool.engine.conditional import draw_effects
-from ratepool.engine.integrated import Rule, integral
+from ratepool.engine.integrated import QuadratureRule, integral
 from ratepool.engine.pilot import fit_pilot
 from ratepool.engine.sampling import sample, sampler_rows
 from ratepool.engine.units import Units
@@ -112,7 +112,7 @@ def test_a_polynomial_is_not_trusted_beyond_its_reach_or_where_it_errs(make_coun
     assert distinct.is_accurate(rule, b, sd)
     assert not distinct.is_accurate(rule, b + np.eye(len(b), 1), sd)
     bent = replace(rule.polynomial, weights=1.01 * rule.polynomial.weights)
-    assert not distinct.is_accurate(Rule(rule.nodes, polynomial=bent), b, sd)
+    assert not distinct.is_accurate(QuadratureRule(rule.nodes, polynomial=bent), b, sd)
 
 
 def test_draws_are_exact_where_the_guess_at_the_mode_is_far_off(make_counts):

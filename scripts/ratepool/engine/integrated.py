@@ -14,7 +14,7 @@ from ratepool.engine.chunks import in_threads, slices
 from ratepool.engine.conditional import intercepts
 from ratepool.engine.groups import Groups, hermite_rule
 from ratepool.engine.pilot import Pilot
-from ratepool.engine.polynomial import Polynomial, Region, approximate, peak
+from ratepool.engine.polynomial import Region, Surface, approximate, peak
 from ratepool.engine.rows import patterns
 from ratepool.engine.stan_data import coefficient_block, is_huge, shared_data
 from ratepool.engine.tolerance import POINTS, TOLERANCE, is_negligible
@@ -29,10 +29,10 @@ MANY_ROWS = 20_000  # unless they have so many rows
 MOST_SAMPLED = 10_000  # groups; beyond this, integrating wins on memory whatever it costs
 
 
-class Rule(NamedTuple):
+class QuadratureRule(NamedTuple):
     nodes: int
     tabulated: bool = False  # the nodes stay where the pilot put them, and do not follow the parameters
-    polynomial: Polynomial | None = None  # fitted to the quadrature's values, for Stan to use in its place
+    polynomial: Surface | None = None  # fitted to the quadrature's values, for Stan to use in its place
 
     @property
     def cost(self) -> float:
@@ -55,20 +55,22 @@ class Integral:
     def group(self) -> Integers:
         return self.rows.groupings[0].index
 
-    def rules(self, rng: np.random.Generator) -> Iterator[Rule]:
+    def rules(self, rng: np.random.Generator) -> Iterator[QuadratureRule]:
         """Those that look accurate before sampling, the quickest first."""
         b, sd = self.pilot_draws(rng)
         if rule := self._polynomial_rule(b, sd, rng):
             yield rule
         yield from (rule for rule in self.affordable_rules() if self.is_accurate(rule, b, sd))
 
-    def affordable_rules(self) -> list[Rule]:
+    def affordable_rules(self) -> list[QuadratureRule]:
         """Those that are quicker than sampling the effects, the quickest first."""
         rows, groups = len(self.group), self.copies.sum()
         sampling = 11 * groups + 2 * self.copies[self.group].sum()
         # Moving nodes work out the likelihood in Stan, where huge counts would leave it too few digits.
         kinds = [False] * (not is_huge(self.rows)) + [True] * (rows == len(self.copies))
-        rules = sorted((Rule(nodes, kind) for nodes in NODE_COUNTS for kind in kinds), key=lambda it: it.cost)
+        rules = sorted(
+            (QuadratureRule(nodes, kind) for nodes in NODE_COUNTS for kind in kinds), key=lambda it: it.cost
+        )
         return [rule for rule in rules if rule.cost * rows <= sampling or groups > MOST_SAMPLED]
 
     def pilot_draws(self, rng: np.random.Generator) -> tuple[Floats, Floats]:
@@ -77,7 +79,7 @@ class Integral:
         z = 2 * rng.standard_normal((POINTS, len(pull) + 1))
         return (pull + z[:, 1:]) @ axes.T, np.abs(self.pilot.covariances[0].sd(z[:, :1]))[:, 0]
 
-    def is_accurate(self, rule: Rule, b: Floats, sd: Floats) -> bool:
+    def is_accurate(self, rule: QuadratureRule, b: Floats, sd: Floats) -> bool:
         """At these draws, against a rule twice as fine that is placed at each group's own mode."""
         with np.errstate(all="ignore"):  # a rule that overflows is not accurate
             if rule.polynomial:
@@ -86,9 +88,9 @@ class Integral:
                 values = np.array([self._as_in_stan(rule, *each) for each in zip(b, sd, strict=True)])
             return is_negligible(values - self._log_likelihood(2 * rule.nodes + 3, b, sd))
 
-    def stan_data(self, rule: Rule) -> dict[str, Any]:
+    def stan_data(self, rule: QuadratureRule) -> dict[str, Any]:
         if rule.polynomial:
-            return self._without_rows().stan_data(Rule(1)) | _polynomial_data(rule.polynomial)
+            return self._without_rows().stan_data(QuadratureRule(1)) | _polynomial_data(rule.polynomial)
         points, log_weights = hermite_rule(rule.nodes, 1)
         middle = len(points) // 2
         node, log_mass = self._table(points, log_weights) if rule.tabulated else (points[:0], points[:0])
@@ -106,16 +108,16 @@ class Integral:
             "n_table": len(node),
             "table_node": node,
             "table_log_mass": log_mass,
-            **_polynomial_data(Polynomial.empty(len(self.rows.coefficients) + 1)),
+            **_polynomial_data(Surface.empty(len(self.rows.coefficients) + 1)),
         }
 
-    def _polynomial_rule(self, b: Floats, sd: Floats, rng: np.random.Generator) -> Rule | None:
+    def _polynomial_rule(self, b: Floats, sd: Floats, rng: np.random.Generator) -> QuadratureRule | None:
         """`b` and `sd` are the pilot's draws. The pilot can be many SDs off, so the peak is found anew."""
         with np.errstate(all="ignore"):
             nodes = self._enough_nodes(b, sd)
             region = nodes and peak(partial(self._log_posterior, nodes), self._pilots_region(), rng)
             fitted = region and approximate(partial(self._at_points, nodes), region, TOLERANCE / 2, rng)
-        return Rule(nodes, polynomial=fitted) if fitted else None
+        return QuadratureRule(nodes, polynomial=fitted) if fitted else None
 
     def _enough_nodes(self, b: Floats, sd: Floats) -> int:
         """The fewest that more would hardly change, or zero."""
@@ -156,7 +158,7 @@ class Integral:
 
         return np.concatenate(in_threads(self.threads, of, slices(len(sd), len(self.group))))
 
-    def _as_in_stan(self, rule: Rule, b: Floats, sd: float) -> float:
+    def _as_in_stan(self, rule: QuadratureRule, b: Floats, sd: float) -> float:
         groups = self._groups(b, sd)
         if rule.tabulated:
             eta, width = self._table_layout
@@ -220,7 +222,7 @@ def integral(rows: Model, pilot: Pilot, threads: int = 1) -> Integral:
     )
 
 
-def _polynomial_data(polynomial: Polynomial) -> dict[str, Any]:
+def _polynomial_data(polynomial: Surface) -> dict[str, Any]:
     region = polynomial.region
     to_standard = np.pad(np.linalg.inv(region.axes), [(1, 0), (0, 0)])
     return {

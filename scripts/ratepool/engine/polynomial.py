@@ -43,14 +43,14 @@ class Region:
 
 
 @dataclass(frozen=True)
-class Polynomial:
+class Surface:
     region: Region
     factors: Integers  # terms x degree: 0 for the number one, or else a standard coordinate from 1
     weights: Floats
     error: float  # the SD of its residuals
 
     @classmethod
-    def through(cls, region: Region, degree: int, points: Floats, values: Floats) -> Polynomial:
+    def through(cls, region: Region, degree: int, points: Floats, values: Floats) -> Surface:
         factors = np.array(list(combinations_with_replacement(range(points.shape[1] + 1), degree)))
         terms, values = _terms(region.standard(points), factors), values - values.max()
         weights = np.linalg.lstsq(terms, values)[0]
@@ -58,7 +58,7 @@ class Polynomial:
         return cls(region, factors, weights, float(np.sqrt(squares / (len(values) - len(weights)))))
 
     @classmethod
-    def empty(cls, size: int) -> Polynomial:
+    def empty(cls, size: int) -> Surface:
         return cls(Region(np.zeros(size), np.eye(size)), np.zeros((0, 0), int), np.zeros(0), 0)
 
     def at(self, points: Floats) -> Floats:
@@ -77,7 +77,7 @@ def peak(log_density: Function, region: Region, rng: np.random.Generator) -> Reg
         points = region.points(_points_for(size, 2), rng)
         if not np.isfinite(values := log_density(points)).all():
             return None
-        quadratic, upper = Polynomial.through(region, 2, points, values), np.zeros((size + 1, size + 1))
+        quadratic, upper = Surface.through(region, 2, points, values), np.zeros((size + 1, size + 1))
         upper[*quadratic.factors.T] = quadratic.weights
         slope, precision = upper[0, 1:], -(upper + upper.T)[1:, 1:]
         strengths, directions = np.linalg.eigh(precision)
@@ -93,7 +93,7 @@ def peak(log_density: Function, region: Region, rng: np.random.Generator) -> Reg
 
 def approximate(
     function: Function, region: Region, tolerance: float, rng: np.random.Generator
-) -> Polynomial | None:
+) -> Surface | None:
     """That of the lowest degree whose error is within the tolerance, if it has few enough terms."""
     size = len(region.centre)
     highest = min(HIGHEST_DEGREE, next(d for d in count() if comb(size + d + 1, size) > MOST_TERMS))
@@ -103,7 +103,7 @@ def approximate(
         points, values = np.vstack([points, more]), np.append(values, function(more))
         if not np.isfinite(values).all():
             break
-        polynomial = Polynomial.through(region, degree, points, values)
+        polynomial = Surface.through(region, degree, points, values)
         if polynomial.error < tolerance:
             return polynomial
         gain, last_error = polynomial.error / last_error, polynomial.error

@@ -32,7 +32,7 @@ REMEDIES: dict[str, Remedy] = {
 
 
 @dataclass(frozen=True)
-class Finding:
+class Trouble:
     """Facts alone. The report words them, so that rewording refits nothing."""
 
     level: Level
@@ -47,7 +47,7 @@ class Finding:
 
 @dataclass(frozen=True)
 class Diagnosis:
-    findings: list[Finding]  # the gravest first
+    findings: list[Trouble]  # the gravest first
     table: pd.DataFrame  # name, kind, draws, rhat, ess_bulk, ess_tail, level
     sampler: dict[str, float]  # divergences, max_treedepth_hits, ebfmi
 
@@ -113,22 +113,22 @@ def _judge(names: list[str], kind: str, draws: Floats, threads: int = 1) -> pd.D
     return pd.DataFrame({"name": names, "kind": kind, "draws": size, **columns})
 
 
-def _sampler_findings(sampler: Mapping[str, float], draws: int) -> Iterator[Finding]:
+def _sampler_findings(sampler: Mapping[str, float], draws: int) -> Iterator[Trouble]:
     if count := sampler["divergences"]:
         level: Level = "fail" if count > MOST_DIVERGENT * draws else "caution"
-        yield Finding(level, "divergences", {"count": count, "draws": draws})
+        yield Trouble(level, "divergences", {"count": count, "draws": draws})
     if (count := sampler["max_treedepth_hits"]) > 0.01 * draws:
-        yield Finding("caution", "tree_depth", {"count": count, "draws": draws})
+        yield Trouble("caution", "tree_depth", {"count": count, "draws": draws})
     if sampler["ebfmi"] < 0.3:
-        yield Finding("caution", "energy", {"ebfmi": sampler["ebfmi"]})
+        yield Trouble("caution", "energy", {"ebfmi": sampler["ebfmi"]})
 
 
-def _mixing_findings(table: pd.DataFrame) -> list[Finding]:
+def _mixing_findings(table: pd.DataFrame) -> list[Trouble]:
     """The worst quantity of the gravest level."""
     for level in LEVELS[:0:-1]:
         if len(flagged := table[table["level"] == level]):
             worst = flagged.sort_values("ess_bulk", na_position="first", kind="stable").iloc[0]
             figures = {key: float(worst[key]) for key in ("rhat", "ess_bulk", "ess_tail")}
             about = {"name": worst["name"], "quantity": worst["kind"], "others": len(flagged) - 1}
-            return [Finding(level, "mixing", about | figures)]
+            return [Trouble(level, "mixing", about | figures)]
     return []

@@ -8,7 +8,7 @@ import xarray as xr
 from ratepool.designs.rates.data import load
 from ratepool.designs.rates.reporting.choices import choose
 from ratepool.designs.rates.reporting.estimates import Estimands, evaluate
-from ratepool.designs.rates.reporting.model import Model
+from ratepool.designs.rates.reporting.model import FittedModel
 from ratepool.designs.rates.reporting.privacy import Privacy
 from ratepool.designs.rates.reporting.words import Words
 from ratepool.designs.rates.settings import Settings
@@ -67,7 +67,7 @@ def made_up(configured):
         )
         if counts.family.parameter:
             posterior[counts.family.parameter] = (("chain", "draw"), k.reshape(2, 200))
-        model = Model.of(data, xr.DataTree.from_dict({"posterior": posterior}))
+        model = FittedModel.of(data, xr.DataTree.from_dict({"posterior": posterior}))
         choices, words = choose(data, settings, Privacy.of(data)), Words.of(data, settings)
         estimands = Estimands.of(model, choices, words)
         every = [*estimands.parameters.values(), *estimands.derived]

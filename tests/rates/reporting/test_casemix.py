@@ -33,7 +33,7 @@ def mixed(made_up):
 
 def test_the_headline_and_a_new_group_are_for_the_observed_rows(mixed):
     fit, _, rates = mixed
-    assert len(fit.estimands.cases.points) <= MOST_CASES
+    assert len(fit.estimands.cases.profiles) <= MOST_CASES
     groups = np.array([rates(fit.sd * score) for score in SCORES])
     assert fit.draws["typical_rate"].ravel() == pytest.approx(rates(), rel=1e-3)
     assert fit.draws["averaged_rate"].ravel() == pytest.approx(groups.mean(axis=0), rel=5e-3)

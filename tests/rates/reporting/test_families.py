@@ -6,10 +6,10 @@ import pytest
 from scipy import stats
 from scipy.special import expit
 
-from ratepool.designs.rates.reporting.fitted import Fitted
+from ratepool.designs.rates.reporting.fitted import FittedValues
 from ratepool.designs.rates.reporting.flags.expectation import Expectation
+from ratepool.designs.rates.reporting.group_distribution import GroupDistribution
 from ratepool.designs.rates.reporting.new_group import count_distribution
-from ratepool.designs.rates.reporting.population import Population
 from ratepool.designs.rates.reporting.predictions import predictions
 from ratepool.designs.rates.reporting.results import estimate_tables
 from ratepool.designs.rates.reporting.scales import LOG_ODDS, LOG_RATE
@@ -51,7 +51,7 @@ def test_count_probabilities_match_a_sum_of_poissons(centre, sd, exposure):
     means = exposure * np.exp(
         centres[:, None] + sds[:, None] * stats.norm.ppf((np.arange(4000) + 0.5) / 4000)
     )
-    population = Population.mixing(LOG_RATE, centres, sds)
+    population = GroupDistribution.mixing(LOG_RATE, centres, sds)
     counts = population.count_quantiles(ENDS, exposure)
     at, before = (np.array([stats.poisson.cdf(k, means).mean() for k in counts - less]) for less in (0, 1))
     assert population.count_cdf(counts, exposure) == pytest.approx(at, abs=2e-4)
@@ -66,12 +66,12 @@ def test_overdispersed_rows_have_their_familys_distribution(k):
         LOG_ODDS: stats.betabinom(40, k * expit(-1), k * expit(1)),
     }
     for scale, law in laws.items():
-        found = Population.of_rows(scale, eta, none, ks).count_cdf(np.arange(41), 40)
+        found = GroupDistribution.of_rows(scale, eta, none, ks).count_cdf(np.arange(41), 40)
         assert found == pytest.approx(law.cdf(np.arange(41)), abs=1e-3)
 
 
 def test_counts_with_no_limit_end_in_an_open_row():
-    table = count_distribution(Population.mixing(LOG_RATE, np.array([0.0]), np.array([2.5])), 3.5)
+    table = count_distribution(GroupDistribution.mixing(LOG_RATE, np.array([0.0]), np.array([2.5])), 3.5)
     assert table["count_from"].tolist() == [0, *(table["count_to"][:-1] + 1)]
     assert pd.isna(table["count_to"].iloc[-1]) and table["probability"].sum() == pytest.approx(1)
 
@@ -104,7 +104,7 @@ def test_a_units_chance_variance_adds_up_its_rows(visits, made_up, case):
     start, family, law_of = LAWS[case]
     rows = visits.query("n > 0")
     fit = made_up(rows, f"{start} sex + (1 | clinic)", family=family, at={"sex": "F"})
-    expectation = Expectation.of(fit.model, Fitted.of(fit.model), 0)
+    expectation = Expectation.of(fit.model, FittedValues.of(fit.model), 0)
     eta = expectation.eta
     assert eta == pytest.approx(fit.b.mean(axis=0) @ [np.ones(len(rows)), rows["sex"] == "M"], abs=0.01)
     law, clinic = law_of(eta, rows["n"].to_numpy(), np.median(fit.k)), pd.factorize(rows["clinic"])[0]

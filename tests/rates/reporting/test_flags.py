@@ -8,11 +8,11 @@ from scipy import stats
 from scipy.special import expit, logit
 
 from benchmarks.flags import TRUTHS, measure
-from ratepool.designs.rates.reporting.fitted import Fitted
+from ratepool.designs.rates.reporting.fitted import FittedValues
 from ratepool.designs.rates.reporting.flags.centre import at_target, at_typical
-from ratepool.designs.rates.reporting.flags.counts import Counts
+from ratepool.designs.rates.reporting.flags.counts import CountLaw
 from ratepool.designs.rates.reporting.flags.expectation import Expectation
-from ratepool.designs.rates.reporting.flags.rule import Rule
+from ratepool.designs.rates.reporting.flags.rule import FlagRule
 
 
 @pytest.fixture
@@ -42,7 +42,7 @@ def test_tails_are_mid_p(law, trials, error):
     """A beta-binomial tail is an approximation, to within this share of itself."""
     counts = np.unique(law.ppf([1e-5, 0.001, 0.025, 0.5, 0.975, 0.999, 1 - 1e-5]))
     ones = np.ones(len(counts))
-    above = Counts(bool(trials), (trials or 1) * ones, law.mean() * ones, law.var() * ones).above(counts)
+    above = CountLaw(bool(trials), (trials or 1) * ones, law.mean() * ones, law.var() * ones).above(counts)
     assert above == pytest.approx(law.sf(counts) + law.pmf(counts) / 2, rel=error)
     assert 1 - above == pytest.approx(law.cdf(counts) - law.pmf(counts) / 2, rel=error)
 
@@ -51,7 +51,7 @@ def test_flags_follow_the_stated_rule_and_the_funnel_follows_the_flags(expecting
     rng = np.random.default_rng(1)
     trials = np.round(10 ** rng.uniform(0.5, 5, 400))
     events = rng.binomial(trials.astype(int), expit(rng.normal(logit(0.03), 0.5, 400)))
-    rule = Rule(expecting(events, trials), 1.2)
+    rule = FlagRule(expecting(events, trials), 1.2)
 
     wanted = np.full(400, "none", object)
     for side, sign in (("high", 1), ("low", -1)):
@@ -73,7 +73,7 @@ def test_flags_follow_the_stated_rule_and_the_funnel_follows_the_flags(expecting
 def test_the_stated_number_of_alerts_by_luck_is_borne_out(expecting):
     rng = np.random.default_rng(1)
     trials = np.tile(np.round(10 ** rng.uniform(1, 4, 50)), 1000)
-    rule = Rule(expecting(rng.binomial(trials.astype(int), 0.03), trials), 1.2)
+    rule = FlagRule(expecting(rng.binomial(trials.astype(int), 0.03), trials), 1.2)
     found = (rule.table()["flag"] != "none").sum()
     assert 1000 * rule.alerts_by_luck(np.arange(50)) == pytest.approx(found, abs=3 * np.sqrt(found))
 
@@ -96,13 +96,13 @@ def test_with_huge_counts_the_centre_is_the_middle_unit_however_large_another_is
 
 def test_a_target_is_the_overall_rate(visits, made_up):
     fit = made_up(visits, "falls | trials(n) ~ sex + age + (1 | clinic)")
-    expected = at_target(Expectation.of(fit.model, Fitted.of(fit.model), 0), 0.2).law().mean
+    expected = at_target(Expectation.of(fit.model, FittedValues.of(fit.model), 0), 0.2).law().mean
     assert expected.sum() == pytest.approx(0.2 * visits["n"].sum(), rel=1e-6)
 
 
 def test_nested_groups_add_noise_and_no_expected_events(visits, made_up):
     fit = made_up(visits.query("n > 0"), "falls | rate(n) ~ (1 | clinic/doctor)")
-    found = Expectation.of(fit.model, Fitted.of(fit.model), 0)
+    found = Expectation.of(fit.model, FittedValues.of(fit.model), 0)
     sizes = visits.query("n > 0").groupby(["clinic", "doctor"], sort=False)["n"].sum()
     totals = sizes.groupby("clinic", sort=False).sum()
     assert found.law().mean == pytest.approx(totals.to_numpy() * np.exp(fit.b.mean()))
@@ -116,7 +116,7 @@ def test_error_rates_over_many_data_sets(expecting, truth, power):
     false_alarms, found = [], []
     for seed in range(100):
         rows = TRUTHS[truth].rows(np.random.default_rng(seed))
-        flags = Rule(at_typical(expecting(rows["deaths"], rows["operations"])), 1.2).table()["flag"]
+        flags = FlagRule(at_typical(expecting(rows["deaths"], rows["operations"])), 1.2).table()["flag"]
         false_alarms.append(flags[rows["effect"] == 0].str.startswith("alarm").any())
         found += (flags[rows["effect"] > 0] == "alarm_high").tolist()
     assert np.mean(false_alarms) <= 0.05

@@ -7,10 +7,10 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
-from ratepool.designs.rates.reporting.fitted import Fitted
+from ratepool.designs.rates.reporting.fitted import FittedValues
 from ratepool.designs.rates.reporting.misfits.curves import check_curves
 from ratepool.designs.rates.reporting.misfits.slopes import check_slopes
-from ratepool.designs.rates.reporting.model import Model
+from ratepool.designs.rates.reporting.model import FittedModel
 from ratepool.engine.sampling import sample
 from ratepool.settings import Sampler
 
@@ -24,8 +24,8 @@ def checked(configured):
         level, slope = rng.normal(0, [[0.4], [slopes]], (2, 30))[:, rows["ward"]]
         rows["falls"] = rng.binomial(40, expit(-1.5 + level + (0.3 + slope) * x + bend * x**2))
         data, _ = configured(rows, formula, distinct_rows=True)
-        model = Model.of(data, sample(data.model_input, Sampler(chains=2, draws=400, retries=0), 1, 1))
-        fitted = Fitted.of(model)
+        model = FittedModel.of(data, sample(data.model_input, Sampler(chains=2, draws=400, retries=0), 1, 1))
+        fitted = FittedValues.of(model)
         varies, mended = check_slopes(model, fitted, formula)
         bends, mended = check_curves(model, fitted, mended)
         return SimpleNamespace(failed=[one.check for one in varies + bends if one.fails], formula=mended)

@@ -47,7 +47,7 @@ def test_predictions_use_each_rows_own_variance(visits, made_up):
 
 def test_a_unit_stands_where_its_own_rows_put_it(visits, made_up):
     fit = made_up(visits, FORMULA)
-    cells = units.Cells.of(fit.model)
+    cells = units.DistinctRows.of(fit.model)
     table = units.unit_table(fit.model, cells, 1, fit.words, 0.9)
     for place, (_, rows) in enumerate(visits.groupby("clinic", sort=False)):
         if not rows["n"].any():  # with no exposure, its distinct rows weigh equally
@@ -65,7 +65,7 @@ def test_a_unit_stands_where_its_own_rows_put_it(visits, made_up):
 
 def test_a_unit_whose_slope_never_acts_is_exactly_typical(visits, made_up):
     fit = made_up(visits, "falls | rate(n) ~ (0 + urban | clinic)")
-    table = units.unit_table(fit.model, units.Cells.of(fit.model), 0, fit.words, 0.9).set_index("unit")
+    table = units.unit_table(fit.model, units.DistinctRows.of(fit.model), 0, fit.words, 0.9).set_index("unit")
     assert table.loc[["007", "Alpha"], "p_above_typical"].between(0.4, 0.6).all()
     assert table.loc["007", "rate_ratio_upper"] == pytest.approx(1)
 

@@ -6,7 +6,7 @@ import pytest
 from scipy.linalg import null_space
 
 from ratepool.designs.rates.reporting.hidden_paths import hidden_paths
-from ratepool.designs.rates.reporting.model import Model
+from ratepool.designs.rates.reporting.model import FittedModel
 
 PLAIN = "falls | trials(n) ~ (1 | ward)"
 
@@ -15,7 +15,7 @@ PLAIN = "falls | trials(n) ~ (1 | ward)"
 def withheld(configured):
     def find(falls, n):
         rows = pd.DataFrame({"ward": [f"w{at}" for at in range(len(falls))], "falls": falls, "n": n})
-        privacy = Model.of(configured(rows, PLAIN, suppress_below=5)[0], None).privacy
+        privacy = FittedModel.of(configured(rows, PLAIN, suppress_below=5)[0], None).privacy
         return np.flatnonzero(privacy.units[0].uncounted).tolist()
 
     return find
@@ -53,7 +53,7 @@ def test_tables_and_paths_together_fix_no_small_count(configured, terms):
         rows = rows.set_axis(["ward", "site", "when"], axis=1).assign(n=rng.integers(120, 400, 96))
         rows["falls"] = rng.binomial(rows["n"], 0.045)
         keys = {"time": "when", "suppress_below": 5, "distinct_rows": True}
-        model = Model.of(configured(rows, f"falls | trials(n) ~ {terms}", **keys)[0], None)
+        model = FittedModel.of(configured(rows, f"falls | trials(n) ~ {terms}", **keys)[0], None)
         tables, each_row = model.privacy.tables, np.eye(96)
         hidden = hidden_paths(model, int("site/" in terms), model.data.periods)
         published = [table.cell == at for table in tables for at in np.flatnonzero(~table.uncounted)]

@@ -4,7 +4,7 @@ import pytest
 from scipy import optimize, stats
 from scipy.special import expit
 
-from ratepool.designs.rates.reporting.fitted import Fitted
+from ratepool.designs.rates.reporting.fitted import FittedValues
 from ratepool.designs.rates.reporting.results import compare_units
 from ratepool.designs.rates.reporting.trends import Trends
 from ratepool.problems import InputError
@@ -25,7 +25,7 @@ def wards(slopes, size=2000, scatter=0.0):
 def trends(made_up):
     def find(rows, formula=PLAIN, **keys):
         fit = made_up(rows, formula, time="when", **keys)
-        fitted = Fitted.of(fit.model)
+        fitted = FittedValues.of(fit.model)
         (one,) = compare_units(fit.model, fitted, fit.choices, fit.words, fit.settings)
         return Trends.of(fit.model, fitted, one, 0.95)
 

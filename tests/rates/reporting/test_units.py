@@ -24,7 +24,7 @@ def by_row(visits, fit):
 def test_each_unit_matches_a_loop_over_its_rows(visits, made_up, monkeypatch, position, name, chunk):
     monkeypatch.setattr(model, "CHUNK", chunk)
     fit = made_up(visits, FORMULA)
-    table = units.unit_table(fit.model, units.Cells.of(fit.model), position, fit.words, 0.9)
+    table = units.unit_table(fit.model, units.DistinctRows.of(fit.model), position, fit.words, 0.9)
     fixed, effects = by_row(visits, fit)
     log_odds, own = fixed + sum(effects.values()), fit.r[:, :5] if name == "clinic" else fit.r[:, 5:]
     ranks = stats.rankdata(-own, axis=1)
@@ -57,7 +57,7 @@ def test_each_unit_matches_a_loop_over_its_rows(visits, made_up, monkeypatch, po
 
 def test_a_unit_with_no_trials_has_an_estimate_and_no_raw_rate(visits, made_up):
     fit = made_up(visits, FORMULA)
-    idle = units.unit_table(fit.model, units.Cells.of(fit.model), 0, fit.words, 0.9).iloc[3]
+    idle = units.unit_table(fit.model, units.DistinctRows.of(fit.model), 0, fit.words, 0.9).iloc[3]
     fixed, effects = by_row(visits, fit)
     rates = expit(fixed + sum(effects.values()))[:, visits["clinic"] == "Idle"]
     assert idle["adjusted_mean"] == pytest.approx(rates.mean())
@@ -66,7 +66,7 @@ def test_a_unit_with_no_trials_has_an_estimate_and_no_raw_rate(visits, made_up):
 
 def test_panels_divide_a_unit_by_its_rows(visits, made_up):
     fit = made_up(visits, FORMULA, labels={"levels": {"sex": {"M": "men"}}})
-    table = units.panel_table(fit.model, units.Cells.of(fit.model), 0, ["sex"], fit.words, 0.9)
+    table = units.panel_table(fit.model, units.DistinctRows.of(fit.model), 0, ["sex"], fit.words, 0.9)
     fixed, effects = by_row(visits, fit)
     rows = (visits["clinic"] == "007") & (visits["sex"] == "M")
     rates = expit(fixed + sum(effects.values()))[:, rows].mean(axis=0)

@@ -11,12 +11,14 @@ from ratepool.arrays import Floats
 from ratepool.designs.rates.data import Data
 from ratepool.designs.rates.formula import read_formula
 from ratepool.designs.rates.new_rows import NewRows, read_new_rows
+from ratepool.designs.rates.reporting.draws import EffectDraws, spaced_draws
 from ratepool.designs.rates.reporting.linear import Linear
-from ratepool.designs.rates.reporting.model import Effects, Model, chunks, spaced_draws
+from ratepool.designs.rates.reporting.model import FittedModel
 from ratepool.designs.rates.reporting.poststratified import poststratified
 from ratepool.designs.rates.reporting.words import Words
 from ratepool.designs.rates.settings import Settings, as_breakdowns
 from ratepool.designs.rates.strata import read_strata
+from ratepool.engine.chunks import slices
 from ratepool.problems import InputError, raise_if_any, suggestion
 from ratepool.settings import Source
 
@@ -45,7 +47,7 @@ def predict(
         for key, given in (("groups", groups), ("scale", scale))
         if given not in CHOICES[key]
     )
-    model, (formula, family) = Model.of(data, tree), read_formula(settings.formula, settings.family)
+    model, (formula, family) = FittedModel.of(data, tree), read_formula(settings.formula, settings.family)
     rows = read_new_rows(source, formula, family, data.encoder, model.counts.groupings, settings)
     trials = _trials(data, rows) if scale == "count" else None
     linear, posterior = Linear.of(model, rows), model.with_effects
@@ -56,12 +58,12 @@ def predict(
         linear = linear.drawing(rows, unnamed=True)
 
     every, chosen = (
-        Effects.of(model.counts, posterior),
+        EffectDraws.of(model.counts, posterior),
         spaced_draws(posterior, MOST_VALUES // len(rows.labels)),
     )
     rng = np.random.default_rng(settings.seed if seed is None else seed)
     values = np.empty((chosen.size, len(rows.labels)), float if trials is None else np.int64)
-    for some in chunks(*values.shape):
+    for some in slices(*values.shape):
         effects = every.take(chosen.ravel()[some])
         rates = family.link.inverse(linear.drawn(effects, rng)).T
         if trials is None:
@@ -93,7 +95,7 @@ def poststratify(
     strata = read_strata(
         source, size, as_breakdowns(by), data.encoder, data.model_input.groupings, settings.select
     )
-    model, words = Model.of(data, tree), Words.of(data, settings)
+    model, words = FittedModel.of(data, tree), Words.of(data, settings)
     table = poststratified(model, strata, words, settings.interval, settings.seed)
     table.attrs["notes"] = strata.notes
     return table

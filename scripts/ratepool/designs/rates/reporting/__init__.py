@@ -13,7 +13,7 @@ from ratepool.designs.rates.reporting.choices import Choices, choose
 from ratepool.designs.rates.reporting.combinations import compare
 from ratepool.designs.rates.reporting.effects import average_effects
 from ratepool.designs.rates.reporting.estimates import Estimands, evaluate, secret_parameters, summary_table
-from ratepool.designs.rates.reporting.model import Model
+from ratepool.designs.rates.reporting.model import FittedModel
 from ratepool.designs.rates.reporting.results import Results, estimate_tables
 from ratepool.designs.rates.reporting.sections import (
     answer,
@@ -37,7 +37,7 @@ MOST_HEADLINES = 12
 
 
 def report(data: Data, tree: xr.DataTree, settings: Settings) -> Report:
-    model, words = Model.of(data, tree), Words.of(data, settings)
+    model, words = FittedModel.of(data, tree), Words.of(data, settings)
     choices = choose(data, settings, model.privacy)
     interval, estimands = settings.interval, Estimands.of(model, choices, words)
     every = [*estimands.parameters.values(), *estimands.derived]
@@ -105,7 +105,7 @@ def report(data: Data, tree: xr.DataTree, settings: Settings) -> Report:
     )
 
 
-def _withheld(model: Model, choices: Choices) -> Withheld:
+def _withheld(model: FittedModel, choices: Choices) -> Withheld:
     """What the checks must not show of individuals, or of small counts."""
     data, privacy = model.data, model.privacy
     if not (data.individuals or data.suppress_below):

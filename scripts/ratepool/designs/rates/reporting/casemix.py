@@ -12,7 +12,8 @@ from scipy import sparse
 from scipy.special import ndtri
 
 from ratepool.arrays import Floats, Integers, Mask
-from ratepool.designs.rates.reporting.model import Model, Point, Value
+from ratepool.designs.rates.reporting.model import FittedModel, Value
+from ratepool.designs.rates.reporting.profile import Profile
 from ratepool.designs.rates.reporting.scales import SCALES
 from ratepool.fitting.posterior import flat
 
@@ -23,15 +24,15 @@ NEW_GROUPS = 40_000
 
 
 @dataclass(frozen=True)
-class Rows:
+class PredictorRows:
     """The data's distinct rows of predictors, each with its trials or exposure."""
 
-    model: Model
+    model: FittedModel
     predictors: pd.DataFrame
     weights: Floats
 
     @classmethod
-    def of(cls, model: Model, ignoring: str | None = None) -> Self:
+    def of(cls, model: FittedModel, ignoring: str | None = None) -> Self:
         predictors, trials = model.data.predictors, model.counts.trials
         keys = [np.zeros(len(trials)), *(name for name in predictors if name != ignoring)]
         pattern = predictors.groupby(keys, observed=True, sort=False).ngroup().to_numpy()
@@ -59,67 +60,71 @@ class Rows:
         totals = np.bincount(case, weights)
         mean = sparse.csr_array((weights / totals[case], (case, np.arange(len(case)))))
         parts = zip(mean @ design, mean @ offset, *(mean @ each for each in z), strict=True)
-        return Mix([Point(model.counts, x, shift, own) for x, shift, *own in parts], totals / totals.sum())
+        return Mix([Profile(model.counts, x, shift, own) for x, shift, *own in parts], totals / totals.sum())
 
 
 @dataclass(frozen=True)
 class Mix:
-    """Cases and their shares. As for one Point, its methods give draws from any posterior."""
+    """Cases and their shares. As for one Profile, its methods give draws from any posterior."""
 
-    points: list[Point]
+    profiles: list[Profile]
     shares: Floats
 
     def rate(self, posterior: xr.Dataset, score: float = 0) -> Floats:
         """In a group whose effect, averaged over the cases, is `score` SDs above typical."""
         if not score:
-            return self._mean(point.rate(posterior) for point in self.points)
-        direction = self._mean(point.loadings(posterior) for point in self.points)
+            return self._mean(profile.rate(posterior) for profile in self.profiles)
+        direction = self._mean(profile.loadings(posterior) for profile in self.profiles)
         return self._given(posterior, score * direction / np.linalg.norm(direction, axis=0).clip(1e-300))
 
     def averaged_rate(self, posterior: xr.Dataset) -> Floats:
-        return self._mean(point.averaged_rate(posterior) for point in self.points)
+        return self._mean(profile.averaged_rate(posterior) for profile in self.profiles)
 
     def new_group(self, posterior: xr.Dataset) -> tuple[Floats, Floats]:
         """New groups' rates on the link scale, a few for each draw, and SDs of zero.
 
         Their effects are a Latin hypercube, which leaves little Monte Carlo error.
         """
-        width, *draws = self.points[0].loadings(posterior).shape
+        width, *draws = self.profiles[0].loadings(posterior).shape
         copies = -(-NEW_GROUPS // np.prod(draws))
         size = copies * np.prod(draws)
         places = np.random.default_rng(0).permuted(np.tile(np.arange(size), (width, 1)), axis=1)
         effects = ndtri((places + 0.5) / size).reshape(width, copies, *draws)
         rates = np.minimum(self._given(posterior, effects), self._highest)
-        eta = SCALES[self.points[0].counts.family.link].of_rate(np.maximum(rates, 1e-300)).ravel()
+        eta = SCALES[self.profiles[0].counts.family.link].of_rate(np.maximum(rates, 1e-300)).ravel()
         return eta, np.zeros(len(eta))
 
     @property
     def _highest(self) -> float:
-        return 1 - 1e-16 if self.points[0].counts.family.link.bounded else np.inf
+        return 1 - 1e-16 if self.profiles[0].counts.family.link.bounded else np.inf
 
     def _given(self, posterior: xr.Dataset, effects: Floats) -> Floats:
         """The rate at these standard normal effects."""
-        inverse = self.points[0].counts.family.link.inverse
+        inverse = self.profiles[0].counts.family.link.inverse
         return self._mean(
-            inverse(point.eta(posterior) + np.einsum("ecd,e...cd->...cd", point.loadings(posterior), effects))
-            for point in self.points
+            inverse(
+                profile.eta(posterior) + np.einsum("ecd,e...cd->...cd", profile.loadings(posterior), effects)
+            )
+            for profile in self.profiles
         )
 
     def _mean(self, values: Iterable[Floats]) -> Floats:
         return np.asarray(sum(share * value for share, value in zip(self.shares, values, strict=True)))
 
 
-def overall_mix(model: Model) -> Mix | None:
+def overall_mix(model: FittedModel) -> Mix | None:
     """None if every row's rate is withheld."""
-    rows = Rows.of(model)
+    rows = PredictorRows.of(model)
     return rows.mix(rows.withheld())
 
 
-def _features(model: Model, design: Floats, offset: Floats, z: list[Floats]) -> Floats:
+def _features(model: FittedModel, design: Floats, offset: Floats, z: list[Floats]) -> Floats:
     """Rows x measures whose squared differences add up to about those of the linear predictor."""
     b = flat(model.posterior["b"])
     probes = np.column_stack([b[np.linspace(0, len(b) - 1, PROBES).astype(int)], np.ones(PROBES)])
-    _, sizes, axes = np.linalg.svd(probes / np.sqrt(PROBES), full_matrices=False)  # the same, in fewer columns
+    _, sizes, axes = np.linalg.svd(
+        probes / np.sqrt(PROBES), full_matrices=False
+    )  # the same, in fewer columns
     features = [np.column_stack([design, offset]) @ (axes.T * sizes)]
     if z:
         features.append(np.hstack(z) * np.median(flat(model.posterior["sd"]), axis=0))

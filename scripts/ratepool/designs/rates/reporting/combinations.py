@@ -14,8 +14,9 @@ from ratepool.arrays import Floats
 from ratepool.designs.rates.reporting.choices import MOST_PANELS, Choices
 from ratepool.designs.rates.reporting.compared import compared_values
 from ratepool.designs.rates.reporting.estimates import evaluate, summary_table
-from ratepool.designs.rates.reporting.model import Case, Model, Point, Value
+from ratepool.designs.rates.reporting.model import Case, FittedModel, Value
 from ratepool.designs.rates.reporting.privacy import whole_counts
+from ratepool.designs.rates.reporting.profile import Profile
 from ratepool.designs.rates.reporting.words import Words
 from ratepool.reporting.estimand import Estimand
 
@@ -26,7 +27,7 @@ MEASURES: dict[str, np.ufunc] = {"difference": np.subtract, "ratio": np.divide}
 
 
 @dataclass(frozen=True)
-class Comparisons:
+class CombinationTables:
     rates: pd.DataFrame
     contrasts: pd.DataFrame
     draws: dict[str, Floats]  # by the tables' names
@@ -40,11 +41,11 @@ class Contrast:
     others: Case  # the other factors' values
 
 
-def compare(model: Model, choices: Choices, words: Words, interval: float) -> Comparisons:
+def compare(model: FittedModel, choices: Choices, words: Words, interval: float) -> CombinationTables:
     """Tables with a row for each `basis`: a typical group, and the average over groups if there are any."""
-    bases: dict[str, Callable[[Point, xr.Dataset], Floats]] = {"typical": Point.rate}
+    bases: dict[str, Callable[[Profile, xr.Dataset], Floats]] = {"typical": Profile.rate}
     if model.counts.groupings:
-        bases["averaged"] = Point.averaged_rate
+        bases["averaged"] = Profile.averaged_rate
     known: dict[tuple, Floats] = {}
 
     def rate(basis: str, case: Case, posterior: xr.Dataset) -> Floats:
@@ -52,7 +53,7 @@ def compare(model: Model, choices: Choices, words: Words, interval: float) -> Co
         key, is_own = (basis, *case.values()), posterior is model.posterior
         if is_own and key in known:
             return known[key]
-        found = np.maximum(bases[basis](model.point(case), posterior), SMALLEST_RATE)
+        found = np.maximum(bases[basis](model.profile(case), posterior), SMALLEST_RATE)
         return known.setdefault(key, found) if is_own else found
 
     def contrast(between: np.ufunc, basis: str, cases: list[Case], posterior: xr.Dataset) -> Floats:
@@ -90,7 +91,7 @@ def compare(model: Model, choices: Choices, words: Words, interval: float) -> Co
                 }
             )
     draws = evaluate(rates + contrasts, model.posterior)
-    return Comparisons(
+    return CombinationTables(
         summary_table(rates, draws, interval).join(whole_counts(pd.DataFrame(rate_rows))),
         summary_table(contrasts, draws, interval).join(pd.DataFrame(contrast_rows)),
         draws,
@@ -106,7 +107,7 @@ def _cells(choices: Choices) -> list[Case]:
     return list({case_key(cell): cell for cell in changed}.values())
 
 
-def _observed(model: Model, cells: list[Case]) -> Iterator[tuple[float, float]]:
+def _observed(model: FittedModel, cells: list[Case]) -> Iterator[tuple[float, float]]:
     """The events and trials of the rows in each cell, or NaN where they are withheld."""
     withheld = model.privacy.combinations
     for cell in cells:
@@ -125,7 +126,7 @@ def case_key(case: Case, against: Value | None = None) -> str:
     return ",".join(parts)
 
 
-def _contrasts(model: Model, choices: Choices) -> list[Contrast]:
+def _contrasts(model: FittedModel, choices: Choices) -> list[Contrast]:
     """Pairs that differ in one predictor."""
     pairs: list[tuple[str, Value, Value]] = []
     for name, values in compared_values(model, choices).items():

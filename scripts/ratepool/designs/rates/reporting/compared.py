@@ -3,11 +3,11 @@
 import pandas as pd
 
 from ratepool.designs.rates.reporting.choices import Choices, observed_quantile
-from ratepool.designs.rates.reporting.model import Model, Value, as_frame
+from ratepool.designs.rates.reporting.model import FittedModel, Value, as_frame
 from ratepool.designs.rates.reporting.privacy import blurred
 
 
-def compared_values(model: Model, choices: Choices) -> dict[str, list[Value]]:
+def compared_values(model: FittedModel, choices: Choices) -> dict[str, list[Value]]:
     """Each factor's levels, and each number's quartiles or, where those are equal, its extremes.
 
     The first is the one that the rest are set against.
@@ -25,7 +25,7 @@ def compared_values(model: Model, choices: Choices) -> dict[str, list[Value]]:
     return found
 
 
-def _along_curve(model: Model, choices: Choices, name: str, column: pd.Series) -> list[Value]:
+def _along_curve(model: FittedModel, choices: Choices, name: str, column: pd.Series) -> list[Value]:
     """The median and the outer deciles, since a curve's two sides may cancel.
 
     Where the formula makes a decile the same as the median, the extreme stands in for it.
@@ -44,12 +44,12 @@ def _along_curve(model: Model, choices: Choices, name: str, column: pd.Series) -
     return found
 
 
-def acting_factors(model: Model, choices: Choices) -> dict[str, list[Value]]:
+def acting_factors(model: FittedModel, choices: Choices) -> dict[str, list[Value]]:
     """The factors that change a typical group's rate, as against those in a slope alone."""
     in_offsets = {name for node in model.data.encoder.terms.offsets for name in node.columns()}
     acting = model.fixed_columns | in_offsets
     return {name: values for name, values in choices.factors.items() if name in acting}
 
 
-def acting_numbers(model: Model, choices: Choices) -> list[str]:
+def acting_numbers(model: FittedModel, choices: Choices) -> list[str]:
     return [name for name in choices.at if name in model.fixed_columns and name not in choices.factors]

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from ratepool.designs.rates.reporting import units
-from ratepool.designs.rates.reporting.fitted import Fitted
+from ratepool.designs.rates.reporting.fitted import FittedValues
 from ratepool.designs.rates.reporting.flags.centre import at_target, at_typical
 from ratepool.designs.rates.reporting.flags.expectation import Expectation
-from ratepool.designs.rates.reporting.flags.rule import ALERT_TAIL, FLAGS, Rule
-from ratepool.designs.rates.reporting.model import Model
+from ratepool.designs.rates.reporting.flags.rule import ALERT_TAIL, FLAGS, FlagRule
+from ratepool.designs.rates.reporting.model import FittedModel
 from ratepool.designs.rates.reporting.words import Words
 from ratepool.designs.rates.settings import Settings
 
@@ -21,7 +21,7 @@ MOST_LIMITS = 1500  # units whose limits are worked out for the funnel. A flag n
 SIDES = {"high": "above", "low": "below", "none": "unclear"}
 
 
-def rule_for(model: Model, fitted: Fitted, position: int, settings: Settings) -> Rule:
+def rule_for(model: FittedModel, fitted: FittedValues, position: int, settings: Settings) -> FlagRule:
     """With no intercept and no target, the formula itself says where a typical unit lies."""
     expectation = Expectation.of(model, fitted, position)
     if settings.target is not None:
@@ -29,22 +29,28 @@ def rule_for(model: Model, fitted: Fitted, position: int, settings: Settings) ->
     elif model.has_intercept:
         expectation = at_typical(expectation, coarse=model.privacy.withholds_any)
     tail = (1 - (settings.unit_interval or settings.interval)) / 2
-    return Rule(expectation, settings.margin, min(ALERT_TAIL, round(tail, 12)))
+    return FlagRule(expectation, settings.margin, min(ALERT_TAIL, round(tail, 12)))
 
 
 @dataclass(frozen=True)
-class Comparison:
+class UnitComparison:
     position: int  # of the grouping
     grouping: str
     units: pd.DataFrame  # those that may be shown, indexed by their place among all
     limits: pd.DataFrame
-    rule: Rule
+    rule: FlagRule
     withheld: int  # units that are not shown
     has_slopes: bool
 
     @classmethod
     def of(
-        cls, model: Model, cells: units.Cells, rule: Rule, position: int, words: Words, interval: float
+        cls,
+        model: FittedModel,
+        cells: units.DistinctRows,
+        rule: FlagRule,
+        position: int,
+        words: Words,
+        interval: float,
     ) -> Self:
         term, hidden = model.counts.groupings[position], model.privacy.units[position].uncounted
         judged = _judged(model, rule)
@@ -93,7 +99,7 @@ class Comparison:
         }
 
 
-def _judged(model: Model, rule: Rule) -> pd.DataFrame:
+def _judged(model: FittedModel, rule: FlagRule) -> pd.DataFrame:
     """Every unit's flag, with what it rests on; and the same against any outside benchmark."""
     table, expectation = rule.table(), rule.expectation
     table["standing"] = table["flag"].str.rpartition("_")[2].map(SIDES)
@@ -102,14 +108,14 @@ def _judged(model: Model, rule: Rule) -> pd.DataFrame:
     if model.counts.family.parameter:
         table["variance_inflation"] = table["chance_variance"] / expectation.plain_variance()
     if model.data.has_benchmark:
-        outside = Rule(expectation.by_benchmark(), rule.margin, rule.alert_tail).table()
+        outside = FlagRule(expectation.by_benchmark(), rule.margin, rule.alert_tail).table()
         table["benchmark_expected"] = outside["expected"]
         table["observed_over_benchmark"] = outside["observed_over_expected"]
         table["benchmark_flag"] = outside["flag"]
     return table
 
 
-def _limits(table: pd.DataFrame, rule: Rule) -> pd.DataFrame:
+def _limits(table: pd.DataFrame, rule: FlagRule) -> pd.DataFrame:
     """Each unit's own limits, as ratios of observed to expected, from the smallest unit up."""
     seen = table[table["expected"] > 0].sort_values("expected", kind="stable")
     chosen = seen.loc[_evenly(seen.index.to_numpy())]

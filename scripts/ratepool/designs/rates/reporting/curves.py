@@ -8,7 +8,7 @@ import pandas as pd
 from ratepool.arrays import Floats
 from ratepool.designs.rates.reporting.choices import MOST_PANELS, Choices
 from ratepool.designs.rates.reporting.compared import acting_factors, acting_numbers
-from ratepool.designs.rates.reporting.model import Case, Model, encoded
+from ratepool.designs.rates.reporting.model import Case, FittedModel, encoded
 from ratepool.designs.rates.reporting.privacy import blurred
 from ratepool.designs.rates.reporting.words import Words
 from ratepool.formula.encoder import subject
@@ -21,7 +21,7 @@ POINTS_IF_CURVED = 101
 DRAWS = 2000
 
 
-def curves(model: Model, choices: Choices, words: Words, interval: float) -> pd.DataFrame:
+def curves(model: FittedModel, choices: Choices, words: Words, interval: float) -> pd.DataFrame:
     """Across each one's range, with a line for each level of a small factor. A withheld stretch is empty."""
     step = math.ceil(math.prod(model.posterior["b"].shape[:2]) / DRAWS)
     pieces = []
@@ -40,7 +40,7 @@ def curves(model: Model, choices: Choices, words: Words, interval: float) -> pd.
     return pd.concat(pieces, ignore_index=True) if pieces else pd.DataFrame()
 
 
-def _lines(model: Model, choices: Choices, name: str) -> list[Case]:
+def _lines(model: FittedModel, choices: Choices, name: str) -> list[Case]:
     """The levels of the first small factor that interacts with the predictor, or else of the first."""
     factors = acting_factors(model, choices)
     small = [factor for factor, values in factors.items() if len(values) <= MOST_PANELS]
@@ -48,7 +48,7 @@ def _lines(model: Model, choices: Choices, name: str) -> list[Case]:
     return [{factor: value} for factor in first for value in factors[factor]] or [{}]
 
 
-def _grid(model: Model, choices: Choices, name: str) -> Floats:
+def _grid(model: FittedModel, choices: Choices, name: str) -> Floats:
     """Observed values, at which every term is defined. A curve needs those between them too."""
     encoder = model.data.encoder
     seen = np.unique(blurred(model.data.predictors[name], model.data))

@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 
 from ratepool.arrays import Floats
-from ratepool.designs.rates.reporting.casemix import Rows
+from ratepool.designs.rates.reporting.casemix import PredictorRows
 from ratepool.designs.rates.reporting.choices import Choices
 from ratepool.designs.rates.reporting.combinations import MEASURES, SMALLEST_RATE, case_key
 from ratepool.designs.rates.reporting.compared import compared_values
-from ratepool.designs.rates.reporting.model import Model, Value
+from ratepool.designs.rates.reporting.model import FittedModel, Value
 from ratepool.designs.rates.reporting.words import Words
 from ratepool.reporting.summary import summarise
 
@@ -16,14 +16,14 @@ MOST_LEVELS = 40  # of a factor that gets average effects
 
 
 def average_effects(
-    model: Model, choices: Choices, words: Words, interval: float
+    model: FittedModel, choices: Choices, words: Words, interval: float
 ) -> tuple[pd.DataFrame, dict[str, Floats]]:
     """A difference and a ratio for each comparison, in a typical group; and their draws, by name."""
     draws, labels, about = {}, {}, []
     for column, (against, *values) in compared_values(model, choices).items():
         if len(values) >= MOST_LEVELS:
             continue
-        rows = Rows.of(model, ignoring=column)
+        rows = PredictorRows.of(model, ignoring=column)
         for value in values:
             if (rates := _rates(rows, column, value, against)) is None:
                 continue
@@ -36,7 +36,7 @@ def average_effects(
     return summarise(draws, labels, interval).join(pd.DataFrame(about)), draws
 
 
-def _rates(rows: Rows, column: str, value: Value, against: Value) -> list[Floats] | None:
+def _rates(rows: PredictorRows, column: str, value: Value, against: Value) -> list[Floats] | None:
     """Both are over the same rows: those whose rates can be shown at both values."""
     both = [rows.setting(column, one) for one in (value, against)]
     withheld = both[0].withheld() | both[1].withheld()

@@ -15,8 +15,10 @@ from ratepool.arrays import Floats
 from ratepool.designs.rates.reporting.casemix import Mix, overall_mix
 from ratepool.designs.rates.reporting.choices import Choices
 from ratepool.designs.rates.reporting.compared import compared_values
-from ratepool.designs.rates.reporting.model import Case, Model, Point, encoded, ratio
-from ratepool.designs.rates.reporting.scales import Scale
+from ratepool.designs.rates.reporting.draws import ratio
+from ratepool.designs.rates.reporting.model import Case, FittedModel, encoded
+from ratepool.designs.rates.reporting.profile import Profile
+from ratepool.designs.rates.reporting.scales import LinkScale
 from ratepool.designs.rates.reporting.slopes import Slope, find_slopes
 from ratepool.designs.rates.reporting.words import Words, capital
 from ratepool.formula.encoder import in_curve
@@ -32,7 +34,7 @@ LOGISTIC_VARIANCE = np.pi**2 / 3
 class Estimands:
     """All that a report estimates of the groups together, by the part that it plays."""
 
-    cases: Point | Mix  # what the rates and the new group are for
+    cases: Profile | Mix  # what the rates and the new group are for
     where: str  # that, as an aside
     parameters: dict[str, Estimand]  # by name
     rates: dict[str, Estimand]  # by name
@@ -43,9 +45,9 @@ class Estimands:
     inflation: Estimand | None
 
     @classmethod
-    def of(cls, model: Model, choices: Choices, words: Words) -> Self:
+    def of(cls, model: FittedModel, choices: Choices, words: Words) -> Self:
         mix = overall_mix(model) if choices.mixed or model.data.has_risk_score else None
-        cases = mix if mix and choices.mixed else model.point(choices.at)
+        cases = mix if mix and choices.mixed else model.profile(choices.at)
         where = f" ({_mix(choices, words)})" if cases is mix else words.where(choices.at)
         return cls(
             cases,
@@ -85,7 +87,7 @@ def summary_table(
     return summarise({name: draws[name] for name in labels}, labels, interval)
 
 
-def parameters(model: Model, words: Words) -> list[Estimand]:
+def parameters(model: FittedModel, words: Words) -> list[Estimand]:
     counts, family = model.counts, model.counts.family
     labels: dict[str, list[str]] = {"b": words.terms(), "sd": [], "cor": []}
     for term, effects in zip(counts.groupings, model.data.encoder.effects, strict=True):
@@ -110,11 +112,13 @@ def parameters(model: Model, words: Words) -> list[Estimand]:
     ]
 
 
-def secret_parameters(model: Model) -> set[str]:
+def secret_parameters(model: FittedModel) -> set[str]:
     return set(compress(model.counts.names["b"], model.privacy.secret_coefficients))
 
 
-def rates(model: Model, point: Point | Mix, where: str, main: int | None, words: Words) -> list[Estimand]:
+def rates(
+    model: FittedModel, profile: Profile | Mix, where: str, main: int | None, words: Words
+) -> list[Estimand]:
     """The rate of these cases: typical, averaged, and at the groups' outer deciles."""
     rate = words.rate_title
 
@@ -124,34 +128,38 @@ def rates(model: Model, point: Point | Mix, where: str, main: int | None, words:
         return Estimand(name, label + where, of, "rate" if model.scale.link.bounded else "plain")
 
     if main is None:
-        return [estimand("typical_rate", capital(words.measured), point.rate)]
+        return [estimand("typical_rate", capital(words.measured), profile.rate)]
     name = model.counts.groupings[main].name
     unit, units = words.unit(name), words.units(name)
     return [
-        estimand("typical_rate", f"{rate} in a typical {unit}", point.rate),
-        estimand("averaged_rate", f"{rate} averaged over {units}", point.averaged_rate),
-        estimand("low_rate", f"{rate} that a tenth of {units} are below", partial(point.rate, score=-DECILE)),
-        estimand("high_rate", f"{rate} that a tenth of {units} are above", partial(point.rate, score=DECILE)),
+        estimand("typical_rate", f"{rate} in a typical {unit}", profile.rate),
+        estimand("averaged_rate", f"{rate} averaged over {units}", profile.averaged_rate),
+        estimand(
+            "low_rate", f"{rate} that a tenth of {units} are below", partial(profile.rate, score=-DECILE)
+        ),
+        estimand(
+            "high_rate", f"{rate} that a tenth of {units} are above", partial(profile.rate, score=DECILE)
+        ),
     ]
 
 
-def over_risk_score(model: Model, mix: Mix | None, choices: Choices, words: Words) -> list[Estimand]:
+def over_risk_score(model: FittedModel, mix: Mix | None, choices: Choices, words: Words) -> list[Estimand]:
     """The rate over the data's case mix, against what an outside score predicts for it."""
     if mix is None or not model.data.has_risk_score or not model.counts.coefficients:
         return []
-    predicted = mix.shares @ model.scale.link.inverse(np.array([point.offset for point in mix.points]))
+    predicted = mix.shares @ model.scale.link.inverse(np.array([profile.offset for profile in mix.profiles]))
     label = f"{capital(words.events)} over those that the risk score predicts"
     if choices.main is not None:
         label += f", in a typical {words.unit(model.counts.groupings[choices.main].name)}"
     return [Estimand("over_risk_score", label, lambda posterior: mix.rate(posterior) / predicted, "ratio", 1)]
 
 
-def median_ratios(model: Model, at: Case, words: Words) -> dict[str, Estimand]:
+def median_ratios(model: FittedModel, at: Case, words: Words) -> dict[str, Estimand]:
     """Between two units that are otherwise alike. Where they have slopes, it holds at `at` alone."""
-    point = model.point(at)
+    profile = model.profile(at)
 
     def median(position: int, posterior: xr.Dataset) -> Floats:
-        return ratio(MEDIAN_GAP * point.sds(posterior)[position])
+        return ratio(MEDIAN_GAP * profile.sds(posterior)[position])
 
     found = {}
     for position, term in enumerate(model.counts.groupings):
@@ -162,9 +170,9 @@ def median_ratios(model: Model, at: Case, words: Words) -> dict[str, Estimand]:
     return found
 
 
-def variance_shares(model: Model, at: Case, words: Words) -> dict[str, Estimand]:
+def variance_shares(model: FittedModel, at: Case, words: Words) -> dict[str, Estimand]:
     """Of the latent logistic variance if the family is binomial, and otherwise of that between groups."""
-    point, terms = model.point(at), model.counts.groupings
+    profile, terms = model.profile(at), model.counts.groupings
     if not model.is_logistic and len(terms) < 2:
         return {}
     own = LOGISTIC_VARIANCE if model.is_logistic else np.finfo(float).tiny
@@ -172,7 +180,7 @@ def variance_shares(model: Model, at: Case, words: Words) -> dict[str, Estimand]
     where = words.where(model.slope_values(at, range(len(terms))))
 
     def share(position: int, posterior: xr.Dataset) -> Floats:
-        return point.sds(posterior)[position] ** 2 / (point.sd(posterior) ** 2 + own)
+        return profile.sds(posterior)[position] ** 2 / (profile.sd(posterior) ** 2 + own)
 
     return {
         term.name: Estimand(
@@ -185,7 +193,7 @@ def variance_shares(model: Model, at: Case, words: Words) -> dict[str, Estimand]
     }
 
 
-def ratios(model: Model, words: Words) -> list[Estimand]:
+def ratios(model: FittedModel, words: Words) -> list[Estimand]:
     """exp() of each coefficient, but for those that stand in for an intercept or belong to a curve.
 
     What interacts with a curve has a coefficient where the whole basis is zero, which may be nowhere.
@@ -207,7 +215,7 @@ def ratios(model: Model, words: Words) -> list[Estimand]:
     return found
 
 
-def curve_ratios(model: Model, choices: Choices, words: Words) -> list[Estimand]:
+def curve_ratios(model: FittedModel, choices: Choices, words: Words) -> list[Estimand]:
     """In place of a curve's coefficients: a low and a high point on it, each against the median."""
     encoder, scale, found = model.data.encoder, model.scale, []
 
@@ -233,11 +241,11 @@ def curve_ratios(model: Model, choices: Choices, words: Words) -> list[Estimand]
     return found
 
 
-def curve_ratio_names(scale: Scale, column: str) -> list[str]:
+def curve_ratio_names(scale: LinkScale, column: str) -> list[str]:
     return [f"{scale.key}_{column}[{side}]" for side in ("low", "high")]
 
 
-def slope_deciles(model: Model, slope: Slope, words: Words) -> tuple[Estimand, Estimand]:
+def slope_deciles(model: FittedModel, slope: Slope, words: Words) -> tuple[Estimand, Estimand]:
     """The ratios that a tenth of the units are below, and above."""
     place = model.counts.names["sd"].index(f"sd_{slope.key}")
 
@@ -254,13 +262,13 @@ def slope_deciles(model: Model, slope: Slope, words: Words) -> tuple[Estimand, E
     )
 
 
-def inflation(model: Model, choices: Choices, words: Words) -> Estimand:
+def inflation(model: FittedModel, choices: Choices, words: Words) -> Estimand:
     """The variance of a usual row's count at the typical rate, over that of a binomial or Poisson one."""
-    point, size, family = model.point(choices.at), choices.row_trials, model.counts.family
+    profile, size, family = model.profile(choices.at), choices.row_trials, model.counts.family
 
     def of(posterior: xr.Dataset) -> Floats:
         k = model.dispersion(posterior[family.parameter].to_numpy(), size)
-        return np.asarray(family.inflation(np.array(size), point.rate(posterior), k))
+        return np.asarray(family.inflation(np.array(size), profile.rate(posterior), k))
 
     label = f"Variance of a row's count over the {model.scale.plain} variance"
     if words.has_size:

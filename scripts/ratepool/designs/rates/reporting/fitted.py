@@ -7,23 +7,24 @@ from typing import Self
 import numpy as np
 
 from ratepool.arrays import Floats
-from ratepool.designs.rates.reporting.model import Effects, Model
+from ratepool.designs.rates.reporting.draws import EffectDraws
+from ratepool.designs.rates.reporting.model import FittedModel
 from ratepool.fitting.posterior import flat
-from ratepool.model import glmm
+from ratepool.model.glmm import Model
 
 FEWEST_FREE = 5  # degrees of freedom from which to judge the scatter of rows
 
 
 @dataclass(frozen=True)
-class Fitted:
-    counts: glmm.Model
-    effects: Effects  # every draw that has the group effects
+class FittedValues:
+    counts: Model
+    effects: EffectDraws  # every draw that has the group effects
     b: Floats
     parts: list[Floats]  # what each grouping adds to each row's linear predictor
     k: Floats  # the family's parameter at its median, by row or as what broadcasts to that
 
     @classmethod
-    def of(cls, model: Model) -> Self:
+    def of(cls, model: FittedModel) -> Self:
         counts, effects = model.counts, model.effects
         parts = [
             np.einsum("re,er->r", term.design, r.mean(axis=2, dtype=float)[:, term.index])

@@ -4,13 +4,13 @@ import numpy as np
 
 from ratepool.arrays import Mask
 from ratepool.designs.rates.periods import Periods
-from ratepool.designs.rates.reporting.model import Model
+from ratepool.designs.rates.reporting.model import FittedModel
 from ratepool.designs.rates.reporting.solving import solving_weights
-from ratepool.designs.rates.reporting.suppression import Division, blocks
+from ratepool.designs.rates.reporting.suppression import Partition, blocks
 from ratepool.engine.rows import patterns
 
 
-def hidden_paths(model: Model, position: int, periods: Periods) -> Mask:
+def hidden_paths(model: FittedModel, position: int, periods: Periods) -> Mask:
     """A path with a small cell is withheld whole. So are more, until nothing small can be had by subtraction
     from the periods' totals or from another table.
     """
@@ -24,9 +24,9 @@ def hidden_paths(model: Model, position: int, periods: Periods) -> Mask:
     # The total of a unit that is seen once is published, so it covers for nothing.
     can_cover = np.bincount(owner, np.bincount(cell, counts.trials) > 0)[owner] > 1
     earlier = [*privacy.tables, *privacy.margins]
-    tables = [(table, blocks(cell, table.cell)) for table in (Division.shown(periods.index), *earlier)]
+    tables = [(table, blocks(cell, table.cell)) for table in (Partition.shown(periods.index), *earlier)]
     while True:
-        paths, exposed = Division(cell, small, hidden[owner]), np.zeros(len(owner), bool)
+        paths, exposed = Partition(cell, small, hidden[owner]), np.zeros(len(owner), bool)
         for table, block in tables:
             people = np.bincount(block[cell], hidden[unit])[block]
             exposed |= paths.exposed(privacy.threshold, table, block) | (

@@ -9,7 +9,8 @@ import pandas as pd
 
 from ratepool.arrays import Floats, Integers, Mask
 from ratepool.designs.rates.new_rows import ModelRows
-from ratepool.designs.rates.reporting.model import Effects, Model, variance
+from ratepool.designs.rates.reporting.draws import EffectDraws, variance
+from ratepool.designs.rates.reporting.model import FittedModel
 from ratepool.engine.rows import patterns
 
 
@@ -38,7 +39,7 @@ class Linear:
     groups: list[Membership]
 
     @classmethod
-    def of(cls, model: Model, rows: ModelRows) -> Self:
+    def of(cls, model: FittedModel, rows: ModelRows) -> Self:
         """A group that is in the data keeps its effect, and any other is integrated over."""
         encoder, predictors = model.data.encoder, rows.predictors
         groups = [
@@ -78,7 +79,7 @@ class Linear:
         alike = patterns(*self.design.T, self.offset, *groups, *apart)
         return np.unique(alike, return_index=True)[1], alike
 
-    def centre(self, effects: Effects) -> Floats:
+    def centre(self, effects: EffectDraws) -> Floats:
         """With the effects of the known groups."""
         eta = self.design @ effects.b + self.offset[:, None]
         for at, one in enumerate(self.groups):
@@ -86,7 +87,7 @@ class Linear:
                 eta += _added(one.z, one.known, effects.r[at])
         return eta
 
-    def drawn(self, effects: Effects, rng: np.random.Generator) -> Floats:
+    def drawn(self, effects: EffectDraws, rng: np.random.Generator) -> Floats:
         """With a draw of each new group's effects too."""
         eta = self.centre(effects)
         for one, factor in zip(self.groups, effects.factors, strict=True):
@@ -99,7 +100,7 @@ class Linear:
     def integrates(self) -> bool:
         return any((one.unknown & (one.new < 0)).any() for one in self.groups)
 
-    def sd(self, effects: Effects) -> Floats:
+    def sd(self, effects: EffectDraws) -> Floats:
         """Of what the groups that are neither known nor drawn may add."""
         total = np.zeros((len(self.design), effects.draws))
         for one, factor in zip(self.groups, effects.factors, strict=True):

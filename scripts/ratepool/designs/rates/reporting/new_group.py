@@ -7,8 +7,8 @@ import pandas as pd
 from scipy.special import ndtr
 
 from ratepool.arrays import Floats
-from ratepool.designs.rates.reporting.population import Population
-from ratepool.designs.rates.reporting.scales import Scale
+from ratepool.designs.rates.reporting.group_distribution import GroupDistribution
+from ratepool.designs.rates.reporting.scales import LinkScale
 from ratepool.model.links import LARGEST_LOG
 
 ENDS = ("median", "lower", "upper")
@@ -23,7 +23,7 @@ class NewGroup:
 
 
 def new_group(
-    scale: Scale,
+    scale: LinkScale,
     eta: Floats,
     sd: Floats,
     k: Floats | None,
@@ -35,18 +35,18 @@ def new_group(
 
     `k` is the dispersion of a count of this size, if the family has one.
     """
-    population = Population.mixing(scale, eta, sd)
-    rows = population if k is None else Population.of_rows(scale, eta, sd, k)
+    groups = GroupDistribution.mixing(scale, eta, sd)
+    rows = groups if k is None else GroupDistribution.of_rows(scale, eta, sd, k)
     probabilities = end_probabilities(interval)
     mean = mean_rate["mean"]
     if scale.link.bounded:
-        variance = population.rate_moments()[1]
+        variance = groups.rate_moments()[1]
         count_variance = trials * mean * (1 - mean) + trials * (trials - 1.0) * rows.rate_moments()[1]
     else:  # the far tail decides these, and has a closed form
         squares = np.exp(np.minimum(2 * eta + 2 * sd**2, 2 * LARGEST_LOG))
         variance = max(squares.mean() - mean**2, 0)
         count_variance = trials * mean + trials**2 * (variance + (0 if k is None else np.mean(squares / k)))
-    errors = quantile_errors(population, eta, sd, probabilities, mean_rate["ess_bulk"])
+    errors = quantile_errors(groups, eta, sd, probabilities, mean_rate["ess_bulk"])
 
     def row(size: float, variance: float, ends: Floats, errors: Floats, shortest: tuple) -> dict[str, float]:
         return {
@@ -59,10 +59,10 @@ def new_group(
             **mean_rate[["ess_bulk", "ess_tail", "rhat"]],
         }
 
-    rates, counts = population.rate_quantiles(probabilities), rows.count_quantiles(probabilities, trials)
+    rates, counts = groups.rate_quantiles(probabilities), rows.count_quantiles(probabilities, trials)
     count_errors = errors * count_per_rate(counts, rates, trials, k)
     return NewGroup(
-        row(1, variance, rates, errors, population.shortest_rates(interval)),
+        row(1, variance, rates, errors, groups.shortest_rates(interval)),
         row(trials, count_variance, counts, count_errors, rows.shortest_counts(interval, trials)),
         count_distribution(rows, trials),
     )
@@ -75,20 +75,20 @@ def count_per_rate(counts: Floats, rates: Floats, trials: float, k: Floats | Non
     return np.maximum(trials, counts / np.maximum(rates, 1e-100))
 
 
-def count_distribution(population: Population, trials: float) -> pd.DataFrame:
+def count_distribution(groups: GroupDistribution, trials: float) -> pd.DataFrame:
     """The probability of each count, or of equal runs of counts. Each far tail is one row.
 
     Where counts have no upper limit, nor has the last row.
     """
-    first, usual, last = map(int, population.count_quantiles([0.001, 0.975, 0.999], trials))
-    bounded, most = population.scale.link.bounded, float(population.scale.most(np.array(trials)))
+    first, usual, last = map(int, groups.count_quantiles([0.001, 0.975, 0.999], trials))
+    bounded, most = groups.scale.link.bounded, float(groups.scale.most(np.array(trials)))
     if not bounded:
         last = min(last, 2 * usual + 5)  # a long tail would leave the rest no room
     first = 0 if 4 * first < last else first
     width = -((first - last - 1) // MOST_BARS)
     inner = np.minimum(np.arange(first, last + width + 1, width), most + 1)
     edges = np.unique([0, *inner, most + 1])
-    cdf = np.maximum.accumulate(population.count_cdf(edges - 1, trials))
+    cdf = np.maximum.accumulate(groups.count_cdf(edges - 1, trials))
     ends = pd.Series(edges[1:] - 1).replace(np.inf, np.nan)
     return pd.DataFrame(
         {
@@ -106,10 +106,10 @@ def end_probabilities(interval: float) -> Floats:
 
 
 def quantile_errors(
-    population: Population, eta: Floats, sd: Floats, probabilities: Floats, ess: float
+    groups: GroupDistribution, eta: Floats, sd: Floats, probabilities: Floats, ess: float
 ) -> Floats:
     """The Monte Carlo errors of the rate's quantiles, from that of the mixture's CDF at each of them."""
-    gaps = population.eta_quantiles(probabilities)[:, None] - eta
+    gaps = groups.eta_quantiles(probabilities)[:, None] - eta
     error = np.nan_to_num((ndtr(gaps / sd) if sd.any() else gaps > 0).std(axis=1) / np.sqrt(ess))
-    low, high = population.rate_quantiles(np.clip([probabilities - error, probabilities + error], 0, 1))
+    low, high = groups.rate_quantiles(np.clip([probabilities - error, probabilities + error], 0, 1))
     return (high - low) / 2

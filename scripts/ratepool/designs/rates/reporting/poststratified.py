@@ -7,10 +7,12 @@ from scipy import sparse
 from ratepool.arrays import Floats, Mask
 from ratepool.designs.rates.own_columns import renamed_apart
 from ratepool.designs.rates.reporting.combinations import case_key
+from ratepool.designs.rates.reporting.draws import spaced_draws
 from ratepool.designs.rates.reporting.linear import Linear
-from ratepool.designs.rates.reporting.model import Model, chunks, spaced_draws
+from ratepool.designs.rates.reporting.model import FittedModel
 from ratepool.designs.rates.reporting.words import Words
 from ratepool.designs.rates.strata import Breakdown, Strata
+from ratepool.engine.chunks import slices
 from ratepool.engine.rows import patterns
 from ratepool.fitting.convergence import effective_size
 from ratepool.reporting.summary import quantiles
@@ -21,7 +23,9 @@ WORK_PER_INTEGRAL = 8  # against that of one cell's rate
 WORK_PER_ESTIMATE = 20  # to hold and summarise it
 
 
-def poststratified(model: Model, strata: Strata, words: Words, interval: float, seed: int) -> pd.DataFrame:
+def poststratified(
+    model: FittedModel, strata: Strata, words: Words, interval: float, seed: int
+) -> pd.DataFrame:
     """A row for the whole population, and for each level of each breakdown.
 
     A withheld group is taken for a new one, and a cell whose rate is withheld is left out.
@@ -66,7 +70,7 @@ def _described(breakdown: Breakdown, words: Words) -> pd.DataFrame:
     )
 
 
-def _is_a_suppressed_combination(model: Model, strata: Strata) -> Mask:
+def _is_a_suppressed_combination(model: FittedModel, strata: Strata) -> Mask:
     """By level: whether all its cells are one combination of factors whose rate rates.csv leaves out."""
     data, division = model.data, model.privacy.combinations
     if not data.suppress_below or not data.factors:
@@ -82,7 +86,7 @@ def _is_a_suppressed_combination(model: Model, strata: Strata) -> Mask:
     return ((ranges["min"] == ranges["max"]) & ranges["min"].isin(suppressed)).to_numpy()
 
 
-def _draws(model: Model, linear: Linear, weights: sparse.csr_array, seed: int) -> Floats:
+def _draws(model: FittedModel, linear: Linear, weights: sparse.csr_array, seed: int) -> Floats:
     """Estimates x chains x draws. A few draws are worked on at a time, since cells share new effects."""
     first, alike = linear.distinct()
     linear, weights = linear.take(first), weights @ sparse.eye_array(len(first), format="csr")[alike]
@@ -90,7 +94,7 @@ def _draws(model: Model, linear: Linear, weights: sparse.csr_array, seed: int) -
     work = len(first) * (WORK_PER_INTEGRAL if integrates else 1)
     chosen = spaced_draws(model.with_effects, WORK // (work + WORK_PER_ESTIMATE * estimates))
     rng, draws = np.random.default_rng(seed), np.empty((estimates, chosen.size))
-    for some in chunks(chosen.size, work):
+    for some in slices(chosen.size, work):
         effects = model.effects.take(chosen.ravel()[some])
         eta = linear.drawn(effects, rng)
         rates = model.scale.averaged(eta, linear.sd(effects)) if integrates else model.scale.link.inverse(eta)
@@ -100,7 +104,7 @@ def _draws(model: Model, linear: Linear, weights: sparse.csr_array, seed: int) -
 
 def _summary(draws: Floats, interval: float) -> pd.DataFrame:
     """As in estimates.csv, but quick for thousands of rows."""
-    some_at_a_time = chunks(len(draws), draws[0].size)
+    some_at_a_time = slices(len(draws), draws[0].size)
     return pd.concat(_summarised(draws[some], interval) for some in some_at_a_time).reset_index(drop=True)
 
 

@@ -15,7 +15,7 @@ from scipy.linalg import null_space, orth
 from ratepool.arrays import Floats, Integers, Mask
 from ratepool.designs.rates.data import FEWEST, Data
 from ratepool.designs.rates.reporting.solving import withhold_until_unsolvable
-from ratepool.designs.rates.reporting.suppression import Division, Threshold
+from ratepool.designs.rates.reporting.suppression import CountThreshold, Partition
 from ratepool.engine.rows import patterns
 from ratepool.formula.encoder import subject
 from ratepool.formula.functions import CLAMPS
@@ -27,11 +27,11 @@ NEGLIGIBLE = 1e-9
 @dataclass(frozen=True)
 class Privacy:
     fewest: int  # 0 unless rows are individuals
-    threshold: Threshold
-    units: list[Division]  # by grouping
-    combinations: Division  # of the factors
-    left_out: Division | None  # the units of cross-validation, where they are no grouping
-    margins: list[Division]  # by term: the totals that its coefficients nearly give
+    threshold: CountThreshold
+    units: list[Partition]  # by grouping
+    combinations: Partition  # of the factors
+    left_out: Partition | None  # the units of cross-validation, where they are no grouping
+    margins: list[Partition]  # by term: the totals that its coefficients nearly give
     rare: np.ndarray  # the rows of a level, or of a cell of an interaction, that has only a few
     telling: Floats  # coefficients x the directions that no other rows determine
 
@@ -39,17 +39,17 @@ class Privacy:
     def of(cls, data: Data) -> Self:
         """Outer groupings come first, so that inner ones and then the factors give up their counts."""
         counts, fewest = data.model_input, FEWEST if data.individuals else 0
-        threshold = Threshold(counts, data.suppress_below)
+        threshold = CountThreshold(counts, data.suppress_below)
 
-        def divided(cell: Integers, earlier: list[Division], margins: Sequence[Division] = ()) -> Division:
-            return Division.of(cell, earlier, fewest).suppressed(threshold, [*earlier, *margins])
+        def divided(cell: Integers, earlier: list[Partition], margins: Sequence[Partition] = ()) -> Partition:
+            return Partition.of(cell, earlier, fewest).suppressed(threshold, [*earlier, *margins])
 
-        units: dict[int, Division] = {}
+        units: dict[int, Partition] = {}
         for at in sorted(range(len(counts.groupings)), key=lambda at: len(counts.groupings[at].levels)):
             units[at] = divided(counts.groupings[at].index, list(units.values()))
-        margins = list[Division]()
+        margins = list[Partition]()
         for cell in _term_cells(data) if fewest or threshold.least else ():
-            margins.append(Division.of(cell, [], fewest).suppressed(threshold, [*units.values(), *margins]))
+            margins.append(Partition.of(cell, [], fewest).suppressed(threshold, [*units.values(), *margins]))
         keys = [np.zeros(len(data.predictors)), *data.factors]
         combination = data.predictors.groupby(keys, observed=True).ngroup().to_numpy()
         by_factors = divided(combination, list(units.values()), margins)
@@ -82,7 +82,7 @@ class Privacy:
         return self.withholds(np.eye(len(self.telling)))
 
     @property
-    def tables(self) -> list[Division]:
+    def tables(self) -> list[Partition]:
         return [*self.units, self.combinations, *filter(None, [self.left_out])]
 
     @property

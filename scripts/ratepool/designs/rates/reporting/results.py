@@ -10,12 +10,12 @@ import pandas as pd
 from ratepool.arrays import Floats
 from ratepool.designs.rates.reporting import units
 from ratepool.designs.rates.reporting.choices import Choices
-from ratepool.designs.rates.reporting.comparison import Comparison, rule_for
+from ratepool.designs.rates.reporting.comparison import UnitComparison, rule_for
 from ratepool.designs.rates.reporting.curves import curves
 from ratepool.designs.rates.reporting.estimates import Estimands, summary_table
-from ratepool.designs.rates.reporting.fitted import Fitted
+from ratepool.designs.rates.reporting.fitted import FittedValues
 from ratepool.designs.rates.reporting.misfits import Assumptions
-from ratepool.designs.rates.reporting.model import Model
+from ratepool.designs.rates.reporting.model import FittedModel
 from ratepool.designs.rates.reporting.new_group import new_group
 from ratepool.designs.rates.reporting.poststratified import poststratified
 from ratepool.designs.rates.reporting.predictions import predictions
@@ -31,13 +31,13 @@ MOST_IN_OVERVIEW = 300  # units; beyond this, rates are shown as distributions
 
 @dataclass(frozen=True)
 class Results:
-    model: Model
+    model: FittedModel
     settings: Settings
     choices: Choices
     words: Words
     estimands: Estimands
     tables: dict[str, pd.DataFrame]
-    comparisons: list[Comparison]  # the main grouping first; none if the counts were ignored
+    comparisons: list[UnitComparison]  # the main grouping first; none if the counts were ignored
     trends: Trends | None
     assumptions: Assumptions
     prior_warnings: Mapping[str, str]
@@ -45,7 +45,7 @@ class Results:
     @classmethod
     def of(
         cls,
-        model: Model,
+        model: FittedModel,
         settings: Settings,
         choices: Choices,
         words: Words,
@@ -54,9 +54,9 @@ class Results:
         prior_warnings: Mapping[str, str],
     ) -> Self:
         """Adds what sets the fit against the counts, unless those were ignored."""
-        comparisons, trends, assumptions = list[Comparison](), None, Assumptions()
+        comparisons, trends, assumptions = list[UnitComparison](), None, Assumptions()
         if not settings.prior_only:
-            fitted = Fitted.of(model)
+            fitted = FittedValues.of(model)
             comparisons = compare_units(model, fitted, choices, words, settings)
             assumptions = Assumptions.of(model, fitted, settings.formula)
             trends = Trends.of(model, fitted, comparisons[0], choices.unit_interval) if comparisons else None
@@ -110,7 +110,7 @@ class Results:
 
 
 def estimate_tables(
-    model: Model,
+    model: FittedModel,
     estimands: Estimands,
     draws: Mapping[str, Floats],
     choices: Choices,
@@ -141,22 +141,28 @@ def estimate_tables(
 
 
 def compare_units(
-    model: Model, fitted: Fitted, choices: Choices, words: Words, settings: Settings
-) -> list[Comparison]:
+    model: FittedModel, fitted: FittedValues, choices: Choices, words: Words, settings: Settings
+) -> list[UnitComparison]:
     """The leading grouping first. There are none if its units cannot be shown."""
     if choices.main is None or not model.privacy.can_compare(choices.main):
         return []
     order = sorted(range(len(model.counts.groupings)), key=lambda at: at != choices.main)
-    cells = units.Cells.of(model)
+    cells = units.DistinctRows.of(model)
     return [
-        Comparison.of(model, cells, rule_for(model, fitted, at, settings), at, words, choices.unit_interval)
+        UnitComparison.of(
+            model, cells, rule_for(model, fitted, at, settings), at, words, choices.unit_interval
+        )
         for at in order
         if model.privacy.can_compare(at)
     ]
 
 
 def unit_tables(
-    model: Model, comparisons: list[Comparison], slopes: Iterable[Slope], choices: Choices, words: Words
+    model: FittedModel,
+    comparisons: list[UnitComparison],
+    slopes: Iterable[Slope],
+    choices: Choices,
+    words: Words,
 ) -> dict[str, pd.DataFrame]:
     if not comparisons:
         return {}
@@ -170,14 +176,14 @@ def unit_tables(
     if found := [slope_table(model, slope, words, interval) for slope in slopes]:
         tables["slopes"] = pd.concat(found, ignore_index=True)
     if len(main.units) <= MOST_IN_OVERVIEW:
-        cells = units.Cells.of(model)
+        cells = units.DistinctRows.of(model)
         tables["panels"] = units.panel_table(model, cells, main.position, choices.panels, words, interval)
     else:
         tables["rate_distribution"] = units.rate_distribution(main.units)
     return tables
 
 
-def _density(model: Model, rates: Floats) -> pd.DataFrame:
+def _density(model: FittedModel, rates: Floats) -> pd.DataFrame:
     """None for a rate that the formula fixes. With no upper limit, a long tail is cut short."""
     if np.ptp(rates) == 0:
         return pd.DataFrame()
@@ -187,7 +193,7 @@ def _density(model: Model, rates: Floats) -> pd.DataFrame:
     return histogram(rates, limits=(low, min(high, 2 * usual)))
 
 
-def _every_unit(model: Model, one: Comparison) -> pd.DataFrame:
+def _every_unit(model: FittedModel, one: UnitComparison) -> pd.DataFrame:
     """With an empty row for each unit that is withheld, unless their names may be people's."""
     term = model.counts.groupings[one.position]
     if not one.withheld or model.privacy.may_be_people(one.position):

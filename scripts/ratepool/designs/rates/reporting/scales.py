@@ -13,7 +13,7 @@ KERNEL_NODES = np.sinh(np.linspace(-3.6, 3.6, 181))  # in widths of a count's li
 TINY = 1e-300
 
 
-class Scale(ABC):
+class LinkScale(ABC):
     """A plain count is binomial or Poisson. An overdispersed one is plain given its row's own rate."""
 
     link: Link
@@ -56,7 +56,7 @@ class Scale(ABC):
         """Of an overdispersed row's own rate, on this scale."""
 
 
-class LogOdds(Scale):
+class LogOdds(LinkScale):
     link, name, compared, plain, regression = LOGIT, "log-odds", "odds", "binomial", "logistic regression"
 
     def of_rate(self, rate: Floats) -> Floats:
@@ -80,7 +80,7 @@ class LogOdds(Scale):
         return logit(np.clip(betaincinv(a, b, probability), TINY, 1 - 1e-16))
 
 
-class LogRate(Scale):
+class LogRate(LinkScale):
     link, name, compared, plain, regression = LOG, "log", "rate", "Poisson", "log-linear regression"
 
     def of_rate(self, rate: Floats) -> Floats:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ratepool.designs.rates.reporting.model import Model, ratio
+from ratepool.designs.rates.reporting.draws import ratio
+from ratepool.designs.rates.reporting.model import FittedModel
 from ratepool.designs.rates.reporting.units import batch_ess, sides, spread
 from ratepool.designs.rates.reporting.words import Words
 from ratepool.engine.rows import patterns
@@ -28,7 +29,7 @@ class Slope:
         return f"{self.grouping}__{self.name}"
 
 
-def find_slopes(model: Model, words: Words) -> list[Slope]:
+def find_slopes(model: FittedModel, words: Words) -> list[Slope]:
     encoder, found = model.data.encoder, []
     for position, (term, effects) in enumerate(zip(model.counts.groupings, encoder.effects, strict=True)):
         for at, (parts, label) in enumerate(zip(effects.parts, words.terms(effects), strict=True)):
@@ -41,13 +42,13 @@ def find_slopes(model: Model, words: Words) -> list[Slope]:
     return found
 
 
-def varying_curves(model: Model, position: int) -> list[str]:
+def varying_curves(model: FittedModel, position: int) -> list[str]:
     """The predictors whose spline or polynomial varies between this grouping's units."""
     parts = (part for parts in model.data.encoder.effects[position].parts for part in parts)
     return list(dict.fromkeys(plain_name(part.variable) for part in parts if part.basis is not None))
 
 
-def slope_table(model: Model, slope: Slope, words: Words, interval: float) -> pd.DataFrame:
+def slope_table(model: FittedModel, slope: Slope, words: Words, interval: float) -> pd.DataFrame:
     """A row for each unit whose effect may be shown, in the file's order."""
     term, shown = model.counts.groupings[slope.position], _shown(model, slope)
     if shown.sum() < 2:
@@ -66,7 +67,7 @@ def slope_table(model: Model, slope: Slope, words: Words, interval: float) -> pd
     return table
 
 
-def _typical(model: Model, parts: tuple[Part, ...]) -> tuple[int | None, bool]:
+def _typical(model: FittedModel, parts: tuple[Part, ...]) -> tuple[int | None, bool]:
     """An effect's coefficient, and whether it is relative. With no fixed term, typical is no effect."""
     if not any(part.level is None or part.reference is not None for part in parts):
         return None, True  # one level's own intercept, as in (0 + f | g)
@@ -76,7 +77,7 @@ def _typical(model: Model, parts: tuple[Part, ...]) -> tuple[int | None, bool]:
     return None, any(name in model.fixed_columns for part in parts for name in part.variable.columns())
 
 
-def _shown(model: Model, slope: Slope) -> np.ndarray:
+def _shown(model: FittedModel, slope: Slope) -> np.ndarray:
     """A unit's effect is withheld where one side of its comparison is small."""
     term, privacy = model.counts.groupings[slope.position], model.privacy
     shown = ~privacy.units[slope.position].uncounted

@@ -10,13 +10,13 @@ from scipy import sparse
 from scipy.sparse.linalg import lsqr
 
 from ratepool.arrays import Floats, Mask
-from ratepool.designs.rates.reporting.suppression import Division, Threshold
+from ratepool.designs.rates.reporting.suppression import CountThreshold, Partition
 from ratepool.engine.rows import patterns
 
 NEGLIGIBLE = 1e-6
 
 
-def withhold_until_unsolvable(tables: Sequence[Division], threshold: Threshold) -> None:
+def withhold_until_unsolvable(tables: Sequence[Partition], threshold: CountThreshold) -> None:
     """Adds to the tables' withheld cells, in the finest table that helps to solve for a small one."""
     while weights := solving_weights(tables, threshold.counts.used):
         helping = [pair for pair in zip(tables, weights, strict=True) if pair[1].any()]
@@ -27,9 +27,9 @@ def withhold_until_unsolvable(tables: Sequence[Division], threshold: Threshold) 
         table.uncounted[weighty[threshold.cost(table.cell)[weighty].argmin()]] = True
 
 
-def solving_weights(tables: Sequence[Division], used: Mask) -> list[Floats]:
+def solving_weights(tables: Sequence[Partition], used: Mask) -> list[Floats]:
     """By table, the size of each shown cell's weight in a sum that is a small cell. Empty if no sum is."""
-    every = [*tables, Division.shown(0 * tables[0].cell)]
+    every = [*tables, Partition.shown(0 * tables[0].cell)]
     distinct = np.unique(patterns(*(table.cell[used] for table in tables)), return_index=True)[1]
     rows, ones = np.flatnonzero(used)[distinct], np.ones(len(distinct))
     cells = sparse.vstack(

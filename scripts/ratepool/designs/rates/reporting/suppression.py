@@ -16,7 +16,7 @@ USUAL = 2  # SDs of luck from the overall rate, within which a cell is unlikely 
 
 
 @dataclass(frozen=True)
-class Threshold:
+class CountThreshold:
     """A count is small if it is below `least`. So is one that is that close to its trials."""
 
     counts: Model
@@ -61,7 +61,7 @@ class Threshold:
 
 
 @dataclass(frozen=True)
-class Division:
+class Partition:
     """The rows as one table divides them into cells."""
 
     cell: Integers  # of each row
@@ -73,7 +73,7 @@ class Division:
         return cls(cell, *np.zeros((2, cell.max() + 1), bool))
 
     @classmethod
-    def of(cls, cell: Integers, earlier: Sequence[Division], fewest: int) -> Self:
+    def of(cls, cell: Integers, earlier: Sequence[Partition], fewest: int) -> Self:
         """What a table must withhold for having few rows, given the tables that are published before it."""
         sizes = np.bincount(cell)
         small = sizes < fewest
@@ -88,7 +88,7 @@ class Division:
             uncounted[_smallest(sizes, exposed[block] & ~uncounted, block)] = True
         return cls(cell, small, uncounted)
 
-    def suppressed(self, threshold: Threshold, earlier: Sequence[Division]) -> Self:
+    def suppressed(self, threshold: CountThreshold, earlier: Sequence[Partition]) -> Self:
         """With small counts withheld too, and as many more as it takes for no subtraction to tell of one.
 
         The grand total is taken to be known, since the estimates nearly give it.
@@ -99,7 +99,7 @@ class Division:
         own, cost = replace(self, small=small, uncounted=self.uncounted | small), threshold.cost(self.cell)
         has_trials = np.bincount(self.cell, threshold.counts.trials) > 0
         tables = [
-            (table, blocks(self.cell, table.cell)) for table in earlier or [Division.shown(0 * self.cell)]
+            (table, blocks(self.cell, table.cell)) for table in earlier or [Partition.shown(0 * self.cell)]
         ]
         withheld = -1
         while withheld < own.uncounted.sum():
@@ -109,7 +109,7 @@ class Division:
                 own.uncounted[_smallest(cost, spare, block)] = True
         return own
 
-    def exposed(self, threshold: Threshold, other: Division, block: Integers) -> Mask:
+    def exposed(self, threshold: CountThreshold, other: Partition, block: Integers) -> Mask:
         """By cell: whether subtraction within its block tells what this table withholds, or the other."""
         mine, theirs = (
             threshold.tells(table.cell, table.uncounted[table.cell], block[self.cell])

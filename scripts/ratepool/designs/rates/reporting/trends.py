@@ -10,11 +10,12 @@ from scipy.special import ndtr, ndtri
 from ratepool.arrays import Floats, Integers
 from ratepool.designs.rates.groups import is_nested
 from ratepool.designs.rates.periods import Periods
-from ratepool.designs.rates.reporting.comparison import Comparison
-from ratepool.designs.rates.reporting.fitted import Fitted
+from ratepool.designs.rates.reporting.comparison import UnitComparison
+from ratepool.designs.rates.reporting.draws import ratio
+from ratepool.designs.rates.reporting.fitted import FittedValues
 from ratepool.designs.rates.reporting.hidden_paths import hidden_paths
 from ratepool.designs.rates.reporting.lines import RIDGE, Lines
-from ratepool.designs.rates.reporting.model import Model, ratio
+from ratepool.designs.rates.reporting.model import FittedModel
 from ratepool.designs.rates.reporting.privacy import whole_counts
 from ratepool.model.families import FAMILIES
 
@@ -29,7 +30,9 @@ class Trends:
     shared: str  # rising, falling or none
 
     @classmethod
-    def of(cls, model: Model, fitted: Fitted, one: Comparison, interval: float) -> Self | None:
+    def of(
+        cls, model: FittedModel, fitted: FittedValues, one: UnitComparison, interval: float
+    ) -> Self | None:
         """None unless there is a time column, and most rows' units are seen in several periods."""
         periods, counts, unit = model.data.periods, model.counts, model.counts.groupings[one.position].index
         if periods is None:
@@ -89,7 +92,7 @@ def _grid(cell: Integers, by_row: Floats, periods: Periods) -> Floats:
     return np.bincount(cell, by_row, (cell.max() // width + 1) * width).reshape(-1, width)
 
 
-def _timeless(model: Model, fitted: Fitted, position: int, periods: Periods) -> Floats:
+def _timeless(model: FittedModel, fitted: FittedValues, position: int, periods: Periods) -> Floats:
     """Each row's expected linear predictor, had all rows been at one time."""
     terms, predictors, encoder = model.counts.groupings, model.data.predictors, model.data.encoder
     others = [
@@ -105,7 +108,7 @@ def _timeless(model: Model, fitted: Fitted, position: int, periods: Periods) -> 
     return eta
 
 
-def _inflation(lines: Lines, eta: Floats, cell: Integers, periods: Periods, one: Comparison) -> Floats:
+def _inflation(lines: Lines, eta: Floats, cell: Integers, periods: Periods, one: UnitComparison) -> Floats:
     """Each unit's variance over the plain one: by its family, or by the paths' scatter about their lines."""
     residuals, variance = (_grid(cell, each, periods) for each in (lines.residuals(eta), lines.variance(eta)))
     informative = variance > 0.5

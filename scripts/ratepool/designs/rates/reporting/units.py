@@ -7,9 +7,11 @@ import numpy as np
 import pandas as pd
 
 from ratepool.arrays import Floats, Integers
-from ratepool.designs.rates.reporting.model import Effects, Model, chunks, ratio
+from ratepool.designs.rates.reporting.draws import EffectDraws, ratio
+from ratepool.designs.rates.reporting.model import FittedModel
 from ratepool.designs.rates.reporting.privacy import whole_counts
 from ratepool.designs.rates.reporting.words import Words
+from ratepool.engine.chunks import slices
 from ratepool.reporting.summary import hdi, quantiles
 
 BATCHES = 25
@@ -17,17 +19,17 @@ NEGLIGIBLE = 1e-12
 
 
 @dataclass(frozen=True)
-class Cells:
+class DistinctRows:
     """The file's rows, merged where they share their predictors and groups."""
 
     cell: Integers  # of each row
     row: Integers  # the first row of each cell
     events: Floats
     trials: Floats
-    effects: Effects
+    effects: EffectDraws
 
     @classmethod
-    def of(cls, model: Model) -> Self:
+    def of(cls, model: FittedModel) -> Self:
         counts, predictors = model.counts, model.data.predictors
         keys = [*(grouping.index for grouping in counts.groupings), *predictors.columns]
         cell = predictors.groupby(keys, observed=True, sort=False).ngroup().to_numpy()
@@ -37,7 +39,9 @@ class Cells:
         return cls(cell, row, events, trials, model.effects.affordable(len(row) * width))
 
 
-def unit_table(model: Model, cells: Cells, position: int, words: Words, interval: float) -> pd.DataFrame:
+def unit_table(
+    model: FittedModel, cells: DistinctRows, position: int, words: Words, interval: float
+) -> pd.DataFrame:
     """The model's estimates for each level that may be shown, by its place. Rank 1 has the highest effect."""
     grouping, shown = model.counts.groupings[position], ~model.privacy.units[position].uncounted
     index = grouping.index[cells.row]
@@ -69,7 +73,7 @@ def unit_table(model: Model, cells: Cells, position: int, words: Words, interval
     return table[shown].join(own.set_axis(np.flatnonzero(shown)))
 
 
-def _overall_rate(model: Model, units: pd.DataFrame, typical: Floats) -> float:
+def _overall_rate(model: FittedModel, units: pd.DataFrame, typical: Floats) -> float:
     """That of these units together. With no intercept, it is what the formula expects of them."""
     if model.has_intercept:
         return units["events"].sum() / units["trials"].sum()
@@ -82,7 +86,7 @@ def sides(p_above: pd.Series, interval: float) -> np.ndarray:
 
 
 def panel_table(
-    model: Model, cells: Cells, position: int, panels: list[str], words: Words, interval: float
+    model: FittedModel, cells: DistinctRows, position: int, panels: list[str], words: Words, interval: float
 ) -> pd.DataFrame:
     """Raw and adjusted rates for each unit within each panel and split, in the order that they are drawn."""
     grouping = model.counts.groupings[position]
@@ -99,7 +103,7 @@ def panel_table(
     return table[~withheld].reset_index(drop=True)
 
 
-def _effects(model: Model, cells: Cells, position: int) -> Floats:
+def _effects(model: FittedModel, cells: DistinctRows, position: int) -> Floats:
     """Units x draws of how far each is from typical. With slopes, that is the mean over its own rows."""
     r = model.effects.r[position]
     if not model.has_slopes(model.counts.groupings[position]):
@@ -112,7 +116,7 @@ def _effects(model: Model, cells: Cells, position: int) -> Floats:
     return effects
 
 
-def _mean_design(model: Model, cells: Cells, position: int) -> Floats:
+def _mean_design(model: FittedModel, cells: DistinctRows, position: int) -> Floats:
     """Units x effects."""
     term = model.counts.groupings[position]
     index, design = term.index[cells.row], term.design[cells.row]
@@ -120,13 +124,13 @@ def _mean_design(model: Model, cells: Cells, position: int) -> Floats:
     return np.where(np.abs(means) > NEGLIGIBLE * np.abs(design).max(axis=0), means, 0)
 
 
-def _weights(cells: Cells, part: Integers) -> Floats:
+def _weights(cells: DistinctRows, part: Integers) -> Floats:
     """Within its part a cell weighs by its trials, or equally where the part has none."""
     weight = np.where(np.bincount(part, cells.trials)[part] > 0, cells.trials, 1.0)
     return weight / np.bincount(part, weight)[part]
 
 
-def _in_rows(model: Model, cells: Cells, position: int, rows: Integers) -> Floats:
+def _in_rows(model: FittedModel, cells: DistinctRows, position: int, rows: Integers) -> Floats:
     """Rows x draws of what one grouping adds to the linear predictor."""
     term, r = model.counts.groupings[position], cells.effects.r[position]
     if not model.has_slopes(term):
@@ -134,14 +138,14 @@ def _in_rows(model: Model, cells: Cells, position: int, rows: Integers) -> Float
     return np.einsum("ne,end->nd", term.design[rows], r[:, term.index[rows]])
 
 
-def _rates(model: Model, cells: Cells, position: int, part: Integers) -> tuple[Floats, Floats]:
+def _rates(model: FittedModel, cells: DistinctRows, position: int, part: Integers) -> tuple[Floats, Floats]:
     """For each part of the cells, draws of its rate, and of that with its unit and all in it typical."""
     counts, effects, inverse = model.counts, cells.effects, model.scale.link.inverse
     weight, inside, outside = _weights(cells, part), model.inside(position), model.outside(position)
     precision = effects.r[position].dtype if model.scale.link.bounded else float  # a rate may overflow
     adjusted, typical = np.zeros((2, part.max() + 1, effects.draws), precision)
     order = np.argsort(part, kind="stable")
-    for chunk in chunks(len(order), effects.draws):
+    for chunk in slices(len(order), effects.draws):
         cell = order[chunk]
         row = cells.row[cell]
         present, starts = np.unique(part[cell], return_index=True)
@@ -153,7 +157,7 @@ def _rates(model: Model, cells: Cells, position: int, part: Integers) -> tuple[F
     return adjusted, typical
 
 
-def _counts(cells: Cells, part: Integers) -> pd.DataFrame:
+def _counts(cells: DistinctRows, part: Integers) -> pd.DataFrame:
     events, trials = (pd.Series(np.bincount(part, values)) for values in (cells.events, cells.trials))
     return whole_counts(pd.DataFrame({"events": events, "trials": trials, "raw_rate": events / trials}))
 
@@ -161,20 +165,20 @@ def _counts(cells: Cells, part: Integers) -> pd.DataFrame:
 def _adjusted(rates: Floats, interval: float) -> pd.DataFrame:
     table = spread("adjusted", rates, interval)
     table.insert(0, "adjusted_mean", rates.mean(axis=1, dtype=float))
-    ends = [np.column_stack(hdi(rates[chunk], interval, axis=1)) for chunk in chunks(*rates.shape)]
+    ends = [np.column_stack(hdi(rates[chunk], interval, axis=1)) for chunk in slices(*rates.shape)]
     table[["adjusted_hdi_lower", "adjusted_hdi_upper"]] = np.vstack(ends)
     return table
 
 
 def spread(name: str, draws: np.ndarray, interval: float) -> pd.DataFrame:
-    pieces = [pd.DataFrame(quantiles(draws[chunk], interval, axis=1)) for chunk in chunks(*draws.shape)]
+    pieces = [pd.DataFrame(quantiles(draws[chunk], interval, axis=1)) for chunk in slices(*draws.shape)]
     return pd.concat(pieces, ignore_index=True).add_prefix(f"{name}_")
 
 
 def _ranks(effects: Floats) -> np.ndarray:
     ranks = np.empty(effects.shape, np.int32)
     places = np.arange(len(effects), 0, -1)[None]
-    for chunk in chunks(*effects.T.shape):
+    for chunk in slices(*effects.T.shape):
         np.put_along_axis(ranks.T[chunk], np.argsort(effects.T[chunk], axis=1), places, axis=1)
     return ranks
 

@@ -11,7 +11,7 @@ import numpy as np
 from ratepool.designs.rates.data import Data
 from ratepool.designs.rates.reporting import names
 from ratepool.designs.rates.reporting.model import Case, Value
-from ratepool.designs.rates.reporting.scales import SCALES, Scale
+from ratepool.designs.rates.reporting.scales import SCALES, LinkScale
 from ratepool.designs.rates.settings import Labels, Settings
 from ratepool.formula.encoder import Effects, Encoder
 from ratepool.reporting import numbers
@@ -31,7 +31,7 @@ class Words:
     event_is: str | None
     nested: Mapping[str, str]  # from `inner_names`
     encoder: Encoder
-    scale: Scale
+    scale: LinkScale
     family: str
     dispersion: str  # the family's own parameter, or ""
     has_size: bool  # the formula names trials or an exposure

@@ -23,7 +23,7 @@ LEFT, RIGHT, ABOVE, BELOW, GAP = 0.85, 0.15, 0.35, 0.55, 0.12  # inches, as are 
 
 
 @dataclass(frozen=True)
-class Panel:
+class PathPanel:
     """A part of the one pair of axes. Thirty of matplotlib's own would take seconds to draw."""
 
     axes: Axes
@@ -90,7 +90,7 @@ def panels(
     top = 1.04 * (drawn[["rate", "all_units_rate"]].max(axis=None) or 1)
     for place, (unit, trend, title) in enumerate(zip(units["unit"], units["trend"], titles, strict=True)):
         row, column = divmod(place, columns)
-        panel = Panel(
+        panel = PathPanel(
             axes, LEFT + column * (width + GAP), total - ABOVE - (row + 1) * pitch, width, height, top
         )
         panel.draw(drawn[drawn["unit"] == unit], trend, title)

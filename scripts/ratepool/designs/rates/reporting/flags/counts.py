@@ -13,7 +13,7 @@ LEAST_PRECISION = 0.01
 
 
 @dataclass(frozen=True)
-class Counts:
+class CountLaw:
     """Binomial or Poisson counts or, where the variance is greater, beta-binomial or negative binomial."""
 
     bounded: bool

@@ -7,18 +7,19 @@ import numpy as np
 from scipy import sparse
 
 from ratepool.arrays import Floats, Integers
-from ratepool.designs.rates.reporting.fitted import Fitted
-from ratepool.designs.rates.reporting.flags.counts import Counts
-from ratepool.designs.rates.reporting.model import Model, chunks
+from ratepool.designs.rates.reporting.fitted import FittedValues
+from ratepool.designs.rates.reporting.flags.counts import CountLaw
+from ratepool.designs.rates.reporting.model import FittedModel
+from ratepool.engine.chunks import slices
 from ratepool.engine.rows import group_sums
-from ratepool.model import glmm
+from ratepool.model.glmm import Model
 
 MOST_LEVERAGE = 0.8  # a unit that alone decides a coefficient has 1, and no expectation without itself
 
 
 @dataclass(frozen=True)
 class Expectation:
-    counts: glmm.Model
+    counts: Model
     index: Integers  # each row's unit
     eta: Floats  # each row's linear predictor
     k: Floats
@@ -26,7 +27,7 @@ class Expectation:
     doubt: Floats  # by unit: the variance of its linear predictor's estimate
 
     @classmethod
-    def of(cls, model: Model, fitted: Fitted, position: int) -> Self:
+    def of(cls, model: FittedModel, fitted: FittedValues, position: int) -> Self:
         """From the predictors, and from the groups that contain or cross the unit."""
         counts, others = model.counts, model.outside(position)
         term, eta = counts.groupings[position], fitted.eta(others)
@@ -62,12 +63,12 @@ class Expectation:
         """Of binomial or Poisson rows. It is also how fast the expected count grows on the link scale."""
         return self.total(self.counts.trials * self.counts.family.link.slope(self.rates()))
 
-    def law(self) -> Counts:
+    def law(self) -> CountLaw:
         trials, bounded = self.counts.trials, self.counts.family.link.bounded
         on_link = self.noise + self.doubt
         relative = on_link if bounded else np.expm1(np.minimum(on_link, 50))
         variance = self.chance_variance() + relative * self.plain_variance() ** 2
-        return Counts(bounded, self.total(trials), self.total(trials * self.rates()), variance)
+        return CountLaw(bounded, self.total(trials), self.total(trials * self.rates()), variance)
 
     def departure(self) -> tuple[Floats, Floats]:
         """Roughly how far each unit lies from this on the link scale, and how precisely luck allows that."""
@@ -85,7 +86,7 @@ class Expectation:
         return replace(self, eta=self.eta - pull[self.index], doubt=self.doubt / (1 - leverage))
 
 
-def _noise(fitted: Fitted, position: int, unit: Integers, share: Floats) -> Floats:
+def _noise(fitted: FittedValues, position: int, unit: Integers, share: Floats) -> Floats:
     """The variance of each unit's mean of a grouping's effects, when each group lies in one unit."""
     term = fitted.counts.groupings[position]
     z = group_sums(term.design.T * share, term.index)
@@ -94,7 +95,7 @@ def _noise(fitted: Fitted, position: int, unit: Integers, share: Floats) -> Floa
     return np.bincount(owner, np.einsum("ig,ij,jg->g", z, fitted.covariance(position), z))
 
 
-def _doubt(fitted: Fitted, unit: Integers, share: Floats, others: list[int], centred: bool) -> Floats:
+def _doubt(fitted: FittedValues, unit: Integers, share: Floats, others: list[int], centred: bool) -> Floats:
     """The posterior variance of each unit's mean linear predictor; if `centred`, about the mean of all."""
     counts, effects = fitted.counts, fitted.effects
     averaging = sparse.csr_array((share, (unit, np.arange(len(unit)))))
@@ -107,6 +108,6 @@ def _doubt(fitted: Fitted, unit: Integers, share: Floats, others: list[int], cen
     middle = sum((used / used.sum()) @ weights @ draws for weights, draws in sums) if centred else 0
     variances = [
         np.var(sum(weights[some] @ draws for weights, draws in sums) - middle, axis=1)
-        for some in chunks(len(used), effects.draws)
+        for some in slices(len(used), effects.draws)
     ]
     return np.where(used, np.concatenate(variances), 0)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ratepool.arrays import Floats, Integers
-from ratepool.designs.rates.reporting.flags.counts import Counts
+from ratepool.designs.rates.reporting.flags.counts import CountLaw
 from ratepool.designs.rates.reporting.flags.expectation import Expectation
 
 FLAGS = ("alarm_high", "alert_high", "none", "alert_low", "alarm_low")
@@ -18,23 +18,23 @@ BISECTIONS = 45
 
 
 @dataclass(frozen=True)
-class Side:
+class FlagSide:
     """The units' counts as expected, and at the margin on one side of that."""
 
     sign: int
-    expected: Counts
-    margin: Counts
+    expected: CountLaw
+    margin: CountLaw
 
-    def tail(self, law: Counts, counts: Floats) -> Floats:
+    def tail(self, law: CountLaw, counts: Floats) -> Floats:
         above = law.above(counts)
         return np.where(law.mean > 0, above if self.sign > 0 else 1 - above, 0.5)
 
-    def take(self, units: Integers) -> Side:
-        return Side(self.sign, self.expected.take(units), self.margin.take(units))
+    def take(self, units: Integers) -> FlagSide:
+        return FlagSide(self.sign, self.expected.take(units), self.margin.take(units))
 
 
 @dataclass(frozen=True)
-class Rule:
+class FlagRule:
     """An alert is a count that luck seldom gives, and that lies beyond the margin. An alarm is one that luck
     seldom gives to any of so many units, and that is clearly beyond the margin.
     """
@@ -44,7 +44,7 @@ class Rule:
     alert_tail: float = ALERT_TAIL
 
     @cached_property
-    def law(self) -> Counts:
+    def law(self) -> CountLaw:
         return self.expectation.law()
 
     @cached_property
@@ -53,9 +53,9 @@ class Rule:
         return min(ALARM_TAIL, self.alert_tail, ANY_FALSE_ALARM / (2 * units))
 
     @cached_property
-    def sides(self) -> dict[str, Side]:
+    def sides(self) -> dict[str, FlagSide]:
         return {
-            name: Side(sign, self.law, self.expectation.shifted(sign * np.log(self.margin)).law())
+            name: FlagSide(sign, self.law, self.expectation.shifted(sign * np.log(self.margin)).law())
             for name, sign in (("high", 1), ("low", -1))
         }
 
@@ -95,14 +95,14 @@ class Rule:
             total += (above if side.sign > 0 else 1 - above)[np.isfinite(limit)].sum()
         return total
 
-    def _reaches(self, tier: str, side: Side, counts: Floats) -> np.ndarray:
+    def _reaches(self, tier: str, side: FlagSide, counts: Floats) -> np.ndarray:
         tail = side.tail(side.expected, counts)
         alert = (tail < self.alert_tail) & (side.sign * (counts - side.margin.mean) > 0)
         if tier == "alert":
             return alert
         return alert & (tail < self.alarm_tail) & (side.tail(side.margin, counts) < self.alert_tail)
 
-    def _limit(self, tier: str, side: Side) -> Floats:
+    def _limit(self, tier: str, side: FlagSide) -> Floats:
         law = side.margin
         far = law.mean + 100 * (np.sqrt(law.variance) + law.variance / np.maximum(law.mean, 1e-300))
         most = law.trials if law.bounded else far

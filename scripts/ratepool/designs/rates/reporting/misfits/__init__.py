@@ -7,28 +7,28 @@ from typing import Self
 
 import pandas as pd
 
-from ratepool.designs.rates.reporting.fitted import Fitted
+from ratepool.designs.rates.reporting.fitted import FittedValues
+from ratepool.designs.rates.reporting.misfits.check import AssumptionCheck
 from ratepool.designs.rates.reporting.misfits.curves import check_curves, residual_bins
-from ratepool.designs.rates.reporting.misfits.finding import Finding
 from ratepool.designs.rates.reporting.misfits.normality import check_normality
 from ratepool.designs.rates.reporting.misfits.slopes import check_slopes
-from ratepool.designs.rates.reporting.model import Model
+from ratepool.designs.rates.reporting.model import FittedModel
 
 
 @dataclass(frozen=True)
 class Assumptions:
-    findings: list[Finding] = field(default_factory=list)
+    findings: list[AssumptionCheck] = field(default_factory=list)
     formula: str = ""  # with the slopes and curves that are missing
     residuals: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     @classmethod
-    def of(cls, model: Model, fitted: Fitted, formula: str) -> Self:
+    def of(cls, model: FittedModel, fitted: FittedValues, formula: str) -> Self:
         slopes, formula = check_slopes(model, fitted, formula)
         curves, formula = check_curves(model, fitted, formula)
         residuals = residual_bins(model, fitted, [one.predictor for one in curves])
         return cls([*slopes, *curves, *check_normality(model)], formula, residuals)
 
-    def failed(self, check: str) -> list[Finding]:
+    def failed(self, check: str) -> list[AssumptionCheck]:
         return [one for one in self.findings if one.check == check and one.fails]
 
     @property

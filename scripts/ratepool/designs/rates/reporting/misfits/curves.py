@@ -12,9 +12,9 @@ from scipy.special import chdtrc
 
 from ratepool.arrays import Floats, Integers
 from ratepool.designs.rates.groups import is_nested
-from ratepool.designs.rates.reporting.fitted import Fitted
-from ratepool.designs.rates.reporting.misfits.finding import FALSE_MISFIT, Finding, rounded
-from ratepool.designs.rates.reporting.model import Model
+from ratepool.designs.rates.reporting.fitted import FittedValues
+from ratepool.designs.rates.reporting.misfits.check import FALSE_MISFIT, AssumptionCheck, rounded
+from ratepool.designs.rates.reporting.model import FittedModel
 from ratepool.designs.rates.reporting.privacy import blurred
 from ratepool.engine.pilot import effects_design
 from ratepool.formula.amend import with_curve
@@ -32,7 +32,7 @@ BINS = 10
 FEWEST_IN_BIN = 20  # individuals
 
 
-def check_curves(model: Model, fitted: Fitted, formula: str) -> tuple[list[Finding], str]:
+def check_curves(model: FittedModel, fitted: FittedValues, formula: str) -> tuple[list[AssumptionCheck], str]:
     """A score test for adding each number's first three powers, with the other terms free to adjust; and a
     formula with the splines that are needed.
     """
@@ -48,13 +48,13 @@ def check_curves(model: Model, fitted: Fitted, formula: str) -> tuple[list[Findi
             scatter = fitted.overdispersion(statistic, freedom)
             p_value = float(chdtrc(freedom, statistic / scatter))
             fails = p_value < FALSE_MISFIT / len(names) and statistic > SLIGHT**2 * information.sum()
-            findings.append(Finding("curve", name, "", rounded(p_value), bool(fails)))
+            findings.append(AssumptionCheck("curve", name, "", rounded(p_value), bool(fails)))
             if fails:
                 formula = _mended(model, formula, name, partial(_is_enough, gain, powers, scatter))
     return findings, formula
 
 
-def residual_bins(model: Model, fitted: Fitted, names: list[str]) -> pd.DataFrame:
+def residual_bins(model: FittedModel, fitted: FittedValues, names: list[str]) -> pd.DataFrame:
     """Observed over fitted events, and luck's 95% range. No bin may give away what is withheld."""
     counts, family, pieces = model.counts, model.counts.family, []
     if model.privacy.withholds_total or model.data.suppress_below:
@@ -77,7 +77,7 @@ def residual_bins(model: Model, fitted: Fitted, names: list[str]) -> pd.DataFram
     return pd.concat(pieces, ignore_index=True) if pieces else pd.DataFrame()
 
 
-def _may_show(model: Model, bins: Integers) -> bool:
+def _may_show(model: FittedModel, bins: Integers) -> bool:
     """A bin of individuals must be large, and must not be a sum of units of which some are withheld."""
     if model.data.individuals and np.bincount(bins).min() < FEWEST_IN_BIN:
         return False
@@ -85,7 +85,7 @@ def _may_show(model: Model, bins: Integers) -> bool:
     return not any(is_nested(cell, bins) for cell in hiding)
 
 
-def _score_test(model: Model, fitted: Fitted) -> Gain:
+def _score_test(model: FittedModel, fitted: FittedValues) -> Gain:
     score, information = fitted.score_and_information
     root = np.sqrt(information)
     terms, penalty = _terms(model, fitted, root)
@@ -104,7 +104,7 @@ def _score_test(model: Model, fitted: Fitted) -> Gain:
     return gain
 
 
-def _terms(model: Model, fitted: Fitted, root: Floats) -> tuple[sparse.csr_array, Floats]:
+def _terms(model: FittedModel, fitted: FittedValues, root: Floats) -> tuple[sparse.csr_array, Floats]:
     """The weighted design of the coefficients and the group effects, and each column's prior precision."""
     counts = model.counts
     weighted = counts.design * root[:, None]
@@ -139,7 +139,7 @@ def _is_enough(gain: Gain, powers: Floats, scatter: float, basis: Floats) -> boo
     return freedom <= used or bool(chdtrc(freedom - used, max(both - own, 0) / scatter) > FALSE_MISFIT)
 
 
-def _mended(model: Model, formula: str, name: str, is_enough: Callable[[Floats], bool]) -> str:
+def _mended(model: FittedModel, formula: str, name: str, is_enough: Callable[[Floats], bool]) -> str:
     """With the smallest spline that will do in place of the column's own terms. A yes/no step stays."""
     encoder, predictors = model.data.encoder, model.data.predictors
     own = [node for node in encoder.variables_of(name) if node.columns() == [name] and not is_logical(node)]

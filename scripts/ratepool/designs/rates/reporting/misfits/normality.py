@@ -3,8 +3,8 @@
 import numpy as np
 
 from ratepool.arrays import Floats
-from ratepool.designs.rates.reporting.misfits.finding import FALSE_MISFIT, Finding, rounded
-from ratepool.designs.rates.reporting.model import Model
+from ratepool.designs.rates.reporting.misfits.check import FALSE_MISFIT, AssumptionCheck, rounded
+from ratepool.designs.rates.reporting.model import FittedModel
 
 DRAWS = 200
 SAMPLES = 2000
@@ -12,7 +12,7 @@ MOST_COMPARED = 200  # groups in a normal sample, so that thousands do not fail 
 FEWEST_GROUPS = 8
 
 
-def check_normality(model: Model) -> list[Finding]:
+def check_normality(model: FittedModel) -> list[AssumptionCheck]:
     """Two signs count. If the model is right, any one draw of the effects is a normal sample, so its skewness
     and kurtosis can be judged. And cross-validation sees a lone extreme group, which that draw has shrunk.
     """
@@ -21,7 +21,9 @@ def check_normality(model: Model) -> list[Finding]:
         if len(term.levels) >= FEWEST_GROUPS:
             p_values = [_shape(each[:, :: -(-each.shape[1] // DRAWS)].T) for each in effects]
             p_value = min(len(p_values) * min(p_values), _most_extreme(model, term.name), 1)
-            findings.append(Finding("normality", "", term.name, rounded(p_value), p_value < FALSE_MISFIT))
+            findings.append(
+                AssumptionCheck("normality", "", term.name, rounded(p_value), p_value < FALSE_MISFIT)
+            )
     return findings
 
 
@@ -37,7 +39,7 @@ def _moments(samples: Floats) -> Floats:
     return np.stack([(scores**3).mean(axis=1), (scores**4).mean(axis=1)])
 
 
-def _most_extreme(model: Model, grouping: str) -> float:
+def _most_extreme(model: FittedModel, grouping: str) -> float:
     """The least tail probability of a group that is left out, allowing for their number."""
     left_out = model.tree["leave_one_out"]
     if left_out.attrs["grouping"] != grouping:

@@ -4,9 +4,9 @@ import numpy as np
 from scipy.special import chdtrc
 
 from ratepool.arrays import Floats, Integers
-from ratepool.designs.rates.reporting.fitted import Fitted
-from ratepool.designs.rates.reporting.misfits.finding import FALSE_MISFIT, Finding, rounded
-from ratepool.designs.rates.reporting.model import Model
+from ratepool.designs.rates.reporting.fitted import FittedValues
+from ratepool.designs.rates.reporting.misfits.check import FALSE_MISFIT, AssumptionCheck, rounded
+from ratepool.designs.rates.reporting.model import FittedModel
 from ratepool.designs.rates.variation import centred
 from ratepool.engine.rows import group_sums
 from ratepool.formula.amend import with_slope, with_term
@@ -19,7 +19,7 @@ MOST_LEVELS = 4  # of a factor that gets slopes. One with more gets an intercept
 FEWEST_GROUPS = 3
 
 
-def check_slopes(model: Model, fitted: Fitted, formula: str) -> tuple[list[Finding], str]:
+def check_slopes(model: FittedModel, fitted: FittedValues, formula: str) -> tuple[list[AssumptionCheck], str]:
     """A finding for each grouping and predictor with a main effect, and a formula that mends any failures."""
     tested: dict[tuple[int, str], list[tuple[float, Node]]] = {}
     for position, term in enumerate(model.counts.groupings):
@@ -35,14 +35,14 @@ def check_slopes(model: Model, fitted: Fitted, formula: str) -> tuple[list[Findi
         p_value = min(len(columns) * least, 1)
         fails = p_value < FALSE_MISFIT / len(tested)
         findings.append(
-            Finding("slope", name, model.counts.groupings[position].name, rounded(p_value), fails)
+            AssumptionCheck("slope", name, model.counts.groupings[position].name, rounded(p_value), fails)
         )
         if fails:
             formula = _mended(model, formula, position, variable)
     return findings, formula
 
 
-def _has_slope(model: Model, position: int, variable: Node) -> bool:
+def _has_slope(model: FittedModel, position: int, variable: Node) -> bool:
     """Or has what does a slope's work: an intercept for each pair of group and level."""
     encoder, columns = model.data.encoder, set(variable.columns())
     sloped = {
@@ -55,7 +55,7 @@ def _has_slope(model: Model, position: int, variable: Node) -> bool:
     return columns <= sloped | paired
 
 
-def _varies(column: Floats, group: Integers, fitted: Fitted) -> float | None:
+def _varies(column: Floats, group: Integers, fitted: FittedValues) -> float | None:
     """The p-value of a score test for a variance component, or None if too few groups have a slope to test.
 
     Its null distribution is a chi-square with the statistic's first three cumulants, which sparse counts
@@ -82,7 +82,7 @@ def _varies(column: Floats, group: Integers, fitted: Fitted) -> float | None:
     return float(chdtrc(freedom, max(freedom + excess * np.sqrt(2 * freedom / variance), 0)))
 
 
-def _mended(model: Model, formula: str, position: int, variable: Node) -> str:
+def _mended(model: FittedModel, formula: str, position: int, variable: Node) -> str:
     encoder = model.data.encoder
     grouping = encoder.terms.groupings[position]
     if variable.calls(*CURVES):  # a straight slope beside the curve is the least that will do

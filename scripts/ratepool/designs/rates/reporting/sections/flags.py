@@ -4,7 +4,7 @@ from functools import partial
 
 import pandas as pd
 
-from ratepool.designs.rates.reporting.comparison import Comparison
+from ratepool.designs.rates.reporting.comparison import UnitComparison
 from ratepool.designs.rates.reporting.figures.funnel import funnel
 from ratepool.designs.rates.reporting.figures.standing import FLAG_STYLES, caterpillar
 from ratepool.designs.rates.reporting.results import Results
@@ -18,7 +18,7 @@ from ratepool.reporting.report import Listing, Plot, Section
 PROSE = Prose(__file__, "flags")
 
 
-def section(results: Results, one: Comparison, suffix: str = "") -> Section:
+def section(results: Results, one: UnitComparison, suffix: str = "") -> Section:
     """Figures of further groupings have a numbered `suffix`, since a column's name may be anything."""
     words = results.words
     blocks: list[str | Plot | Listing] = [f"{verdicts.alarms(results, one)} {verdicts.alerts(results, one)}"]
@@ -32,11 +32,11 @@ def section(results: Results, one: Comparison, suffix: str = "") -> Section:
     return Section(f"Does any {words.unit(one.grouping)} stand out?", blocks)
 
 
-def rule(results: Results, one: Comparison) -> str:
+def rule(results: Results, one: UnitComparison) -> str:
     return f"{_expected(results, one)} {PROSE.rule(results.words, one, results.words.units(one.grouping))}"
 
 
-def funnel_plot(results: Results, one: Comparison, name: str, own: pd.Series | None = None) -> Plot:
+def funnel_plot(results: Results, one: UnitComparison, name: str, own: pd.Series | None = None) -> Plot:
     """With `own`, that unit is marked, and no other is named."""
     words = results.words
     return Plot(
@@ -53,20 +53,20 @@ def flag_names(words: Words) -> dict[str, str]:
     return {flag: verdicts.flag_words(words, flag) for flag in FLAG_STYLES}
 
 
-def _expected(results: Results, one: Comparison) -> str:
+def _expected(results: Results, one: UnitComparison) -> str:
     words, terms = results.words, results.model.counts.groupings
     inside = [words.units(terms[at].name) for at in results.model.inside(one.position) if at != one.position]
     return PROSE.expected(results, words.unit(one.grouping), verdicts.allowed_for(results, one), inside)
 
 
-def _limits(results: Results, one: Comparison) -> str:
+def _limits(results: Results, one: UnitComparison) -> str:
     words = results.words
     modelled = verdicts.is_adjusted(results, one) or words.against_expected
     many = one.units["flag"].str.startswith("alarm").mean() > 0.15
     return PROSE.limits(words.unit(one.grouping), words.units(one.grouping), modelled, many)
 
 
-def _caterpillar(results: Results, one: Comparison, name: str) -> Plot:
+def _caterpillar(results: Results, one: UnitComparison, name: str) -> Plot:
     words, unit = results.words, results.words.unit(one.grouping)
     axis = f"{capital(words.scale.ratio)} against a typical {unit}"
     finding = [PROSE.caterpillar(level(results.choices.unit_interval)), verdicts.ranks(results, one)]

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from ratepool.designs.rates.reporting.comparison import Comparison
+from ratepool.designs.rates.reporting.comparison import UnitComparison
 from ratepool.designs.rates.reporting.figures import pooling
 from ratepool.designs.rates.reporting.results import Results
 from ratepool.designs.rates.reporting.sections import flags, listing, trends, verdicts
@@ -40,14 +40,14 @@ def other_sections(results: Results) -> list[Section]:
     return found
 
 
-def rates_explained(results: Results, one: Comparison) -> str:
+def rates_explained(results: Results, one: UnitComparison) -> str:
     words = results.words
     return PROSE.pooling(
         words, words.unit(one.grouping), words.units(one.grouping), verdicts.is_adjusted(results, one)
     )
 
 
-def _pooling(results: Results, one: Comparison) -> list[Plot]:
+def _pooling(results: Results, one: UnitComparison) -> list[Plot]:
     words, interval = results.words, results.choices.unit_interval
     unit, units = words.unit(one.grouping), words.units(one.grouping)
     table = results.tables.get("panels", one.units).assign(ess=one.units["ess"].median())

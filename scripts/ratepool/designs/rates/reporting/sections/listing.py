@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from ratepool.designs.rates.reporting.comparison import Comparison
+from ratepool.designs.rates.reporting.comparison import UnitComparison
 from ratepool.designs.rates.reporting.results import Results
 from ratepool.designs.rates.reporting.sections import verdicts
 from ratepool.designs.rates.reporting.sections.cells import (
@@ -25,13 +25,13 @@ PROSE = Prose(__file__, "groups")
 MOST_PREDICTORS = 4
 
 
-class Column(NamedTuple):
+class UnitColumn(NamedTuple):
     heading: str
     cell: Callable[[dict], str]  # from a row of units.csv
     value: str = ""  # the column there that it sorts on
 
 
-def flagged(results: Results, one: Comparison) -> list[Listing]:
+def flagged(results: Results, one: UnitComparison) -> list[Listing]:
     flags = [f"{tier}_{side}" for tier in ("alarm", "alert") for side in verdicts.order(results.words)]
     table = pd.concat([one.flagged(flag) for flag in flags])
     if table.empty:
@@ -41,53 +41,57 @@ def flagged(results: Results, one: Comparison) -> list[Listing]:
     return [_listing(one, table.head(ROWS_HELD + 1), columns, caption, len(table) > MOST_UNSORTED)]
 
 
-def against_benchmark(results: Results, one: Comparison) -> Listing:
+def against_benchmark(results: Results, one: UnitComparison) -> Listing:
     words, (shown, note) = results.words, standing_out_most(one.units, results.words.units(one.grouping))
     columns = [*_naming(results, one)[:1], count_columns(results)[0], *benchmark_columns(results)]
     caption = PROSE.benchmark_caption(words, words.unit(one.grouping)) + note
     return _listing(one, shown, columns, caption)
 
 
-def every_unit(results: Results, one: Comparison) -> Listing:
+def every_unit(results: Results, one: UnitComparison) -> Listing:
     words, interval = results.words.for_table, results.choices.unit_interval
     shown, note = standing_out_most(one.units, words.units(one.grouping))
     counts = count_columns(results)
     if verdicts.is_adjusted(results, one) and len(counts) == 4:  # which leaves room for the standardised rate
         events, trials, expected, _ = counts
         heading = f"{events.heading} / {trials.heading}"
-        counts = [Column(heading, lambda row: f"{events.cell(row)} / {trials.cell(row)}"), expected]
+        counts = [UnitColumn(heading, lambda row: f"{events.cell(row)} / {trials.cell(row)}"), expected]
     columns = [*_naming(results, one), *_predictors(results, one), *counts, *rate_columns(results, one)]
-    columns.append(Column("Rank", lambda row: whole_estimate(unit_row(row, "rank", interval)), "rank_median"))
+    columns.append(
+        UnitColumn("Rank", lambda row: whole_estimate(unit_row(row, "rank", interval)), "rank_median")
+    )
     caption = PROSE.table_caption(words, level(interval), verdicts.is_adjusted(results, one), one.has_slopes)
     return _listing(one, shown, columns, words.with_unit(caption) + note)
 
 
-def count_columns(results: Results) -> list[Column]:
+def count_columns(results: Results) -> list[UnitColumn]:
     words = results.words
     columns = [
-        Column(capital(words.events), lambda row: counted(row["events"])),
-        Column(capital(words.trials), lambda row: words.size(row["trials"]), "trials"),
-        Column(capital(words.benchmark), lambda row: verdicts.expected_count(row["expected"]), "expected"),
+        UnitColumn(capital(words.events), lambda row: counted(row["events"])),
+        UnitColumn(capital(words.trials), lambda row: words.size(row["trials"]), "trials"),
+        UnitColumn(
+            capital(words.benchmark), lambda row: verdicts.expected_count(row["expected"]), "expected"
+        ),
         _ratio(f"Observed ÷ {words.benchmark}", "observed_over_expected"),
     ]
     is_repeated = words.against_expected and not words.has_benchmark and results.settings.target is None
     return [columns[0], *columns[2:]] if is_repeated else columns
 
 
-def rate_columns(results: Results, one: Comparison) -> list[Column]:
+def rate_columns(results: Results, one: UnitComparison) -> list[UnitColumn]:
     """With no case mix, the standardised rate would only repeat the smoothed one."""
     words, interval = results.words.for_table, results.choices.unit_interval
-    raw = Column(f"Raw {words.noun}", lambda row: words.rate(row["raw_rate"]), "raw_rate")
+    raw = UnitColumn(f"Raw {words.noun}", lambda row: words.rate(row["raw_rate"]), "raw_rate")
     heading = f"Smoothed {words.noun}"
     if not verdicts.is_adjusted(results, one):
         return [
             raw,
-            Column(heading, lambda row: words.rate_estimate(smoothed(row, interval)), "adjusted_mean"),
+            UnitColumn(heading, lambda row: words.rate_estimate(smoothed(row, interval)), "adjusted_mean"),
         ]
     return [
         raw,
-        Column(heading, lambda row: words.rate(row["adjusted_mean"], digits=2), "adjusted_mean"),
-        Column(
+        UnitColumn(heading, lambda row: words.rate(row["adjusted_mean"], digits=2), "adjusted_mean"),
+        UnitColumn(
             f"Risk-standardised {words.noun}",
             lambda row: words.rate_estimate(unit_row(row, "standardised", interval)),
             "standardised_median",
@@ -95,17 +99,17 @@ def rate_columns(results: Results, one: Comparison) -> list[Column]:
     ]
 
 
-def benchmark_columns(results: Results) -> list[Column]:
+def benchmark_columns(results: Results) -> list[UnitColumn]:
     words = results.words
     source = "the data" if words.against_expected else "the score"
     return [
-        Column(
+        UnitColumn(
             f"Expected by {source}",
             lambda row: verdicts.expected_count(row["benchmark_expected"]),
             "benchmark_expected",
         ),
         _ratio("Observed ÷ that", "observed_over_benchmark"),
-        Column("Flag against that", lambda row: verdicts.flag_words(words, row["benchmark_flag"])),
+        UnitColumn("Flag against that", lambda row: verdicts.flag_words(words, row["benchmark_flag"])),
     ]
 
 
@@ -118,33 +122,33 @@ def standing_out_most(table: pd.DataFrame, units: str) -> tuple[pd.DataFrame, st
     return shown, f" Listed are the {ROWS_HELD:,} {units} that stand out most; the CSV file has them all."
 
 
-def _naming(results: Results, one: Comparison) -> list[Column]:
+def _naming(results: Results, one: UnitComparison) -> list[UnitColumn]:
     words = results.words
     return [
-        Column(capital(words.unit(one.grouping)), lambda row: row["label"]),
-        Column("Flag", lambda row: verdicts.flag_words(words, row["flag"])),
+        UnitColumn(capital(words.unit(one.grouping)), lambda row: row["label"]),
+        UnitColumn("Flag", lambda row: verdicts.flag_words(words, row["flag"])),
     ]
 
 
-def _predictors(results: Results, one: Comparison) -> list[Column]:
+def _predictors(results: Results, one: UnitComparison) -> list[UnitColumn]:
     """Those that have one value in every unit, and so describe units and not people."""
     words, term = results.words, results.model.counts.groupings[one.position]
     by_unit = results.model.data.predictors.groupby(term.index)
 
-    def column(name: str) -> Column:
+    def column(name: str) -> UnitColumn:
         values = {term.levels[at]: value for at, value in by_unit[name].first().items()}
-        return Column(capital(words.column(name)), lambda row: words.value(name, values[row["unit"]]))
+        return UnitColumn(capital(words.column(name)), lambda row: words.value(name, values[row["unit"]]))
 
     names = [name for name in results.model.data.predictors if by_unit[name].nunique().max() == 1]
     return [column(name) for name in names if name != one.grouping][:MOST_PREDICTORS]
 
 
-def _ratio(heading: str, name: str) -> Column:
-    return Column(heading, lambda row: number(row[name], digits=3 if row[name] >= 1 else 2), name)
+def _ratio(heading: str, name: str) -> UnitColumn:
+    return UnitColumn(heading, lambda row: number(row[name], digits=3 if row[name] >= 1 else 2), name)
 
 
 def _listing(
-    one: Comparison, table: pd.DataFrame, columns: list[Column], caption: str, searchable: bool = True
+    one: UnitComparison, table: pd.DataFrame, columns: list[UnitColumn], caption: str, searchable: bool = True
 ) -> Listing:
     rows = [[column.cell(row) for column in columns] for row in table.to_dict("records")]
     cells = pd.DataFrame(rows, columns=[column.heading for column in columns])

@@ -4,11 +4,11 @@ from itertools import compress
 
 import pandas as pd
 
-from ratepool.designs.rates.reporting.privacy import Division
 from ratepool.designs.rates.reporting.results import Results
 from ratepool.designs.rates.reporting.sections.cells import MOST_UNSORTED
 from ratepool.designs.rates.reporting.sections.predictors import reference_levels
 from ratepool.designs.rates.reporting.slopes import varying_curves
+from ratepool.designs.rates.reporting.suppression import Partition
 from ratepool.formula.curves import Spline
 from ratepool.formula.encoder import in_curve, plain_name
 from ratepool.model.terms import INTERCEPT, Grouping, GroupTerm
@@ -77,7 +77,7 @@ def privacy(results: Results) -> list[Section]:
     if not is_used or (results.settings.prior_only and not withheld.rare.any()):
         return []
     counts = results.model.counts
-    divided: list[tuple[Grouping, Division]] = list(zip(counts.groupings, withheld.units, strict=True))
+    divided: list[tuple[Grouping, Partition]] = list(zip(counts.groupings, withheld.units, strict=True))
     if counts.units and withheld.left_out:
         divided.append((counts.units, withheld.left_out))
     divisions = [

@@ -5,7 +5,7 @@ from functools import partial
 import pandas as pd
 
 from ratepool.designs.rates.reporting.figures import rates
-from ratepool.designs.rates.reporting.misfits.finding import Finding
+from ratepool.designs.rates.reporting.misfits.check import AssumptionCheck
 from ratepool.designs.rates.reporting.results import Results
 from ratepool.reporting.numbers import listed, number
 from ratepool.reporting.prose import Prose
@@ -50,7 +50,7 @@ def blocks(results: Results) -> list[str | Plot | Listing]:
     return found
 
 
-def _assumption(results: Results, one: Finding) -> str:
+def _assumption(results: Results, one: AssumptionCheck) -> str:
     words = results.words
     if one.check == "slope":
         return f"One effect of {words.column(one.predictor)} in all {words.units(one.grouping)}"

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from ratepool.designs.rates.reporting.comparison import Comparison
+from ratepool.designs.rates.reporting.comparison import UnitComparison
 from ratepool.designs.rates.reporting.results import Results
 from ratepool.designs.rates.reporting.sections import flags, listing, trends, verdicts
 from ratepool.designs.rates.reporting.sections.groups import rates_explained
@@ -32,7 +32,7 @@ def pages(results: Results, misfits: list[str]) -> list[Page]:
     return found
 
 
-def _standing(results: Results, one: Comparison, row: pd.Series, name: str) -> str:
+def _standing(results: Results, one: UnitComparison, row: pd.Series, name: str) -> str:
     words, (tier, _, side) = results.words, row["flag"].partition("_")
     expected = verdicts.expected_count(row["expected"])
     return PROSE.standing(
@@ -49,7 +49,7 @@ def _trend(results: Results, place: int) -> list[str]:
     return [PROSE.trend(words, trends.span(words, results.trends), moving, change)]
 
 
-def _sections(results: Results, one: Comparison, row: pd.Series) -> list[Section]:
+def _sections(results: Results, one: UnitComparison, row: pd.Series) -> list[Section]:
     words, units = results.words, results.words.units(one.grouping)
     columns = [*listing.count_columns(results), *listing.rate_columns(results, one)]
     if results.model.data.has_benchmark:

@@ -38,12 +38,12 @@ def summary(results: Results) -> list[str]:
         return []
     words, grouping = results.words, str(results.grouping)
 
-    def sides(column: str) -> list[verdicts.Side]:
+    def sides(column: str) -> list[verdicts.NamedUnits]:
         found = []
         for direction in directions(words):
             labels, rising = trends.moving(direction, column)["label"].tolist(), direction == "rising"
             word = moving(words, rising) if column == "trend" else words.side(rising)
-            found.append(verdicts.Side(word, len(labels), verdicts.names(words, grouping, labels)))
+            found.append(verdicts.NamedUnits(word, len(labels), verdicts.names(words, grouping, labels)))
         return [side for side in found if side.units]
 
     unit, units = words.unit(grouping), words.units(grouping)

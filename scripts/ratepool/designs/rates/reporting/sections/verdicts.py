@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from ratepool.designs.rates.reporting.comparison import Comparison
+from ratepool.designs.rates.reporting.comparison import UnitComparison
 from ratepool.designs.rates.reporting.results import Results
 from ratepool.designs.rates.reporting.words import Words, capital
 from ratepool.reporting.numbers import count, estimate, listed, number
@@ -18,22 +18,22 @@ FURTHEST = 10  # are named where there are more than that
 FEW_BY_LUCK = 1.5  # alerts. With more, the answer counts them and the table names them
 
 
-class Side(NamedTuple):
+class NamedUnits(NamedTuple):
     word: str
     units: int
     names: str
 
 
-def alarms(results: Results, one: Comparison) -> str:
+def alarms(results: Results, one: UnitComparison) -> str:
     sides = [_side(results, one, f"alarm_{side}") for side in order(results.words)]
     return PROSE.alarms(results.words, one, allowed_for(results, one), standard(results), sides)
 
 
-def alerts(results: Results, one: Comparison) -> str:
+def alerts(results: Results, one: UnitComparison) -> str:
     words, sides = results.words, []
     for side in order(words):
         labels = one.flagged(f"alert_{side}")["label"].tolist()
-        sides.append(Side(words.side(side == "high"), len(labels), names(words, one.grouping, labels)))
+        sides.append(NamedUnits(words.side(side == "high"), len(labels), names(words, one.grouping, labels)))
     named = one.alerts_by_luck < FEW_BY_LUCK and sum(side.units for side in sides) <= MOST_DETAILED
     is_one_of_several = len(results.comparisons) > 1 or results.model.data.has_benchmark
     any_by_luck = 1 - math.exp(-one.alerts_by_luck)
@@ -68,12 +68,12 @@ def standard(results: Results) -> str:
     return "the risk score predicts" if results.model.data.has_risk_score else "is expected"
 
 
-def is_adjusted(results: Results, one: Comparison) -> bool:
+def is_adjusted(results: Results, one: UnitComparison) -> bool:
     """Whether anything but their size sets the units' expected counts apart."""
     return bool(allowed_for(results, one))
 
 
-def allowed_for(results: Results, one: Comparison) -> list[str]:
+def allowed_for(results: Results, one: UnitComparison) -> list[str]:
     """The predictors, and the groupings around or across this one."""
     words, terms = results.words, results.model.counts.groupings
     predictors = [words.case_mix(results.choices.at)] if results.choices.at else []
@@ -89,7 +89,7 @@ def expected_count(value: float) -> str:
     return count(value) if value >= 100 else number(value, digits=3 if value >= 10 else 2)
 
 
-def ranks(results: Results, one: Comparison) -> str:
+def ranks(results: Results, one: UnitComparison) -> str:
     return PROSE.ranks(one.rank_span > len(one.units) / 4, one.rank_span, len(one.units))
 
 
@@ -105,13 +105,13 @@ def names(words: Words, grouping: str, labels: list[str]) -> str:
     return f"{', '.join(labels[:FURTHEST])} and {len(labels) - FURTHEST:,} more, which the table lists"
 
 
-def _side(results: Results, one: Comparison, flag: str, column: str = "flag") -> Side:
+def _side(results: Results, one: UnitComparison, flag: str, column: str = "flag") -> NamedUnits:
     words, units = results.words, one.flagged(flag, column)
     if 0 < len(units) <= MOST_DETAILED:
         named = listed(_detailed(words, one.grouping, units, column))
     else:
         named = names(words, one.grouping, units["label"].tolist())
-    return Side(words.side(flag.endswith("high")), len(units), named)
+    return NamedUnits(words.side(flag.endswith("high")), len(units), named)
 
 
 def _detailed(words: Words, grouping: str, units: pd.DataFrame, column: str) -> list[str]:

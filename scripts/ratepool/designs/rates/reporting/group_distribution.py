@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from scipy.special import ndtr, ndtri
 
 from ratepool.arrays import Floats
-from ratepool.designs.rates.reporting.scales import Scale
+from ratepool.designs.rates.reporting.scales import LinkScale
 
 REACH = 6.0  # the normal score beyond which a mixture's mass is ignored
 LATTICE = 2**15  # points that stand for the rows of an overdispersed family
@@ -20,15 +20,15 @@ MOST_STEPS = 1e15  # a count's quantile stops here, while floats still tell whol
 
 
 @dataclass(frozen=True)
-class Population:
+class GroupDistribution:
     """A group's linear predictor against its normal score: nearly a line, so easy to interpolate."""
 
-    scale: Scale
+    scale: LinkScale
     eta: Floats
     scores: Floats
 
     @classmethod
-    def mixing(cls, scale: Scale, centres: Floats, sds: Floats) -> Self:
+    def mixing(cls, scale: LinkScale, centres: Floats, sds: Floats) -> Self:
         """An equal mixture of normals. With SDs of zero, the distribution of the centres themselves."""
         if not sds.any():
             scores = np.linspace(-REACH, REACH, 161)
@@ -41,7 +41,9 @@ class Population:
         return cls(scale, eta, np.clip(scores, -REACH - 1, REACH + 1))
 
     @classmethod
-    def of_rows(cls, scale: Scale, centres: Floats, sds: Floats, k: Floats, points: int = LATTICE) -> Self:
+    def of_rows(
+        cls, scale: LinkScale, centres: Floats, sds: Floats, k: Floats, points: int = LATTICE
+    ) -> Self:
         """The own rates of overdispersed rows, given which their counts are binomial or Poisson.
 
         A lattice spreads evenly over the draws, the group's effect and the row's departure from its group.

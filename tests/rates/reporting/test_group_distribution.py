@@ -4,8 +4,8 @@ import pytest
 from scipy import optimize, stats
 from scipy.special import expit, logit
 
+from ratepool.designs.rates.reporting.group_distribution import GroupDistribution
 from ratepool.designs.rates.reporting.new_group import count_distribution, new_group, quantile_errors
-from ratepool.designs.rates.reporting.population import Population
 from ratepool.designs.rates.reporting.scales import LOG_ODDS
 
 
@@ -25,7 +25,7 @@ def many_rates(centres, sds):
 )
 def test_count_probabilities_match_a_sum_of_binomials(centre, spread, sd, trials):
     centres, sds = draws(centre, spread, sd)
-    population, rates = Population.mixing(LOG_ODDS, centres, sds), many_rates(centres, sds)
+    population, rates = GroupDistribution.mixing(LOG_ODDS, centres, sds), many_rates(centres, sds)
     probabilities = np.array([0.025, 0.5, 0.975])
     counts = population.count_quantiles(probabilities, trials)
     at, before = ([stats.binom.cdf(k, trials, rates).mean() for k in counts - less] for less in (0, 1))
@@ -35,7 +35,7 @@ def test_count_probabilities_match_a_sum_of_binomials(centre, spread, sd, trials
 
 def test_without_groups_the_count_is_beta_binomial():
     rates = stats.beta(8, 30).ppf((np.arange(10_000) + 0.5) / 10_000)
-    table = count_distribution(Population.mixing(LOG_ODDS, logit(rates), np.zeros(10_000)), 60)
+    table = count_distribution(GroupDistribution.mixing(LOG_ODDS, logit(rates), np.zeros(10_000)), 60)
     assert table["cumulative"].to_numpy() == pytest.approx(
         stats.betabinom.cdf(table["count_to"], 60, 8, 30), abs=2e-4
     )
@@ -43,7 +43,7 @@ def test_without_groups_the_count_is_beta_binomial():
 
 @pytest.mark.parametrize("trials", [1, 40, 121, 10**12])
 def test_the_distribution_covers_every_count_once(trials):
-    table = count_distribution(Population.mixing(LOG_ODDS, *draws(-1, 0.2, 0.4)), trials)
+    table = count_distribution(GroupDistribution.mixing(LOG_ODDS, *draws(-1, 0.2, 0.4)), trials)
     assert table["count_from"].tolist() == [0, *(table["count_to"][:-1] + 1)]
     assert table["count_to"].iloc[-1] == trials and len(table) < 125
     assert table["probability"].sum() == pytest.approx(1) and table["probability"].min() >= 0
@@ -54,7 +54,7 @@ def test_rate_quantiles_solve_the_mixtures_cdf(sd):
     centres, sds = draws(-2, 0.3, sd)
     for probability in (0.025, 0.5, 0.8):
         root = optimize.brentq(lambda x, p=probability: stats.norm.cdf(x, centres, sds).mean() - p, -900, 900)
-        found = logit(Population.mixing(LOG_ODDS, centres, sds).rate_quantiles(probability))
+        found = logit(GroupDistribution.mixing(LOG_ODDS, centres, sds).rate_quantiles(probability))
         assert found == pytest.approx(root, abs=1e-3 * sd) or expit(root) == 1
 
 
@@ -82,7 +82,7 @@ def test_monte_carlo_errors_match_the_spread_over_repeats():
     found, claimed = [], []
     for _ in range(200):
         centres, sds = rng.normal(-2, 0.3, 200), rng.gamma(9, 0.06, 200)
-        population = Population.mixing(LOG_ODDS, centres, sds)
+        population = GroupDistribution.mixing(LOG_ODDS, centres, sds)
         found.append(population.rate_quantiles(probabilities))
         claimed.append(quantile_errors(population, centres, sds, probabilities, 200))
     assert np.mean(claimed, axis=0) == pytest.approx(np.std(found, axis=0), rel=0.2)

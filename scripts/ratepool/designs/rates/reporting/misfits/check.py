@@ -6,7 +6,7 @@ FALSE_MISFIT = 0.01  # the chance that a kind of check fails a model that is rig
 
 
 @dataclass(frozen=True)
-class Finding:
+class AssumptionCheck:
     check: str  # slope, curve or normality
     predictor: str
     grouping: str
