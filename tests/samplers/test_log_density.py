@@ -168,7 +168,7 @@ def test_the_effects_integrated_out(make_counts, monkeypatch, family, tabulated,
     priors = {"Intercept": "student_t(3, 0, 2.5)", "sd": f"normal({mean}, {scale})"}
     rows = sampler_rows(make_counts(events, trials, [group], [x], family=family, **priors))[0]
     distinct = integral(rows, fit_pilot(rows))
-    assert sorted(distinct.copies) == copies
+    assert sorted(distinct.groups.copies) == copies
 
     def log_density(values):
         intercept, slope, sd = values

@@ -66,7 +66,7 @@ def test_the_chosen_rule_errs_far_less_than_monte_carlo(make_counts, groups, tri
     for z, z_sd in middle + rng.normal(size=(10, 2)):
         b, sigma = (
             data["b_centre"][0] + data["b_scale"][0, 0] * z,
-            distinct.pilot.covariances[0].sd(z_sd).item(),
+            distinct.groups.pilot.covariances[0].sd(z_sd).item(),
         )
         marginals = integrate.trapezoid(on_a_grid(np.arange(trials + 1)[:, None], trials, b, sigma), G)
         exact = np.log(marginals)[events].sum() + stats.t.logpdf([b, sigma], 3, 0, 2.5).sum()
@@ -123,21 +123,24 @@ def test_draws_are_exact_where_the_guess_at_the_mode_is_far_off(make_counts):
         assert stats.kstest(np.interp(draws[start::2, 0], G, below / below[-1]), "uniform").pvalue > 0.001
 
 
-@pytest.mark.parametrize(("error", "is_condensed"), [(0.005, True), (0.5, False)])
-def test_condensed_rows_give_each_effect_its_own_distribution(make_counts, error, is_condensed):
+@pytest.mark.parametrize(("error", "has_bands"), [(0.03, True), (1.0, False)])
+def test_bands_give_each_effect_its_own_distribution(make_counts, error, has_bands):
     rng = np.random.default_rng(0)
     group, x, w = np.arange(4000) // 2000, rng.normal(size=4000), rng.exponential(size=4000)
     events = rng.binomial(1, expit(-2 + x + 0.3 * w + group))
     rows = make_counts(events, np.ones(4000), [group], [x, w])
     b, sd = rng.normal([-1.5, 1, 0.3], error, (50, 3)), rng.uniform(0.3, 1, 50)
-    fewer = conditional._fewer_rows(rows, b, sd)
-    assert (len(fewer.events) < 100) == is_condensed
+    bands = conditional._accurate_bands(rows, b, sd)
+    assert bool(bands) == has_bands
+    if not bands:
+        return
+    assert len(bands.rows.events) < 100
     r = np.linspace(-1.5, 1.5, 301)[:, None]
     for level in range(2):
         shares = []
-        for model in (rows, fewer):
-            own = model.take(np.flatnonzero(model.groupings[0].index == level))
-            eta = own.design @ b[1] + r
-            log_density = eta @ own.events - np.log1p(np.exp(eta)) @ own.trials
+        for model, fixed in ((rows, rows.design @ b[1]), (bands.rows, bands.fixed({"b": b})[1])):
+            own = model.groupings[0].index == level
+            eta = fixed[own] + r
+            log_density = eta @ model.events[own] - np.log1p(np.exp(eta)) @ model.trials[own]
             shares.append(softmax(log_density).cumsum())
         assert shares[1] == pytest.approx(shares[0], abs=0.001)

@@ -26,9 +26,9 @@ def chunks(posterior: xr.Dataset, cells: int) -> Iterator[dict[str, Floats]]:
         yield {name: values[some].astype(float) for name, values in merged.items()}
 
 
-def slices(count: int, cells: int) -> list[slice]:
+def slices(count: int, cells: int, chunk: int | None = None) -> list[slice]:
     """Of so many things with so many values each, as many at a time as make a chunk."""
-    step = max(1, CHUNK // cells)
+    step = max(1, (chunk or CHUNK) // cells)
     return [slice(start, start + step) for start in range(0, count, step)]
 
 

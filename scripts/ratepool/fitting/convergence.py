@@ -55,13 +55,15 @@ def _normal_scores(draws: Floats) -> tuple[Floats, Floats]:
     size = values.shape[1]
     order = (values.argsort(axis=1) + size * np.arange(len(values))[:, None]).ravel()
     ordered = values.ravel()[order]
-    differs = np.append(True, ordered[1:] != ordered[:-1])
-    differs[::size] = True
-    first = np.flatnonzero(differs)
-    tied = np.diff(first, append=ordered.size)
+    repeats = np.append(False, ordered[1:] == ordered[:-1])
+    repeats[::size] = False
+    tied = np.flatnonzero(repeats | np.roll(repeats, -1))
+    tie = np.cumsum(~repeats[tied]) - 1
+    twice_mean_rank = 2 * np.bincount(tie, tied % size).astype(int) // np.bincount(tie)
     by_half_rank = ndtri((np.arange(2 * size - 1) / 2 + 1 - 3 / 8) / (size + 1 / 4))
     scores = np.empty(values.size)
-    scores[order] = by_half_rank[2 * (first % size) + tied - 1].repeat(tied)
+    scores[order] = np.tile(by_half_rank[::2], len(values))
+    scores[order[tied]] = by_half_rank[twice_mean_rank[tie]]
     return scores.reshape(draws.shape), ordered.reshape(values.shape)
 
 

@@ -14,7 +14,6 @@ from scipy.special import expit
 
 from ratepool.designs.rates import predicting
 from ratepool.designs.rates.data import load
-from ratepool.designs.rates.reporting import model as fitted
 from ratepool.designs.rates.reporting.predictions import predictions
 from ratepool.designs.rates.settings import Settings
 from ratepool.problems import InputError
@@ -91,7 +90,7 @@ def test_monte_carlo_errors_are_arviz_s(visits, made_up, cells, asked):
 
 
 def test_a_new_group_has_one_effect_that_all_its_cells_share(visits, made_up, cells, asked, monkeypatch):
-    monkeypatch.setattr(fitted, "CHUNK", 5000)
+    monkeypatch.setattr("ratepool.designs.rates.reporting.poststratified.MOST_HELD", 5000)
     fit, rng = made_up(visits, SLOPES), np.random.default_rng(4)
     new = cells[cells["clinic"].isin(["Mu", "Zeta"])].replace({"Mu": "Elm", "Zeta": "Oak"})
     table = asked("poststratify", fit, new, "people", "clinic", tree=repeated(fit, 100))

@@ -4,8 +4,9 @@ import pytest
 from scipy import stats
 from scipy.special import expit
 
-from ratepool.designs.rates.reporting import model, units
+from ratepool.designs.rates.reporting import units
 from ratepool.designs.rates.reporting.sections.cells import with_errors
+from ratepool.engine import chunks
 
 FORMULA = "falls | trials(n) ~ sex + age + offset(log(years)) + (1 | clinic) + (1 | doctor)"
 
@@ -19,10 +20,10 @@ def by_row(visits, fit):
     return fixed, {"clinic": fit.r[:, clinic], "doctor": fit.r[:, 5 + doctor]}
 
 
-@pytest.mark.parametrize("chunk", [1000, model.CHUNK])
+@pytest.mark.parametrize("chunk", [1000, chunks.CHUNK])
 @pytest.mark.parametrize(("position", "name"), [(0, "clinic"), (1, "doctor")])
 def test_each_unit_matches_a_loop_over_its_rows(visits, made_up, monkeypatch, position, name, chunk):
-    monkeypatch.setattr(model, "CHUNK", chunk)
+    monkeypatch.setattr(chunks, "CHUNK", chunk)
     fit = made_up(visits, FORMULA)
     table = units.unit_table(fit.model, units.DistinctRows.of(fit.model), position, fit.words, 0.9)
     fixed, effects = by_row(visits, fit)

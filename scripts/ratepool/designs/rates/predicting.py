@@ -11,7 +11,7 @@ from ratepool.arrays import Floats
 from ratepool.designs.rates.data import Data
 from ratepool.designs.rates.formula import read_formula
 from ratepool.designs.rates.new_rows import NewRows, read_new_rows
-from ratepool.designs.rates.reporting.draws import EffectDraws, spaced_draws
+from ratepool.designs.rates.reporting.draws import MOST_HELD, EffectDraws, spaced_draws
 from ratepool.designs.rates.reporting.linear import Linear
 from ratepool.designs.rates.reporting.model import FittedModel
 from ratepool.designs.rates.reporting.poststratified import poststratified
@@ -57,13 +57,11 @@ def predict(
     if groups != "typical":
         linear = linear.drawing(rows, unnamed=True)
 
-    every, chosen = (
-        EffectDraws.of(model.counts, posterior),
-        spaced_draws(posterior, MOST_VALUES // len(rows.labels)),
-    )
+    every = EffectDraws.of(model.counts, posterior)
+    chosen = spaced_draws(posterior, MOST_VALUES // len(rows.labels))
     rng = np.random.default_rng(settings.seed if seed is None else seed)
     values = np.empty((chosen.size, len(rows.labels)), float if trials is None else np.int64)
-    for some in slices(*values.shape):
+    for some in slices(chosen.size, len(rows.labels), MOST_HELD):
         effects = every.take(chosen.ravel()[some])
         rates = family.link.inverse(linear.drawn(effects, rng)).T
         if trials is None:

@@ -12,6 +12,7 @@ from ratepool.model.glmm import Model
 
 WORK = 20_000_000  # rows x draws, beyond which draws are thinned
 FEWEST_DRAWS = 500
+MOST_HELD = 1_000_000  # rows x draws, where every row is worked on at once
 
 
 def spaced_draws(posterior: xr.Dataset, most: int) -> Integers:

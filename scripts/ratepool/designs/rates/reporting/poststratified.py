@@ -7,7 +7,7 @@ from scipy import sparse
 from ratepool.arrays import Floats, Mask
 from ratepool.designs.rates.own_columns import renamed_apart
 from ratepool.designs.rates.reporting.combinations import case_key
-from ratepool.designs.rates.reporting.draws import spaced_draws
+from ratepool.designs.rates.reporting.draws import MOST_HELD, spaced_draws
 from ratepool.designs.rates.reporting.linear import Linear
 from ratepool.designs.rates.reporting.model import FittedModel
 from ratepool.designs.rates.reporting.words import Words
@@ -94,7 +94,7 @@ def _draws(model: FittedModel, linear: Linear, weights: sparse.csr_array, seed: 
     work = len(first) * (WORK_PER_INTEGRAL if integrates else 1)
     chosen = spaced_draws(model.with_effects, WORK // (work + WORK_PER_ESTIMATE * estimates))
     rng, draws = np.random.default_rng(seed), np.empty((estimates, chosen.size))
-    for some in slices(chosen.size, work):
+    for some in slices(chosen.size, work, MOST_HELD):
         effects = model.effects.take(chosen.ravel()[some])
         eta = linear.drawn(effects, rng)
         rates = model.scale.averaged(eta, linear.sd(effects)) if integrates else model.scale.link.inverse(eta)

@@ -1,5 +1,6 @@
 """Each unit's smoothed and standardised rates, effect and rank. Memory stays near that of the effects."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -45,7 +46,8 @@ def unit_table(
     """The model's estimates for each level that may be shown, by its place. Rank 1 has the highest effect."""
     grouping, shown = model.counts.groupings[position], ~model.privacy.units[position].uncounted
     index = grouping.index[cells.row]
-    adjusted, typical = _rates(model, cells, position, index)
+    adjusted = _rates(model, cells, index, range(len(model.counts.groupings)))
+    typical = _rates(model, cells, index, model.outside(position))  # the unit, and all in it, made typical
     table = _counts(cells, index).join(_adjusted(adjusted, interval))
     table.insert(0, "grouping", grouping.name)
     table.insert(1, "unit", grouping.levels)
@@ -98,7 +100,7 @@ def panel_table(
         table[key] = [words.condition(name, value) for value in found[key].tolist()]
     table["label"] = [words.value(grouping.name, level) for level in table["unit"]]
     withheld = model.privacy.units[position].uncounted[found["unit"].to_numpy()]
-    rates = _adjusted(_rates(model, cells, position, index)[0], interval)
+    rates = _adjusted(_rates(model, cells, index, range(len(model.counts.groupings))), interval)
     table = table.join([_counts(cells, index), rates])
     return table[~withheld].reset_index(drop=True)
 
@@ -138,23 +140,21 @@ def _in_rows(model: FittedModel, cells: DistinctRows, position: int, rows: Integ
     return np.einsum("ne,end->nd", term.design[rows], r[:, term.index[rows]])
 
 
-def _rates(model: FittedModel, cells: DistinctRows, position: int, part: Integers) -> tuple[Floats, Floats]:
-    """For each part of the cells, draws of its rate, and of that with its unit and all in it typical."""
-    counts, effects, inverse = model.counts, cells.effects, model.scale.link.inverse
-    weight, inside, outside = _weights(cells, part), model.inside(position), model.outside(position)
-    precision = effects.r[position].dtype if model.scale.link.bounded else float  # a rate may overflow
-    adjusted, typical = np.zeros((2, part.max() + 1, effects.draws), precision)
+def _rates(model: FittedModel, cells: DistinctRows, part: Integers, groupings: Sequence[int]) -> Floats:
+    """For each part of the cells, draws of its rate with the effects of these groupings."""
+    counts, effects, weight = model.counts, cells.effects, _weights(cells, part)
+    precision = effects.r[0].dtype if model.scale.link.bounded else float  # a rate may overflow
+    rates = np.zeros((part.max() + 1, effects.draws), precision)
     order = np.argsort(part, kind="stable")
     for chunk in slices(len(order), effects.draws):
         cell = order[chunk]
         row = cells.row[cell]
-        present, starts = np.unique(part[cell], return_index=True)
         eta = counts.design[row] @ effects.b + counts.offset[row, None]
-        for rates, groupings in ((typical, outside), (adjusted, inside)):
-            for at in groupings:
-                eta += _in_rows(model, cells, at, row)
-            rates[present] += np.add.reduceat(weight[cell, None] * inverse(eta), starts)
-    return adjusted, typical
+        for at in groupings:
+            eta += _in_rows(model, cells, at, row)
+        present, starts = np.unique(part[cell], return_index=True)
+        rates[present] += np.add.reduceat(weight[cell, None] * model.scale.link.inverse(eta), starts)
+    return rates
 
 
 def _counts(cells: DistinctRows, part: Integers) -> pd.DataFrame:
@@ -171,7 +171,8 @@ def _adjusted(rates: Floats, interval: float) -> pd.DataFrame:
 
 
 def spread(name: str, draws: np.ndarray, interval: float) -> pd.DataFrame:
-    pieces = [pd.DataFrame(quantiles(draws[chunk], interval, axis=1)) for chunk in slices(*draws.shape)]
+    ordered = (np.sort(draws[chunk]) for chunk in slices(*draws.shape))  # which halves the time of quantiles
+    pieces = [pd.DataFrame(quantiles(some, interval, axis=1)) for some in ordered]
     return pd.concat(pieces, ignore_index=True).add_prefix(f"{name}_")
 
 
