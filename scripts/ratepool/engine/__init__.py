@@ -7,7 +7,7 @@ from ratepool.engine.chunks import affordable
 from ratepool.engine.crossvalidation import cross_validate
 from ratepool.engine.predictive import predictive_groups
 from ratepool.engine.sampling import sample
-from ratepool.fitting.posterior import with_effects
+from ratepool.fitting.posterior import with_effects, without_effects
 from ratepool.model.glmm import Model
 from ratepool.settings import StanAnalysis
 
@@ -28,7 +28,7 @@ def add_checks(tree: xr.DataTree, model: Model, settings: StanAnalysis, threads:
     if model.baselines:
         parameters = with_effects(tree).isel(unit=slice(model.baselines.size))
     else:
-        parameters = tree["posterior"].to_dataset().drop_dims("unit", errors="ignore")
+        parameters = without_effects(tree)
     rng = np.random.default_rng(settings.seed)
     groups = predictive_groups(model, affordable(parameters, len(model.events)), rng)
     for name, group in (groups | cross_validate(model, tree, settings, threads)).items():

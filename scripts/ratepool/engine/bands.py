@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 
 from ratepool.arrays import Floats
-from ratepool.engine.rows import group_sums, patterns
+from ratepool.engine.rows import first_rows, group_sums, patterns
 from ratepool.model.glmm import Draws, Model
 
 WIDTH = 0.5
@@ -18,7 +18,7 @@ LEAST_SAVING = 3  # times fewer rows
 
 
 @dataclass(frozen=True)
-class Bands:
+class BandedRows:
     rows: Model  # every band's lower row, and then every upper one, each with the band's mean predictors
     covariances: Floats  # pairs of the predictors and the offset x bands
     nodes: Floats  # 2 x bands, in SDs from the mean
@@ -41,7 +41,7 @@ class Bands:
         half_skew = mean(gap**3) / (mean(gap**2) + 1e-18) ** 1.5 / 2
         nodes = half_skew + np.array([[-1], [1]]) * np.sqrt(half_skew**2 + 1)
         shares = np.abs(nodes[::-1]) / np.abs(nodes).sum(axis=0)
-        first = np.unique(band, return_index=True)[1]
+        first = first_rows(band)
         pairs = replace(
             rows.take(np.tile(first, 2)),
             events=(shares * group_sums(rows.events, band)).ravel(),

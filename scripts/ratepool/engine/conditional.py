@@ -3,7 +3,7 @@
 import numpy as np
 
 from ratepool.arrays import Floats
-from ratepool.engine.bands import Bands
+from ratepool.engine.bands import BandedRows
 from ratepool.engine.chunks import in_threads, slices
 from ratepool.engine.groups import Groups
 from ratepool.model.glmm import Model
@@ -31,9 +31,9 @@ def draw_effects(rows: Model, b: Floats, sd: Floats, rng: np.random.Generator, t
     return effects
 
 
-def intercepts(source: Model | Bands, b: Floats, sd: Floats) -> Groups:
+def intercepts(source: Model | BandedRows, b: Floats, sd: Floats) -> Groups:
     """The groups of the model's one grouping, under each of these draws."""
-    rows = source.rows if isinstance(source, Bands) else source
+    rows = source.rows if isinstance(source, BandedRows) else source
     term, fixed = rows.groupings[0], source.fixed({"b": b})
     return Groups.by_draws(rows, term.index, term.size, fixed, sd[None, :, None], np.ones(1))
 
@@ -52,7 +52,8 @@ def _by_rejection(groups: Groups, centre: Floats, root: Floats, rng: np.random.G
     assert groups.family.merges, "the likelihood must be log-concave"
     left, right = centre - 1 / root, centre + 1 / root
     rise, fall = _slope(groups, left), -_slope(groups, right)
-    if (is_off := ~((np.minimum(rise, fall) > root / 4) & (np.maximum(rise, fall) < 4 * root))).any():
+    is_near = (np.minimum(rise, fall) > root / 4) & (np.maximum(rise, fall) < 4 * root)
+    if (is_off := ~is_near).any():
         some = groups.subset(is_off)
         (mode,), ((root,),) = some.mode()
         left[is_off], right[is_off] = mode - 1 / root, mode + 1 / root
@@ -77,9 +78,9 @@ def _slope(groups: Groups, g: Floats) -> Floats:
     return groups.total(groups.loadings[0] * score) - g
 
 
-def _accurate_bands(rows: Model, b: Floats, sd: Floats) -> Bands | None:
+def _accurate_bands(rows: Model, b: Floats, sd: Floats) -> BandedRows | None:
     """If they save much, and move no effect's mode at draws that span the posterior."""
-    if not (bands := Bands.of(rows, b.mean(axis=0))):
+    if not (bands := BandedRows.of(rows, b.mean(axis=0))):
         return None
     for at in np.linspace(0, len(sd) - 1, CHECKED_DRAWS, dtype=int):
         exact, root = intercepts(rows, b[[at]], sd[[at]]).mode()

@@ -64,11 +64,7 @@ def cross_validate(
         refit = _refit(units, at, settings, threads)
         method[at] = Method.REFIT_FAILED if refit is None else Method.REFITTED
         if refit is not None:
-            alone = units.alone(at)
-            scores = np.concatenate([alone.log_marginal(some)[:, 0] for some in chunks(refit, alone.cells)])
-            elpd[at] = log_sum_exp(scores) - np.log(len(scores))
-            equal = np.zeros((refit.sizes["chain"], refit.sizes["draw"], 1))
-            tails[:, [at]] = _tails(alone, refit, equal, threads)
+            elpd[at], tails[:, at] = _predicted(units.alone(at), refit, threads)
             refits[at] = refit.drop_dims("unit", errors="ignore")
 
     columns = {
@@ -119,6 +115,13 @@ def _tails(units: Units, posterior: xr.Dataset, log_weights: np.ndarray, threads
 
     by_chunk = chunks(posterior.isel(draw=slice(None, None, TAIL_STEP)), units.cells)
     return np.minimum(sum(in_threads(threads, weighted, by_chunk, slices(len(weights), units.cells))), 1)
+
+
+def _predicted(alone: Units, refit: xr.Dataset, threads: int) -> tuple[Floats, Floats]:
+    """One unit's elpd and its two tails, from a posterior that has not seen it."""
+    scores = np.concatenate([alone.log_marginal(some)[:, 0] for some in chunks(refit, alone.cells)])
+    equal = np.zeros((refit.sizes["chain"], refit.sizes["draw"], 1))
+    return log_sum_exp(scores) - np.log(len(scores)), _tails(alone, refit, equal, threads)[:, 0]
 
 
 def _refit(units: Units, unit: int, settings: StanAnalysis, threads: int) -> xr.Dataset | None:

@@ -6,7 +6,7 @@ where a sampler would ask for tens of thousands.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import combinations_with_replacement, count
+from itertools import combinations_with_replacement
 from math import comb
 
 import numpy as np
@@ -77,7 +77,8 @@ def peak(log_density: Function, region: Region, rng: np.random.Generator) -> Reg
         points = region.points(_points_for(size, 2), rng)
         if not np.isfinite(values := log_density(points)).all():
             return None
-        quadratic, upper = Surface.through(region, 2, points, values), np.zeros((size + 1, size + 1))
+        quadratic = Surface.through(region, 2, points, values)
+        upper = np.zeros((size + 1, size + 1))
         upper[*quadratic.factors.T] = quadratic.weights
         slope, precision = upper[0, 1:], -(upper + upper.T)[1:, 1:]
         strengths, directions = np.linalg.eigh(precision)
@@ -96,7 +97,7 @@ def approximate(
 ) -> Surface | None:
     """That of the lowest degree whose error is within the tolerance, if it has few enough terms."""
     size = len(region.centre)
-    highest = min(HIGHEST_DEGREE, next(d for d in count() if comb(size + d + 1, size) > MOST_TERMS))
+    highest = max(degree for degree in range(HIGHEST_DEGREE + 1) if comb(size + degree, size) <= MOST_TERMS)
     points, values, last_error = np.zeros((0, size)), np.zeros(0), np.inf
     for degree in range(3, highest + 1):
         more = region.points(_points_for(size, degree) - len(points), rng)

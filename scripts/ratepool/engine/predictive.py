@@ -6,7 +6,7 @@ import numpy as np
 import xarray as xr
 
 from ratepool.arrays import Floats, Integers
-from ratepool.engine.chunks import chunks, per_draw, stored
+from ratepool.engine.chunks import chunks, per_draw, slices, stored
 from ratepool.engine.rows import group_sums
 from ratepool.engine.statistics import statistics
 from ratepool.fitting.posterior import flat
@@ -36,10 +36,10 @@ def predictive_groups(model: Model, posterior: xr.Dataset, rng: np.random.Genera
 
     whole, count = _storage(model), posterior.sizes["chain"] * posterior.sizes["draw"]
     replicates: np.ndarray = np.empty((count, len(trials)), whole if model.family.counts else np.float32)
-    measured, done = [measure(model.events[None])], 0  # the data first, then the replicates
-    for draws in chunks(posterior, len(trials)):
+    measured = [measure(model.events[None])]  # the data first, then the replicates
+    for draws, some in zip(chunks(posterior, len(trials)), slices(count, len(trials)), strict=True):
         counts = replicate(model, draws, rng)
-        replicates[done : (done := done + len(counts))] = counts
+        replicates[some] = counts
         measured.append(measure(counts.astype(float)))
     values, binned = np.hsplit(np.vstack(measured), [len(measures)])
 
@@ -50,10 +50,8 @@ def predictive_groups(model: Model, posterior: xr.Dataset, rng: np.random.Genera
         "kind": ("statistic", [*(each.kind for each in measures), "calibration"]),
         "among": ("statistic", [*(each.grouping for each in measures), ""]),
     }
-    named, events = (
-        xr.DataArray(values[0], about, "statistic"),
-        xr.DataArray(model.events, _row_labels(model)),
-    )
+    named = xr.DataArray(values[0], about, "statistic")
+    events = xr.DataArray(model.events, _row_labels(model))
     rates = xr.DataArray(binned[0] / bin_trials, {"bin": np.arange(len(bin_trials)) + 1})
     return {
         "observed_data": xr.Dataset({"events": events.astype(whole)}),

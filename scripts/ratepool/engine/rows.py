@@ -14,14 +14,18 @@ def group_sums(values: Floats, group: Integers, count: int = 0) -> Floats:
     count = max(count, int(group.max(initial=-1)) + 1)
     stacked = values.reshape(int(np.prod(values.shape[:-1])), len(group))
     cells = group + count * np.arange(len(stacked))[:, None]
-    return np.bincount(cells.ravel(), stacked.ravel(), count * len(stacked)).reshape(
-        *values.shape[:-1], count
-    )
+    sums = np.bincount(cells.ravel(), stacked.ravel(), count * len(stacked))
+    return sums.reshape(*values.shape[:-1], count)
 
 
 def patterns(*columns: np.ndarray) -> Integers:
     """The number of each row's distinct combination of values, in their sorted order."""
     return pd.DataFrame(dict(enumerate(columns))).groupby(list(range(len(columns)))).ngroup().to_numpy()
+
+
+def first_rows(values: np.ndarray) -> Integers:
+    """Where each distinct value first appears, in their sorted order."""
+    return np.unique(values, return_index=True)[1]
 
 
 def merged(model: Model, *apart: np.ndarray) -> tuple[Model, Integers]:
@@ -38,5 +42,5 @@ def merged(model: Model, *apart: np.ndarray) -> tuple[Model, Integers]:
         columns.append(np.arange(len(model.events)))
     pattern = patterns(*(column[used] for column in columns))
     events, trials = (group_sums(counts[used], pattern) for counts in (model.events, model.trials))
-    first = used[np.unique(pattern, return_index=True)[1]]
+    first = used[first_rows(pattern)]
     return replace(model.take(first), events=1.0 * events, trials=1.0 * trials), pattern

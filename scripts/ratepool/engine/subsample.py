@@ -7,7 +7,7 @@ a survey is raked to known totals. The sample itself stands for the higher deriv
 
 from dataclasses import dataclass, replace
 from itertools import combinations_with_replacement
-from math import comb
+from math import ceil, comb
 
 import numpy as np
 
@@ -53,12 +53,11 @@ def subsample(rows: Model, terms: Floats, *apart: np.ndarray) -> Subsample | Non
     columns = np.vstack([np.ones(len(rows.events)), *(x for x in (*rows.design.T, *slopes) if np.ptp(x))])
     cell = patterns(columns[0], *(term.index for term in rows.groupings), *apart)
     sizes, totals = np.bincount(cell), _count_totals(len(columns))
-    eta = _linear_predictors(rows, terms.mean(axis=0)[None])[0]
+    part_size = MOST_HELD // totals
     for wanted in totals * np.array(ROWS_PER_TOTAL):
-        part_size = MOST_HELD // totals
         if LEAST_SAVING * wanted > part_size or LEAST_SAVING * np.minimum(sizes, wanted).sum() > len(cell):
             break
-        weights = np.ones(len(cell))
+        eta, weights = _linear_predictors(rows, terms.mean(axis=0)[None])[0], np.ones(len(cell))
         for own in _large_cells(cell, wanted, part_size):
             weights[own] = _weights(_contributions(rows, own, eta[own], columns[:, own]), wanted)
         kept = np.flatnonzero(weights)
@@ -72,7 +71,7 @@ def _large_cells(cell: Integers, least: int, most: int) -> list[Integers]:
     order, sizes = np.argsort(cell, kind="stable"), np.bincount(cell)
     ends = np.cumsum(sizes)
     large = (order[ends[at] - sizes[at] : ends[at]] for at in np.flatnonzero(sizes > least))
-    return [part for own in large for part in np.array_split(own, -(-len(own) // most))]
+    return [part for own in large for part in np.array_split(own, ceil(len(own) / most))]
 
 
 def _count_totals(width: int) -> int:

@@ -15,11 +15,11 @@ import xarray as xr
 from ratepool.arrays import Floats, Integers, Mask
 from ratepool.engine.groups import Groups
 from ratepool.engine.pilot import effects_design
-from ratepool.engine.rows import group_sums, merged
+from ratepool.engine.rows import first_rows, group_sums, merged
 from ratepool.engine.subsample import has_many_rows, subsample
 from ratepool.engine.tails import tails, tails_of_arms
 from ratepool.engine.tolerance import posterior_terms
-from ratepool.fitting.posterior import with_effects
+from ratepool.fitting.posterior import with_effects, without_effects
 from ratepool.formula.separation import has_finite_estimates
 from ratepool.model.glmm import Draws, Model
 
@@ -40,7 +40,7 @@ class Units:
         self.integrated = self._finest_nested() if integrated is None else integrated
         compared = np.ones(len(used)) if model.compared is None else 1.0 * model.compared
         self.rows, pattern = merged(model, self.index, compared)
-        first = np.flatnonzero(used)[np.unique(pattern, return_index=True)[1]]
+        first = np.flatnonzero(used)[first_rows(pattern)]
         self.distinct_rows, self.compared = len(first), compared[first]
         self.row_unit = np.searchsorted(self.present, self.index[first])
         self.known_constants = None if model.family.parameter else self._known_constants(pattern)
@@ -72,9 +72,7 @@ class Units:
 
     def posterior(self, tree: xr.DataTree) -> xr.Dataset:
         """The variables that the methods below need."""
-        if self.others:
-            return with_effects(tree)
-        return tree["posterior"].to_dataset().drop_dims("unit", errors="ignore")
+        return with_effects(tree) if self.others else without_effects(tree)
 
     def log_marginal(self, draws: Draws) -> Floats:
         """Each unit's log likelihood: draws x units."""

@@ -63,15 +63,14 @@ class Diagnosis:
 def diagnose(tree: xr.DataTree, derived: Mapping[str, Floats] | None = None, threads: int = 1) -> Diagnosis:
     """Judge the sampler's behaviour and every parameter, group effect and `derived` quantity."""
     settings = json.loads(tree.attrs["attempts"])[-1]
-    tables = [_judge(list(named := parameters(tree)), "parameter", np.stack(list(named.values()), axis=-1))]
+    tables = [_judge_alike(parameters(tree), "parameter")]
     if "r" in (posterior := with_effects(tree)):
         effects = posterior["r"]
-        tables.append(
-            _judge([f"r_{unit}" for unit in effects["unit"].values], "group effect", effects.values, threads)
-        )
+        names = [f"r_{unit}" for unit in effects["unit"].values]
+        tables.append(_judge(names, "group effect", effects.values, threads))
     for shape in dict.fromkeys(draws.shape for draws in (derived or {}).values()):
         alike = {name: draws for name, draws in (derived or {}).items() if draws.shape == shape}
-        tables.append(_judge(list(alike), "estimate", np.stack(list(alike.values()), axis=-1)))
+        tables.append(_judge_alike(alike, "estimate"))
     table = pd.concat(tables, ignore_index=True)
 
     stats = tree["sample_stats"].dataset
@@ -87,6 +86,10 @@ def diagnose(tree: xr.DataTree, derived: Mapping[str, Floats] | None = None, thr
 
 def smaller_steps(adapt_delta: float) -> float:
     return round(1 - (1 - adapt_delta) / 5, 12)
+
+
+def _judge_alike(draws: Mapping[str, Floats], kind: str) -> pd.DataFrame:
+    return _judge(list(draws), kind, np.stack(list(draws.values()), axis=-1))
 
 
 def _judge(names: list[str], kind: str, draws: Floats, threads: int = 1) -> pd.DataFrame:

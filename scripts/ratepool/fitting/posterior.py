@@ -1,5 +1,7 @@
 """The layout of posterior.nc: building it from draws, and getting at them again."""
 
+import math
+
 import numpy as np
 import xarray as xr
 
@@ -54,9 +56,14 @@ def with_effects(tree: xr.DataTree) -> xr.Dataset:
     return posterior.sel(draw=effects.draw).assign(r=effects)
 
 
+def without_effects(tree: xr.DataTree) -> xr.Dataset:
+    """The parameters alone, at every draw."""
+    return tree["posterior"].to_dataset().drop_dims("unit", errors="ignore")
+
+
 def thin(draws: xr.Dataset, most_draws: int) -> xr.Dataset:
     """Evenly spaced draws from every chain, about `most_draws` in all or fewer."""
-    stride = -(-draws.sizes["chain"] * draws.sizes["draw"] // most_draws)
+    stride = math.ceil(draws.sizes["chain"] * draws.sizes["draw"] / most_draws)
     return draws.isel(draw=slice(None, None, stride))
 
 

@@ -129,11 +129,12 @@ class Model:
 
     def standardised(self) -> Self:
         """With its coefficients, SDs and effects in units of `unit`."""
+        if self.unit == 1:
+            return self
         priors = {name: prior.scaled(1 / self.unit) for name, prior in self.priors.items()}
         events, trials = self.events * self.unit, self.trials * self.unit**2
         groupings = [term.in_units_of(self.unit) for term in self.groupings]
-        changed = replace(self, events=events, trials=trials, priors=priors, groupings=groupings)
-        return self if self.unit == 1 else changed
+        return replace(self, events=events, trials=trials, priors=priors, groupings=groupings)
 
     def without(self, rows: Mask) -> Self:
         return replace(self, ignored=rows | ~self.used)

@@ -81,6 +81,10 @@ def naming_column(table: Table, terms: Terms, row_label: str | None) -> str | No
     return max(present, key=lambda column: len(pd.unique(table.text(column))), default=None)
 
 
+def labelling_columns(table: Table, terms: Terms, row_label: str | None) -> list[str]:
+    return [name for name in dict.fromkeys([row_label, *terms.grouping_columns]) if name and name in table]
+
+
 def row_labels(
     table: Table, names: Sequence[str], predictors: pd.DataFrame, counts: list[Floats]
 ) -> pd.Index:

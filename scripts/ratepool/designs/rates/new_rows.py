@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ratepool.arrays import Floats, Integers
-from ratepool.designs.rates.groups import group_labels, naming_column, row_labels
+from ratepool.designs.rates.groups import group_labels, labelling_columns, naming_column, row_labels
 from ratepool.designs.rates.own_columns import own_columns
 from ratepool.designs.rates.response import read_size
 from ratepool.designs.rates.settings import Settings
@@ -78,7 +78,7 @@ def read_new_rows(
                 f"{new:,} of {len(table):,} rows name no '{name}' that is in the data, and are predicted as "
                 "new groups."
             )
-    names = [name for name in dict.fromkeys([row_label, *terms.grouping_columns]) if name and name in table]
+    names = labelling_columns(table, terms, row_label)
     labels = row_labels(table, names, rows.predictors, []).tolist()
     return NewRows(
         rows.predictors, rows.levels, rows.index, table.notes, labels, table.row_numbers, trials, own

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable
 import numpy as np
 import pandas as pd
 
+from ratepool.engine.rows import first_rows
 from ratepool.formula.encoder import Encoder
 from ratepool.reading.table import Table
 
@@ -20,7 +21,7 @@ def own_columns(table: Table, names: Iterable[str], parsed: pd.DataFrame, encode
     for name in names:
         index, texts = pd.factorize(table.text(name))
         if name in parsed and name not in encoder.column_levels and name not in encoder.first_years:
-            values = parsed[name].to_numpy()[np.unique(index, return_index=True)[1]]
+            values = parsed[name].to_numpy()[first_rows(index)]
             texts = np.array(list(map(_plain, texts, values, strict=True)), dtype=object)
         columns[table[name].name] = _as_numbers_if_exact(texts)[index]
     return pd.DataFrame(columns, index=range(len(table)))

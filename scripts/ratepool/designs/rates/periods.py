@@ -1,5 +1,6 @@
 """The time column, as a few periods in their order."""
 
+import math
 import re
 from dataclasses import dataclass
 
@@ -92,7 +93,7 @@ def _of_days(name: str, days: np.ndarray) -> Periods | None:
 def _merged(name: str, index: Integers, labels: list[str], times: Floats | None = None) -> Periods:
     """Too many periods are joined into equal runs. With no times, they are evenly spaced."""
     times = np.arange(len(labels), dtype=float) if times is None else times
-    run = -(-len(labels) // MOST_PERIODS)
+    run = math.ceil(len(labels) / MOST_PERIODS)
     starts = np.arange(0, len(labels), run)
     ends = np.minimum(starts + run, len(labels)) - 1
     names = [

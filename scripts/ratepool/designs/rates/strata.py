@@ -10,7 +10,7 @@ from ratepool.arrays import Floats, Integers
 from ratepool.designs.rates.groups import is_nested
 from ratepool.designs.rates.new_rows import ModelRows, read_rows, screen_like
 from ratepool.designs.rates.own_columns import own_columns
-from ratepool.engine.rows import patterns
+from ratepool.engine.rows import first_rows, patterns
 from ratepool.formula.design import LARGEST
 from ratepool.formula.encoder import Encoder
 from ratepool.formula.levels import as_numbers, collation_key, note_doubtful_labels
@@ -74,7 +74,7 @@ def read_strata(
     breakdowns = [Breakdown([], np.zeros(len(table), np.intp), pd.DataFrame(index=[0]))]
     for columns in divisions:
         index = shown.groupby([order[name] for name in columns]).ngroup().to_numpy()
-        levels = shown.iloc[np.unique(index, return_index=True)[1]][[table[name].name for name in columns]]
+        levels = shown.iloc[first_rows(index)][[table[name].name for name in columns]]
         breakdowns.append(Breakdown(columns, index, levels.reset_index(drop=True)))
     if (count := sum(len(each.levels) for each in breakdowns[1:])) > MAX_ESTIMATES:
         raise InputError(f"poststratify: 'by' asks for {count:,} rates, and the limit is {MAX_ESTIMATES:,}.")

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ratepool.engine.rows import first_rows
 from ratepool.model.glmm import Model
 from ratepool.model.terms import INTERCEPT, GroupTerm
 from ratepool.reading.table import Table
@@ -39,7 +40,7 @@ def _distance(column: np.ndarray) -> float:
 def _check_slope(term: GroupTerm, effect: str, column: np.ndarray, table: Table) -> None:
     if not np.isfinite(column).all():
         return  # its cells have their own problems
-    first = np.unique(term.index, return_index=True)[1]
+    first = first_rows(term.index)
     if (distance := _distance(column)) > FAR:
         text = (
             f"The intercepts of '{term.name}' are their levels where {effect} is 0, far outside the data, "

@@ -133,11 +133,12 @@ def _headlines(estimands: Estimands, draws: Mapping[str, Floats]) -> list[Estima
     """The rate, the variation between units, and the first ratios. None is fixed by the formula."""
     rates = [one for name, one in estimands.rates.items() if name in ("typical_rate", "averaged_rate")]
     slopes = [estimands.parameters[f"sd_{slope.key}"] for slope in estimands.slopes]
-    rates, others = (
-        [one for one in some if np.ptp(draws[one.name]) > 0]
-        for some in (rates, [*estimands.medians.values(), *estimands.ratios, *slopes])
-    )
-    return (rates[:1] + others)[:MOST_HEADLINES]
+
+    def varying(some: list[Estimand]) -> list[Estimand]:
+        return [one for one in some if np.ptp(draws[one.name]) > 0]
+
+    others = varying([*estimands.medians.values(), *estimands.ratios, *slopes])
+    return (varying(rates)[:1] + others)[:MOST_HEADLINES]
 
 
 def _tracked(one: Estimand, estimands: Estimands, draws: Mapping[str, Floats], words: Words) -> Tracked:

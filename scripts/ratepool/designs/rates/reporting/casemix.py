@@ -1,6 +1,7 @@
 """Rates averaged over the data's own predictors. A few hundred representative cases stand for the rows."""
 
 import heapq
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Self
@@ -13,8 +14,9 @@ from scipy.special import ndtri
 
 from ratepool.arrays import Floats, Integers, Mask
 from ratepool.designs.rates.reporting.model import FittedModel, Value
-from ratepool.designs.rates.reporting.profile import Profile
+from ratepool.designs.rates.reporting.profile import PredictorProfile
 from ratepool.designs.rates.reporting.scales import SCALES
+from ratepool.engine.rows import first_rows
 from ratepool.fitting.posterior import flat
 
 MOST_CASES = 256
@@ -36,7 +38,7 @@ class PredictorRows:
         predictors, trials = model.data.predictors, model.counts.trials
         keys = [np.zeros(len(trials)), *(name for name in predictors if name != ignoring)]
         pattern = predictors.groupby(keys, observed=True, sort=False).ngroup().to_numpy()
-        first = np.unique(pattern, return_index=True)[1]
+        first = first_rows(pattern)
         return cls(model, predictors.iloc[first], np.bincount(pattern, trials if trials.any() else None))
 
     def setting(self, column: str, value: Value) -> Self:
@@ -60,14 +62,15 @@ class PredictorRows:
         totals = np.bincount(case, weights)
         mean = sparse.csr_array((weights / totals[case], (case, np.arange(len(case)))))
         parts = zip(mean @ design, mean @ offset, *(mean @ each for each in z), strict=True)
-        return Mix([Profile(model.counts, x, shift, own) for x, shift, *own in parts], totals / totals.sum())
+        profiles = [PredictorProfile(model.counts, x, shift, own) for x, shift, *own in parts]
+        return Mix(profiles, totals / totals.sum())
 
 
 @dataclass(frozen=True)
 class Mix:
-    """Cases and their shares. As for one Profile, its methods give draws from any posterior."""
+    """Cases and their shares. As for one PredictorProfile, its methods give draws from any posterior."""
 
-    profiles: list[Profile]
+    profiles: list[PredictorProfile]
     shares: Floats
 
     def rate(self, posterior: xr.Dataset, score: float = 0) -> Floats:
@@ -86,7 +89,7 @@ class Mix:
         Their effects are a Latin hypercube, which leaves little Monte Carlo error.
         """
         width, *draws = self.profiles[0].loadings(posterior).shape
-        copies = -(-NEW_GROUPS // np.prod(draws))
+        copies = math.ceil(NEW_GROUPS / np.prod(draws))
         size = copies * np.prod(draws)
         places = np.random.default_rng(0).permuted(np.tile(np.arange(size), (width, 1)), axis=1)
         effects = ndtri((places + 0.5) / size).reshape(width, copies, *draws)

@@ -16,7 +16,7 @@ from ratepool.designs.rates.reporting.compared import compared_values
 from ratepool.designs.rates.reporting.estimates import evaluate, summary_table
 from ratepool.designs.rates.reporting.model import Case, FittedModel, Value
 from ratepool.designs.rates.reporting.privacy import whole_counts
-from ratepool.designs.rates.reporting.profile import Profile
+from ratepool.designs.rates.reporting.profile import PredictorProfile
 from ratepool.designs.rates.reporting.words import Words
 from ratepool.reporting.estimand import Estimand
 
@@ -43,9 +43,9 @@ class Contrast:
 
 def compare(model: FittedModel, choices: Choices, words: Words, interval: float) -> CombinationTables:
     """Tables with a row for each `basis`: a typical group, and the average over groups if there are any."""
-    bases: dict[str, Callable[[Profile, xr.Dataset], Floats]] = {"typical": Profile.rate}
+    bases: dict[str, Callable[[PredictorProfile, xr.Dataset], Floats]] = {"typical": PredictorProfile.rate}
     if model.counts.groupings:
-        bases["averaged"] = Profile.averaged_rate
+        bases["averaged"] = PredictorProfile.averaged_rate
     known: dict[tuple, Floats] = {}
 
     def rate(basis: str, case: Case, posterior: xr.Dataset) -> Floats:

@@ -54,7 +54,8 @@ class UnitComparison:
     ) -> Self:
         term, hidden = model.counts.groupings[position], model.privacy.units[position].uncounted
         judged = _judged(model, rule)
-        if len(missed := np.flatnonzero(hidden & judged["flag"].str.startswith("alarm"))):
+        missed = np.flatnonzero(hidden & judged["flag"].str.startswith("alarm"))
+        if len(missed):
             names = words.members(term.name, [term.levels[at] for at in missed[:20]])
             logging.getLogger("ratepool").warning(
                 f"The report withholds these, which have an alarm: {names}."

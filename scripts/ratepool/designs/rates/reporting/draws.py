@@ -1,5 +1,6 @@
 """The draws as plain arrays, and how many of them a piece of work can afford."""
 
+import math
 from dataclasses import dataclass
 from typing import Self
 
@@ -17,10 +18,12 @@ MOST_HELD = 1_000_000  # rows x draws, where every row is worked on at once
 
 def spaced_draws(posterior: xr.Dataset, most: int) -> Integers:
     """Chains x draws: the places, among all chains' draws in turn, of about `most` evenly spaced ones."""
-    places = np.arange(posterior.sizes["chain"] * posterior.sizes["draw"]).reshape(
-        posterior.sizes["chain"], -1
-    )
-    return places[:, :: -(-places.size // max(most, FEWEST_DRAWS))]
+    chains, draws = posterior.sizes["chain"], posterior.sizes["draw"]
+    return np.arange(chains * draws).reshape(chains, draws)[:, :: _step(chains * draws, most)]
+
+
+def _step(draws: int, most: int) -> int:
+    return math.ceil(draws / max(most, FEWEST_DRAWS))
 
 
 def ratio(log_ratio: Floats) -> Floats:
@@ -59,8 +62,9 @@ class EffectDraws:
 
     def affordable(self, rows: int) -> EffectDraws:
         """As many evenly spaced draws as work on this many rows can afford."""
-        return self.take(slice(None, None, -(-self.draws // max(WORK // rows, FEWEST_DRAWS))))
+        return self.take(slice(None, None, _step(self.draws, WORK // rows)))
 
     def take(self, draws: Integers | slice) -> EffectDraws:
-        factors, r = ([np.ascontiguousarray(x[..., draws]) for x in each] for each in (self.factors, self.r))
+        factors = [np.ascontiguousarray(factor[..., draws]) for factor in self.factors]
+        r = [np.ascontiguousarray(part[..., draws]) for part in self.r]
         return EffectDraws(self.b[:, draws], factors, r, None if self.k is None else self.k[draws])

@@ -17,7 +17,7 @@ from ratepool.designs.rates.reporting.choices import Choices
 from ratepool.designs.rates.reporting.compared import compared_values
 from ratepool.designs.rates.reporting.draws import ratio
 from ratepool.designs.rates.reporting.model import Case, FittedModel, encoded
-from ratepool.designs.rates.reporting.profile import Profile
+from ratepool.designs.rates.reporting.profile import PredictorProfile
 from ratepool.designs.rates.reporting.scales import LinkScale
 from ratepool.designs.rates.reporting.slopes import Slope, find_slopes
 from ratepool.designs.rates.reporting.words import Words, capital
@@ -34,7 +34,7 @@ LOGISTIC_VARIANCE = np.pi**2 / 3
 class Estimands:
     """All that a report estimates of the groups together, by the part that it plays."""
 
-    cases: Profile | Mix  # what the rates and the new group are for
+    cases: PredictorProfile | Mix  # what the rates and the new group are for
     where: str  # that, as an aside
     parameters: dict[str, Estimand]  # by name
     rates: dict[str, Estimand]  # by name
@@ -117,7 +117,7 @@ def secret_parameters(model: FittedModel) -> set[str]:
 
 
 def rates(
-    model: FittedModel, profile: Profile | Mix, where: str, main: int | None, words: Words
+    model: FittedModel, profile: PredictorProfile | Mix, where: str, main: int | None, words: Words
 ) -> list[Estimand]:
     """The rate of these cases: typical, averaged, and at the groups' outer deciles."""
     rate = words.rate_title

@@ -11,7 +11,7 @@ from ratepool.arrays import Floats, Integers, Mask
 from ratepool.designs.rates.new_rows import ModelRows
 from ratepool.designs.rates.reporting.draws import EffectDraws, variance
 from ratepool.designs.rates.reporting.model import FittedModel
-from ratepool.engine.rows import patterns
+from ratepool.engine.rows import first_rows, patterns
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ class Linear:
         """The first of each set of rows that have one prediction, and each row's set."""
         groups = [column for one in self.groups for column in (one.known, one.new, *one.z.T)]
         alike = patterns(*self.design.T, self.offset, *groups, *apart)
-        return np.unique(alike, return_index=True)[1], alike
+        return first_rows(alike), alike
 
     def centre(self, effects: EffectDraws) -> Floats:
         """With the effects of the known groups."""

@@ -14,7 +14,7 @@ from ratepool.designs.rates.data import Data
 from ratepool.designs.rates.groups import is_nested
 from ratepool.designs.rates.reporting.draws import EffectDraws
 from ratepool.designs.rates.reporting.privacy import Privacy
-from ratepool.designs.rates.reporting.profile import Profile
+from ratepool.designs.rates.reporting.profile import PredictorProfile
 from ratepool.designs.rates.reporting.scales import SCALES, LinkScale
 from ratepool.fitting.posterior import VARIABLES, flat, with_effects
 from ratepool.model.glmm import Model
@@ -113,10 +113,10 @@ class FittedModel:
         """The family's parameter for a count of this size."""
         return k * np.where(trials > 0, trials, 1) if self.dispersion_adds else k
 
-    def profile(self, case: Case) -> Profile:
+    def profile(self, case: Case) -> PredictorProfile:
         encoder, frame = self.data.encoder, as_frame(self.data, [case])
         z = [encoder.matrix(frame, effects)[0] for effects in encoder.effects]
-        return Profile(self.counts, encoder.matrix(frame)[0], encoder.offset(frame)[0], z)
+        return PredictorProfile(self.counts, encoder.matrix(frame)[0], encoder.offset(frame)[0], z)
 
     def withholds(self, cases: Sequence[Case]) -> np.ndarray:
         """Whether the rate of each case would show the outcomes of a few people."""

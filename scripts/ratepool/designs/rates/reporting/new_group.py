@@ -1,5 +1,6 @@
 """What to expect of a group that is not in the data: its rate, and its count in given trials or exposure."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -85,7 +86,7 @@ def count_distribution(groups: GroupDistribution, trials: float) -> pd.DataFrame
     if not bounded:
         last = min(last, 2 * usual + 5)  # a long tail would leave the rest no room
     first = 0 if 4 * first < last else first
-    width = -((first - last - 1) // MOST_BARS)
+    width = math.ceil((last - first + 1) / MOST_BARS)
     inner = np.minimum(np.arange(first, last + width + 1, width), most + 1)
     edges = np.unique([0, *inner, most + 1])
     cdf = np.maximum.accumulate(groups.count_cdf(edges - 1, trials))

@@ -12,7 +12,7 @@ from ratepool.model.glmm import Model
 
 
 @dataclass(frozen=True)
-class Profile:
+class PredictorProfile:
     """One case. Its methods give draws from any posterior, for a row whose groups are not known."""
 
     counts: Model

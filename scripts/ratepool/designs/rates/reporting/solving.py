@@ -11,7 +11,7 @@ from scipy.sparse.linalg import lsqr
 
 from ratepool.arrays import Floats, Mask
 from ratepool.designs.rates.reporting.suppression import CountThreshold, Partition
-from ratepool.engine.rows import patterns
+from ratepool.engine.rows import first_rows, patterns
 
 NEGLIGIBLE = 1e-6
 
@@ -30,7 +30,7 @@ def withhold_until_unsolvable(tables: Sequence[Partition], threshold: CountThres
 def solving_weights(tables: Sequence[Partition], used: Mask) -> list[Floats]:
     """By table, the size of each shown cell's weight in a sum that is a small cell. Empty if no sum is."""
     every = [*tables, Partition.shown(0 * tables[0].cell)]
-    distinct = np.unique(patterns(*(table.cell[used] for table in tables)), return_index=True)[1]
+    distinct = first_rows(patterns(*(table.cell[used] for table in tables)))
     rows, ones = np.flatnonzero(used)[distinct], np.ones(len(distinct))
     cells = sparse.vstack(
         [

@@ -10,6 +10,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from ratepool.arrays import Floats, Integers, Mask
+from ratepool.engine.rows import first_rows
 from ratepool.model.glmm import Model
 
 USUAL = 2  # SDs of luck from the overall rate, within which a cell is unlikely to have a flag
@@ -125,7 +126,7 @@ def _smallest(sizes: Floats, allowed: Mask, block: Integers) -> Integers:
     """The smallest of the allowed cells in each block."""
     spare = np.flatnonzero(allowed)
     spare = spare[np.argsort(sizes[spare], kind="stable")]
-    return spare[np.unique(block[spare], return_index=True)[1]]
+    return spare[first_rows(block[spare])]
 
 
 def blocks(cell: Integers, other: Integers) -> Integers:

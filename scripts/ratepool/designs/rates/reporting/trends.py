@@ -53,12 +53,9 @@ class Trends:
         span = np.nan_to_num(np.fmax.reduce(times, axis=1) - np.fmin.reduce(times, axis=1))
         error = ndtri((1 + interval) / 2) * np.sqrt(inflation / (lines.information(own) + RIDGE))
         table = pd.DataFrame({"periods": seen.sum(axis=1)})
-        for name, ends in {
-            "change": slopes,
-            "change_lower": slopes - error,
-            "change_upper": slopes + error,
-        }.items():
-            table[name] = ratio(ends * span)
+        table["change"] = ratio(slopes * span)
+        table["change_lower"] = ratio((slopes - error) * span)
+        table["change_upper"] = ratio((slopes + error) * span)
         for name, slope in {"trend": 0.0, "against_others": shared}.items():
             tail, change = ndtr(-lines.root(own, slope) / np.sqrt(inflation)), (slopes - slope) * span
             clear = (tail < one.rule.alarm_tail) & (np.abs(change) > np.log(one.rule.margin))

@@ -13,6 +13,7 @@ from ratepool.designs.rates.reporting.model import FittedModel
 from ratepool.designs.rates.reporting.privacy import whole_counts
 from ratepool.designs.rates.reporting.words import Words
 from ratepool.engine.chunks import slices
+from ratepool.engine.rows import first_rows
 from ratepool.reporting.summary import hdi, quantiles
 
 BATCHES = 25
@@ -34,7 +35,7 @@ class DistinctRows:
         counts, predictors = model.counts, model.data.predictors
         keys = [*(grouping.index for grouping in counts.groupings), *predictors.columns]
         cell = predictors.groupby(keys, observed=True, sort=False).ngroup().to_numpy()
-        row = np.unique(cell, return_index=True)[1]
+        row = first_rows(cell)
         events, trials = np.bincount(cell, counts.events), np.bincount(cell, counts.trials)
         width = sum(grouping.width for grouping in counts.groupings)
         return cls(cell, row, events, trials, model.effects.affordable(len(row) * width))

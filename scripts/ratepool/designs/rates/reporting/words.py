@@ -11,6 +11,7 @@ import numpy as np
 from ratepool.designs.rates.data import Data
 from ratepool.designs.rates.reporting import names
 from ratepool.designs.rates.reporting.model import Case, Value
+from ratepool.designs.rates.reporting.new_group import ENDS
 from ratepool.designs.rates.reporting.scales import SCALES, LinkScale
 from ratepool.designs.rates.settings import Labels, Settings
 from ratepool.formula.encoder import Effects, Encoder
@@ -220,8 +221,7 @@ class Words:
 
     def scaled(self, row: Mapping[str, Any]) -> dict[str, float]:
         """A summary of a rate or a difference of rates, per `per` trials."""
-        ends = ("median", "lower", "upper")
-        return {key: self.per * row[key] for key in (*ends, *(f"mcse_{end}" for end in ends))}
+        return {key: self.per * row[key] for key in (*ENDS, *(f"mcse_{end}" for end in ENDS))}
 
     def _nouns(self, grouping: str) -> tuple[str, str]:
         return unit_nouns(self.labels, grouping, self.nested)

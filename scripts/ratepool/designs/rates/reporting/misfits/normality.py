@@ -1,5 +1,7 @@
 """Whether each grouping's effects are far from normal."""
 
+import math
+
 import numpy as np
 
 from ratepool.arrays import Floats
@@ -19,7 +21,8 @@ def check_normality(model: FittedModel) -> list[AssumptionCheck]:
     findings = []
     for term, effects in zip(model.counts.groupings, model.effects.r, strict=True):
         if len(term.levels) >= FEWEST_GROUPS:
-            p_values = [_shape(each[:, :: -(-each.shape[1] // DRAWS)].T) for each in effects]
+            step = math.ceil(model.effects.draws / DRAWS)
+            p_values = [_shape(each[:, ::step].T) for each in effects]
             p_value = min(len(p_values) * min(p_values), _most_extreme(model, term.name), 1)
             findings.append(
                 AssumptionCheck("normality", "", term.name, rounded(p_value), p_value < FALSE_MISFIT)

@@ -48,10 +48,8 @@ def _on_units(results: Results) -> list[str]:
     """All that the answer says of the leading grouping."""
     if not results.comparisons:
         is_suppressed = results.unit and results.settings.suppress_below and not results.settings.prior_only
-        return [
-            *([PROSE.all_suppressed(results.unit)] if is_suppressed else []),
-            *verdicts.benchmark(results),
-        ]
+        suppressed = [PROSE.all_suppressed(results.unit)] if is_suppressed else []
+        return suppressed + verdicts.benchmark(results)
     main = results.comparisons[0]
     flags = [verdicts.alarms(results, main), PROSE.weaker(main.has_alarm(), verdicts.alerts(results, main))]
     return [*flags, *trends.summary(results), *verdicts.benchmark(results)]
@@ -87,15 +85,12 @@ def headlines(results: Results, tracked: Sequence[Estimand]) -> list[Headline]:
 
 
 def conclusions(results: Results, tracked: Sequence[Estimand]) -> dict[str, str]:
-    words, found = results.words, {}
+    words, found, against = results.words, {}, {"flag": ""}
+    if results.model.data.has_benchmark:
+        against["benchmark_flag"] = " against the benchmark"
     for one in results.comparisons:
-        columns = {"flag": ""} | (
-            {"benchmark_flag": " against the benchmark"} if results.model.data.has_benchmark else {}
-        )
-        for (column, against), tier, side in product(
-            columns.items(), ("alarm", "alert"), verdicts.order(words)
-        ):
-            what = f"an {tier} for a {words.side(side == 'high')} {words.noun}{against}"
+        for column, tier, side in product(against, ("alarm", "alert"), verdicts.order(words)):
+            what = f"an {tier} for a {words.side(side == 'high')} {words.noun}{against[column]}"
             flagged = one.flagged(f"{tier}_{side}", column)
             found[f"Which {words.units(one.grouping)} have {what}?"] = _named(words, one.grouping, flagged)
     if results.trends:

@@ -58,9 +58,7 @@ def _pooling(results: Results, one: UnitComparison) -> list[Plot]:
     if "rate_distribution" in results.tables:
         draw = partial(pooling.distribution, results.tables["rate_distribution"], words, units)
         alt = f"Histograms of the raw and smoothed {noun}s of {len(one.units):,} {units}."
-        return [
-            Plot("raw_and_adjusted", draw, alt, f"{ranges} The end bars take in {noun}s beyond them."),
-        ]
+        return [Plot("raw_and_adjusted", draw, alt, f"{ranges} The end bars take in {noun}s beyond them.")]
 
     labelled = len(table) <= MOST_LABELLED and table["panel"].nunique() <= MOST_PANELS
     if labelled:

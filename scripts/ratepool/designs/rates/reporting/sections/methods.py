@@ -51,9 +51,10 @@ def parameters(results: Results) -> list[Section]:
         for row in table.to_dict("records")
     ]
     scale = f"On the {words.scale.name} scale"
-    if others := [
-        f"the {name}" for name in ("correlations" if counts.names["cor"] else "", words.dispersion) if name
-    ]:
+    others = ["the correlations"] if counts.names["cor"] else []
+    if words.dispersion:
+        others.append(f"the {words.dispersion}")
+    if others:
         scale += f", but for {listed(others)}"
     caption = f"{scale}. Estimates are medians with {level(results.settings.interval)} intervals."
     if counts.intercepts and words.has_size and not words.bounded and not words.against_expected:

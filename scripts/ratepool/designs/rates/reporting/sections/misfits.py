@@ -19,9 +19,8 @@ def sentences(results: Results) -> list[str]:
     words, assumptions, found = results.words, results.assumptions, []
     if assumptions.doubtful:
         slopes, curves = (assumptions.failed(check) for check in ("slope", "curve"))
-        varying, bent = (
-            [*dict.fromkeys(words.column(one.predictor) for one in some)] for some in (slopes, curves)
-        )
+        varying = [*dict.fromkeys(words.column(one.predictor) for one in slopes)]
+        bent = [*dict.fromkeys(words.column(one.predictor) for one in curves)]
         units = [*dict.fromkeys(words.units(one.grouping) for one in slopes)]
         found.append(PROSE.formula(words, varying, units, bent, assumptions.formula))
     for one in assumptions.failed("normality"):

@@ -73,7 +73,8 @@ def _plots(results: Results, strata: Strata) -> list[Plot]:
     words, table, plots = results.words, results.tables["poststratified"], list[Plot]()
     breakdown = np.repeat(range(len(strata.breakdowns)), [len(each.levels) for each in strata.breakdowns])
     whole = table[:1].dropna(subset="median")
-    for at in range(1, len(strata.breakdowns))[:MOST_FIGURES] or [0]:
+    divided = range(1, len(strata.breakdowns))[:MOST_FIGURES]
+    for at in divided or [0]:  # the whole population has a figure of its own only if there is no other
         levels = table[breakdown == at].dropna(subset="median")
         if levels.empty:
             continue

@@ -17,11 +17,8 @@ from ratepool.reporting.prose import Prose
 from ratepool.reporting.report import Listing, Plot, Section
 
 PROSE = Prose(__file__, "varying")
-LOOKS = {
-    "above": "alarm_high",
-    "unclear": "none",
-    "below": "alarm_low",
-}  # a slope is drawn as these flags are
+# A slope is drawn as these flags are.
+LOOKS = {"above": "alarm_high", "unclear": "none", "below": "alarm_low"}
 SIDES = {
     "alarm_high": "Clearly above typical",
     "none": "Not clearly different",
