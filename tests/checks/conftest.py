@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from ratepool.engine import fit
+from ratepool.engine import crossvalidation, fit
 from ratepool.reporting.checks import Nouns, Tracked, review
 from ratepool.reporting.report import Listing, Plot
 from ratepool.settings import Sampler, StanAnalysis
@@ -82,5 +82,7 @@ def trials(model_of):
 
 @pytest.fixture(scope="session")
 def sparse_trials(model_of):
-    """Three small trials with three events in all."""
-    return analyse(model_of.trials([[0, 0], [0, 1], [1, 1]], [[15, 15], [50, 50], [40, 40]]))
+    """Three small trials with three events in all, for the checks of priors."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(crossvalidation, "MOST_REFITS", 0)
+        return analyse(model_of.trials([[0, 0], [0, 1], [1, 1]], [[15, 15], [50, 50], [40, 40]]))

@@ -40,6 +40,11 @@ def refit_without(counts, rows):
     return sample(counts.without(rows), LONG, 7, 1)["posterior"].to_dataset()
 
 
+@pytest.fixture
+def weights_alone(monkeypatch):
+    monkeypatch.setattr(crossvalidation, "MOST_REFITS", 0)
+
+
 def test_weights_match_a_refit_of_rates(hospitals):
     table = hospitals.tables["leave_one_out"].query("method == 'weighted'")
     unit = table.loc[table["elpd"].idxmin(), "unit"]
@@ -48,7 +53,7 @@ def test_weights_match_a_refit_of_rates(hospitals):
     assert_matches(hospitals, unit, refit, predicted_by_simulation(hospitals.data, refit, rows))
 
 
-def test_weights_match_a_refit_of_trials(make, trials):
+def test_weights_match_a_refit_of_trials(make, trials, weights_alone):
     trials = make.analysis(trials.data, sampler=Sampler())  # the unit with the highest k needs all the draws
     table = trials.tables["leave_one_out"].query("method == 'weighted'")
     at = table["pareto_k"].idxmax()
@@ -81,7 +86,7 @@ def test_several_groupings_leave_out_the_one_with_most_levels(make, nested):
 
 
 @pytest.mark.parametrize("family", ["poisson", "negbinomial", "beta_binomial"])
-def test_weights_match_a_refit_with_slopes_in_each_family(make, family):
+def test_weights_match_a_refit_with_slopes_in_each_family(make, weights_alone, family):
     rng, site, x = np.random.default_rng(6), np.arange(80) // 4, np.tile([-1, -0.5, 0.5, 1], 20)
     eta = rng.normal(-1, 0.4, 20)[site] + rng.normal(0.3, 0.3, 20)[site] * x + rng.normal(0, 0.2, 80)
     events, groups = rng.binomial(30, expit(eta)), {"site": (site, {"Intercept": 1, "x": x}, [0, 0])}
@@ -141,8 +146,7 @@ def test_an_outlying_trial_changes_the_conclusion(trials):
     assert "Without “study0”, the interval excludes 1." in trials.text
 
 
-def test_refits_are_bounded_and_the_rest_is_said(make, trials, monkeypatch):
-    monkeypatch.setattr(crossvalidation, "MOST_REFITS", 0)
+def test_refits_are_bounded_and_the_rest_is_said(make, trials, weights_alone):
     tree = trials.tree.copy()
     del tree["leave_one_out_refits"]
     add_checks(tree, trials.data, trials.settings, 1)
@@ -202,7 +206,7 @@ def test_rows_are_the_units_without_a_grouping(make):
     np.testing.assert_allclose(table["p_as_low"], exact.cdf(events), atol=0.03)
 
 
-def test_no_false_alarms_among_many_groups(make, monkeypatch):
+def test_no_false_alarms_among_many_groups(make, weights_alone, monkeypatch):
     """With the true parameters, near enough, as the posterior. Sizes run from one trial to thousands."""
     rng, size = np.random.default_rng(4), 5000
     sizes = np.round(np.exp(rng.uniform(0, 9, size))).astype(int)
@@ -213,7 +217,6 @@ def test_no_false_alarms_among_many_groups(make, monkeypatch):
     variables = {"b": (("chain", "draw", "coefficient"), b), "sd": (("chain", "draw", "grouping"), sd)}
     tree = xr.DataTree.from_dict({"posterior": xr.Dataset(variables, {"chain": [0, 1], "draw": range(50)})})
     monkeypatch.setattr(chunks, "MOST_STORED", 50 * size)
-    monkeypatch.setattr(crossvalidation, "MOST_REFITS", 0)
     add_checks(tree, counts, make.settings(), 1)
 
     table = unit_table(tree)

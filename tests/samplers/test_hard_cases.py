@@ -18,7 +18,7 @@ BRMS_T = stats.t(3, 0, 2.5)
 
 
 def binomial(events, trials, eta):
-    return events * log_expit(eta) + (trials - events) * log_expit(-eta)
+    return events * eta + trials * log_expit(-eta)
 
 
 def assert_matches(draws, values, weights, reference_size=np.inf):
@@ -110,7 +110,7 @@ def test_a_large_sd_with_a_few_yes_no_rows_per_group(make_counts, groups):
     joint = assert_right(tree, events, trials, intercepts, sds)
 
     # The effect of a group with no events, averaged over that grid.
-    u = np.linspace(-60, 30, 900)
+    u = np.linspace(-60, 30, 450)
     given = stats.norm.logpdf(u, 0, sds[:, None]) + binomial(0, 4, intercepts[:, None, None] + u)
     effect = with_effects(tree)["r"].values[..., np.argmin(events)]
     assert_matches(effect, u, np.tensordot(joint, softmax(given, axis=2)))
@@ -145,7 +145,7 @@ def test_counts_at_the_limit(make_counts, family, groups):
     assert tree.attrs["verdict"] == "pass" and len(json.loads(tree.attrs["attempts"])) == 1
     reach = 4 / np.sqrt(groups)
     means, sds = midpoints(-2 - reach, -2 + reach, 200), midpoints(0.1, 0.4 + 1.5 * reach, 300)
-    logs = stats.norm.logpdf(eta[:, None, None], means[:, None], sds).sum(axis=0)
+    logs = groups * (stats.norm.logpdf(eta.mean(), means[:, None], sds) - eta.var() / (2 * sds**2))
     joint = softmax(logs + BRMS_T.logpdf(means)[:, None] + BRMS_T.logpdf(sds))
     assert_matches(parameters(tree)["b_Intercept"], means, joint.sum(axis=1))
     assert_matches(parameters(tree)["sd_g0__Intercept"], sds, joint.sum(axis=0))
@@ -180,24 +180,27 @@ def test_no_grouping_and_no_data(make_counts):
     assert_matches(parameters(tree)["sd_g0__Intercept"], halves, np.full(1000, 0.001))
 
 
-def assert_meta_right(tree, events, totals):
+@pytest.fixture(scope="module")
+def from_prior():
+    """Draws of the parameters, and of both arms' log odds in three studies."""
+    rng, size = np.random.default_rng(0), 2_000_000
+    b = 2.5 * rng.standard_t(3, (2, size))
+    sd = 2.5 * np.abs(rng.standard_t(3, (2, size)))
+    cor, g = rng.uniform(-1, 1, size), rng.standard_normal((3, 2, size))
+    g[:, 1] = cor * g[:, 0] + np.sqrt(1 - cor**2) * g[:, 1]
+    return (*b, *sd, cor), b + sd * g
+
+
+def assert_meta_right(tree, events, totals, from_prior):
     """Against draws from the prior, weighted by their likelihood."""
     assert tree.attrs["verdict"] != "fail"
-    rng, size = np.random.default_rng(0), 2_000_000
-    b, sd, cor = (
-        2.5 * rng.standard_t(3, (2, size)),
-        2.5 * np.abs(rng.standard_t(3, (2, size))),
-        rng.uniform(-1, 1, size),
-    )
-    logs = np.zeros(size)
-    for y, n in zip(np.array(events)[..., None], np.array(totals)[..., None], strict=True):
-        g = rng.standard_normal((2, size))
-        g[1] = cor * g[0] + np.sqrt(1 - cor**2) * g[1]
-        logs += binomial(y, n, b + sd * g).sum(axis=0)
+    prior, log_odds = from_prior
+    events, totals = np.array(events)[..., None], np.array(totals)[..., None]
+    logs = binomial(events, totals, log_odds[: len(events)]).sum(axis=(0, 1))
     kept = logs > logs.max() - 15
     weights = softmax(logs[kept])
     assert 1 / (weights @ weights) > 1000
-    for draws, values in zip(parameters(tree).values(), (*b, *sd, cor), strict=True):
+    for draws, values in zip(parameters(tree).values(), prior, strict=True):
         assert_matches(draws, values[kept], weights, reference_size=1 / (weights @ weights))
 
 
@@ -212,8 +215,9 @@ TWO_STUDIES = [[4, 2], [6, 7]], [[15, 14], [20, 22]]
         ([[0, 0], [0, 1], [2, 1]], [[10, 20], [50, 45], [30, 35]]),
     ],
 )
-def test_two_or_three_studies(make_trials, events, totals):
-    assert_meta_right(sample(make_trials(events, totals), Sampler(), seed=1, threads=2), events, totals)
+def test_two_or_three_studies(make_trials, from_prior, events, totals):
+    tree = sample(make_trials(events, totals), Sampler(), seed=1, threads=2)
+    assert_meta_right(tree, events, totals, from_prior)
 
 
 def test_studies_that_do_not_differ(make_trials):
@@ -239,11 +243,12 @@ def test_a_poor_pilot_leaves_the_rates_posterior_unchanged(make_counts, monkeypa
     assert_right(tree, events, trials, *grids)
 
 
-def test_a_poor_pilot_leaves_the_meta_posterior_unchanged(make_trials, monkeypatch):
+def test_a_poor_pilot_leaves_the_meta_posterior_unchanged(make_trials, from_prior, monkeypatch):
     events, totals = map(np.array, TWO_STUDIES)
     poor = sampling.fit_pilot(make_trials(events[::-1] // 2, totals // 2))
     monkeypatch.setattr(sampling, "fit_pilot", lambda rows: poor)
-    assert_meta_right(sample(make_trials(*TWO_STUDIES), Sampler(), seed=1, threads=2), *TWO_STUDIES)
+    tree = sample(make_trials(*TWO_STUDIES), Sampler(), seed=1, threads=2)
+    assert_meta_right(tree, *TWO_STUDIES, from_prior)
 
 
 def test_retries_are_bounded_recorded_and_repeatable(make_counts):

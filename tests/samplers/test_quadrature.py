@@ -16,6 +16,7 @@ from ratepool.fitting.toolchain import compiled
 from ratepool.settings import Sampler
 
 G = np.linspace(-9, 9, 6001)
+COARSE = G[::30]  # is ample for a few trials, whose likelihood is smooth
 
 
 def on_a_grid(events, trials, fixed, sd, family="binomial"):
@@ -57,7 +58,7 @@ def test_the_chosen_rule_errs_far_less_than_monte_carlo(make_counts, groups, tri
     distinct = integral(rows, fit_pilot(rows))
     rule = next(rule for rule in distinct.rules(rng) if kind_of(rule) == kind)
     data = distinct.stan_data(rule)
-    errors = []
+    program, errors = compiled("glmm_integrated"), []
     middle = np.zeros(2)
     if rule.polynomial:  # which holds at the posterior, however far from it the pilot is
         b, spread = rule.polynomial.region.centre
@@ -68,13 +69,10 @@ def test_the_chosen_rule_errs_far_less_than_monte_carlo(make_counts, groups, tri
             data["b_centre"][0] + data["b_scale"][0, 0] * z,
             distinct.groups.pilot.covariances[0].sd(z_sd).item(),
         )
-        marginals = integrate.trapezoid(on_a_grid(np.arange(trials + 1)[:, None], trials, b, sigma), G)
+        chances = stats.binom.pmf(np.arange(trials + 1)[:, None], trials, expit(b + sigma * COARSE))
+        marginals = chances @ stats.norm.pdf(COARSE)
         exact = np.log(marginals)[events].sum() + stats.t.logpdf([b, sigma], 3, 0, 2.5).sum()
-        in_stan = (
-            compiled("glmm_integrated")
-            .log_prob({"z_b": [z], "z_hyper": [z_sd]}, data, sig_figs=17)["lp__"]
-            .item()
-        )
+        in_stan = program.log_prob({"z_b": [z], "z_hyper": [z_sd]}, data, sig_figs=17)["lp__"].item()
         errors.append(in_stan - np.log(np.hypot(sigma, data["sd_unit"][0])) - exact)
     assert np.std(errors) < 0.002  # 10,000 independent draws leave 0.01
 
@@ -89,7 +87,7 @@ def test_a_fit_through_the_polynomial_has_the_posterior_of_a_grid(make_counts, g
     draws = {name: tree["posterior"][name].values[..., 0] for name in ("b", "sd")}
     bs, sds = (np.linspace(x.mean() - 6 * x.std(), x.mean() + 6 * x.std(), 61) for x in draws.values())
     edges = np.linspace(max(sds[0], 0), sds[-1], 62)
-    sds, g = (edges[1:] + edges[:-1]) / 2, G[::10]
+    sds, g = (edges[1:] + edges[:-1]) / 2, COARSE
     rates = expit(bs[:, None, None] + sds[:, None] * g)
     log_density = stats.t.logpdf(bs, 3, 0, 2.5)[:, None] + stats.t.logpdf(sds, 3, 0, 2.5)
     for count, times in enumerate(np.bincount(events)):

@@ -15,6 +15,12 @@ from ratepool.designs.rates.settings import Settings
 
 
 @pytest.fixture
+def one_refit(monkeypatch):
+    """Which is enough for a report to word the units that were refitted, and those that were not."""
+    monkeypatch.setattr("ratepool.engine.crossvalidation.MOST_REFITS", 1)
+
+
+@pytest.fixture
 def visits():
     """Made-up rows of clinics crossed with doctors. Some rows repeat, and one clinic has no trials."""
     rng = np.random.default_rng(1)

@@ -106,9 +106,9 @@ def test_rare_values_are_blurred_and_common_ones_are_not():
 
 
 @pytest.fixture
-def published(configured, tmp_path):
+def published(configured, one_refit, tmp_path):
     def publish(rows, formula, **keys):
-        data, settings = configured(rows, formula, **keys)
+        data, settings = configured(rows, formula, sampler={"chains": 2, "draws": 1500}, **keys)
         report = KINDS["rates"].report(data, KINDS["rates"].fit(data.model_input, settings, 1), settings)
         files = write_report(report, "Deaths", data.notes, tmp_path / "out", 1)
         texts = {path.name: path.read_text() for path in files if path.suffix != ".png"}

@@ -15,7 +15,7 @@ LONG = "The $5 University Teaching Hospitals and Community Care Foundation Trust
 
 
 @pytest.fixture
-def reported(configured):
+def reported(configured, one_refit):
     def run(rows, formula, sampler=QUICK, **keys):
         data, settings = configured(rows, formula, sampler=sampler, **keys)
         return report(data, fit(data.model_input, settings, 1), settings)
