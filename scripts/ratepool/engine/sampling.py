@@ -35,7 +35,7 @@ def sample(model: Model, sampler: Sampler, seed: int, threads: int) -> xr.DataTr
         effort.digits = FEW_DIGITS
     if has_many_rows(rows) and (tree := _fit_fewer_rows(rows, uncentre, pilot, effort)):
         return tree
-    return _fit(rows, uncentre, pilot, effort)
+    return _fit(rows, uncentre, pilot, effort, integrated.can_integrate(rows, pilot))
 
 
 def _fit_fewer_rows(rows: Model, uncentre: Floats, pilot: Pilot, effort: Effort) -> xr.DataTree | None:
@@ -45,7 +45,7 @@ def _fit_fewer_rows(rows: Model, uncentre: Floats, pilot: Pilot, effort: Effort)
         with effort.timed():
             if not (fewer := subsample(rows, terms)):
                 return None
-        tree = _fit(fewer.rows, uncentre, pilot, effort)
+        tree = _fit(fewer.rows, uncentre, pilot, effort, integrated.can_integrate(rows, pilot))
         terms = posterior_terms(tree)
         terms[:, :width] = terms[:, :width] @ np.linalg.inv(uncentre).T
         if fewer.is_accurate(terms):
@@ -55,9 +55,9 @@ def _fit_fewer_rows(rows: Model, uncentre: Floats, pilot: Pilot, effort: Effort)
     return None
 
 
-def _fit(rows: Model, uncentre: Floats, pilot: Pilot, effort: Effort) -> xr.DataTree:
+def _fit(rows: Model, uncentre: Floats, pilot: Pilot, effort: Effort, may_integrate: bool) -> xr.DataTree:
     """Integrates the group effects out where that is quicker and proves accurate, and else samples them."""
-    if integrated.can_integrate(rows, pilot) and (tree := _integrate(rows, uncentre, pilot, effort)):
+    if may_integrate and (tree := _integrate(rows, uncentre, pilot, effort)):
         return tree
     with effort.timed():
         data = sampled_data(rows, pilot)
