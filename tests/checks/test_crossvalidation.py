@@ -12,6 +12,7 @@ from scipy.special import expit, logsumexp
 
 from ratepool.engine import add_checks, chunks, crossvalidation
 from ratepool.engine.sampling import sample
+from ratepool.engine.units import Units
 from ratepool.fitting.posterior import flat
 from ratepool.model.terms import Grouping
 from ratepool.reporting.checks.influence import unit_table
@@ -178,6 +179,15 @@ def test_a_unit_that_identifies_a_coefficient_is_not_refitted(make, others):
     row = analysis.tables["leave_one_out"].iloc[0]
     assert row["method"] == "not_identified" and np.isnan(row["elpd"]) and row["outlier"] == ""
     assert "There is no estimate without “site0”: the other data cannot estimate" in analysis.text
+
+
+def test_among_many_rows_a_coefficient_may_rest_on_a_few(make):
+    rng, site = np.random.default_rng(5), np.arange(9000) % 300
+    events, x = rng.binomial(20, 0.3, 9000), rng.normal(size=9000)
+    for rare, identified in (([0], [False, True]), ([0, 7], [True, True])):
+        predictors = {"x": x, "rare": 1.0 * np.isin(np.arange(9000), rare)}
+        units = Units(make.counts(events, 20, predictors, {"site": site}))
+        assert [units.identified_without(unit) for unit in (0, 1)] == identified
 
 
 def test_a_study_alone_in_its_subgroup(make):

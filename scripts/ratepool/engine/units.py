@@ -25,6 +25,7 @@ from ratepool.model.glmm import Draws, Model
 
 NODES = (1, 15, 9, 5, 3, 3)  # along each effect, by their number. Any more effects stay sampled
 NODES_BY_ARMS = {1: 9, 2: 5, 3: 3, 4: 3}  # with more, one node makes Laplace's approximation
+AMPLE_ROWS = 2000  # to estimate most models' coefficients
 
 
 class Units:
@@ -102,9 +103,12 @@ class Units:
         if not free.any():
             return True
         free[self.model.intercepts] = True
-        rest = merged(self.without(unit).centred()[0])[0]
-        side = 1.0 * (rest.events == rest.trials) * rest.family.link.bounded - (rest.events == 0)
-        return has_finite_estimates(rest.design[:, free], side * rest.family.counts)
+        others = np.flatnonzero(self.row_unit != unit)
+        if step := len(others) // AMPLE_ROWS:  # what some of the rows can estimate, all of them can
+            some = self.rows.take(others[::step])
+            if _can_estimate(some.centred()[0], free):
+                return True
+        return _can_estimate(merged(self.without(unit).centred()[0])[0], free)
 
     def _integrated(self, groups: Groups) -> Floats:
         return groups.integrate(*groups.mode(), NODES[len(groups.loadings)])
@@ -185,6 +189,11 @@ class StudyUnits(Units):
     def _loadings(self, draws: Draws) -> Floats:
         scaled = zip(self.rows.groupings, self.rows.factors(draws), strict=True)
         return np.vstack([term.design.T[:, None] * factor[0, 0, :, None] for term, factor in scaled])
+
+
+def _can_estimate(rows: Model, coefficients: Mask) -> bool:
+    side = 1.0 * (rows.events == rows.trials) * rows.family.link.bounded - (rows.events == 0)
+    return has_finite_estimates(rows.design[:, coefficients], side * rows.family.counts)
 
 
 def _by_arms(groups: Groups) -> Iterator[tuple[Mask, Groups]]:

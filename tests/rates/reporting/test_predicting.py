@@ -1,6 +1,7 @@
 """Predicted draws and poststratified rates, against plain loops over made-up draws."""
 
 import re
+from importlib import import_module
 from itertools import product
 from pathlib import Path
 
@@ -90,7 +91,7 @@ def test_monte_carlo_errors_are_arviz_s(visits, made_up, cells, asked):
 
 
 def test_a_new_group_has_one_effect_that_all_its_cells_share(visits, made_up, cells, asked, monkeypatch):
-    monkeypatch.setattr("ratepool.designs.rates.reporting.poststratified.MOST_HELD", 5000)
+    monkeypatch.setattr(import_module("ratepool.designs.rates.reporting.poststratified"), "MOST_HELD", 5000)
     fit, rng = made_up(visits, SLOPES), np.random.default_rng(4)
     new = cells[cells["clinic"].isin(["Mu", "Zeta"])].replace({"Mu": "Elm", "Zeta": "Oak"})
     table = asked("poststratify", fit, new, "people", "clinic", tree=repeated(fit, 100))
