@@ -1,5 +1,3 @@
-from itertools import combinations
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,9 +5,10 @@ from matplotlib.text import Text
 
 from ratepool.designs.meta.data import load
 from ratepool.designs.meta.reporting import report
-from ratepool.designs.meta.reporting.population import Population
+from ratepool.designs.meta.reporting.population import StudyPopulation
 from ratepool.designs.meta.settings import Settings
 from ratepool.engine import fit
+from ratepool.engine.sampling import sample
 from ratepool.reporting.report import Listing, Plot
 
 COUNTS = ["control_events", "control_total", "treated_events", "treated_total"]
@@ -118,16 +117,23 @@ class Page:
         boxes = [(text.get_text(), text.get_window_extent()) for text in dict.fromkeys(texts)]
         for text, box in boxes:
             assert figure.bbox.contains(*box.min) and figure.bbox.contains(*box.max), (name, text)
-        for (first, box), (second, other) in combinations(boxes, 2):
-            assert not box.overlaps(other), (name, first, second)
+        low, high = np.array([(box.min, box.max) for _, box in boxes]).swapaxes(0, 1)
+        reaches = (low[:, None] <= high).all(axis=2)
+        overlapping = np.argwhere(np.triu(reaches & reaches.T, 1))
+        assert not [(boxes[first][0], boxes[second][0]) for first, second in overlapping], name
         return [text for text, _ in boxes]
+
+
+def fitted_tree(model, settings, checks):
+    """Without `checks`, there is no cross-validation, whose refits take most of a small fit's time."""
+    return fit(model, settings, 1) if checks else sample(model, settings.sampler, settings.seed, 1)
 
 
 class Analysis:
     """One fit, which can be reported under further settings."""
 
-    def __init__(self, settings):
-        self.settings, self.tree = settings, fit(load(settings).model_input, settings, 1)
+    def __init__(self, settings, checks=True):
+        self.settings, self.tree = settings, fitted_tree(load(settings).model_input, settings, checks)
 
     def page(self, **more):
         settings = Settings(**self.settings.model_dump(exclude_unset=True) | more)
@@ -143,14 +149,14 @@ def analysis_of():
 def analyse(tmp_path_factory):
     """Fits a table whose columns are named for their keys, as control_events is."""
 
-    def fitted(table, **keys):
+    def fitted(table, checks=True, **keys):
         path = tmp_path_factory.mktemp("meta") / "trials.csv"
         names = table.get("study", [f"Trial {number}" for number in range(len(table))])
         table.assign(study=names).to_csv(path, index=False)
         arms = {arm: {name.removeprefix(f"{arm}_"): name for name in table.filter(like=arm)} for arm in ARMS}
         given = {"name": "a", "model": "meta", "data": path, "seed": 1, "study": "study"}
         given |= {"sampler": {"draws": 600}} | (arms if arms["control"] else {})
-        return Analysis(Settings(**given | keys))
+        return Analysis(Settings(**given | keys), checks)
 
     return fitted
 
@@ -158,7 +164,9 @@ def analyse(tmp_path_factory):
 @pytest.fixture(scope="session")
 def known_population():
     """Makes a population whose draws all agree: both means, both SDs and the correlation."""
-    return lambda *values, draws=1000: Population(*(np.full((2, draws), float(value)) for value in values))
+    return lambda *values, draws=1000: StudyPopulation(
+        *(np.full((2, draws), float(value)) for value in values)
+    )
 
 
 @pytest.fixture(scope="session")

@@ -5,14 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from ratepool.designs.meta.reporting.phrases import p_value, prose, side, width
 from ratepool.designs.meta.reporting.results import Results
 from ratepool.designs.meta.reporting.scale import share
-from ratepool.designs.meta.reporting.templates import prose
-from ratepool.designs.meta.reporting.words import p_value, side, width
 from ratepool.reporting import numbers
 from ratepool.reporting.report import Listing, Section
 
-PROSE = prose("comparison")
+PROSE = prose(__file__, "comparison")
 NAMES = {
     "this_model": "This model",
     "mantel_haenszel": "Mantel-Haenszel",
@@ -51,7 +50,7 @@ def warning(results: Results) -> str:
     table = _methods(results)
     methods = [method for way, some in disagreements(results).items() if way != "narrow" for method in some]
     given = [f"{_name(method)} gives {_estimate(results, table.loc[method])}" for method in methods]
-    return PROSE.warning(given, results.words.suffix) if given else ""
+    return PROSE.warning(given) if given else ""
 
 
 def disagreements(results: Results) -> dict[str, list[str]]:

@@ -9,7 +9,7 @@ from scipy.special import expit, logit
 
 from ratepool.arrays import Floats
 from ratepool.designs.meta.measures import Measure
-from ratepool.designs.meta.reporting.scale import natural, ratio
+from ratepool.designs.meta.reporting.scale import natural, ratio, round_risk
 from ratepool.designs.network.data import Data
 from ratepool.reporting.estimand import Estimand
 
@@ -36,8 +36,8 @@ class Estimands:
         if self.data.model_input.names["sd"]:
             label = f"SD of the {self.measure.additive}s between studies (tau)"
             found.append(Estimand("tau", label, lambda posterior: posterior["sd"].values[..., 0]))
-        for at in self.others if self.baseline is not None else ():
-            found += self.absolute(at)
+        if self.baseline is not None:
+            found += [each for at in self.others for each in self.absolute(at)]
         return {each.name: each for each in [*found, *self.slopes()]}
 
     def relative(self, at: int) -> Estimand:
@@ -97,9 +97,10 @@ class Estimands:
                 controls = " or ".join(data.names[at] for at in data.controls)
                 weights = change[effects.sharing.argmax()] - change[data.controls[0]]
                 yield term, f"any other treatment vs {controls}, for {label}", weights
-            for at in () if data.controls else self.others:
-                weights = change[at] - change[data.reference]
-                yield f"{term}{self._key(at)}", f"{self._words(at)}, for {label}", weights
+            else:
+                for at in self.others:
+                    weights = change[at] - change[data.reference]
+                    yield f"{term}{self._key(at)}", f"{self._words(at)}, for {label}", weights
 
     def parameters(self, posterior: xr.Dataset) -> Iterator[tuple[str, str, Floats]]:
         """The coefficients as differences from the reference, since only those are told by the data."""
@@ -129,6 +130,6 @@ def typical_baseline(data: Data) -> float | None:
         mean = np.average(network.values["mean"][own], weights=network.sizes[own])
         return round(float(mean), 2 - int(np.floor(np.log10(data.model_input.unit))))
     rate = network.values["events"][own].sum() / network.sizes[own].sum()
-    if network.outcome == "counts" and rate > 0.5:
-        return 1 - float(f"{1 - rate:.2g}") if rate < 1 else None
+    if network.outcome == "counts":
+        return round_risk(rate) if 0 < rate < 1 else None
     return float(f"{rate:.2g}") or None
