@@ -9,6 +9,7 @@ from scipy import stats
 from scipy.special import expit, softmax
 
 from ratepool.engine import sampling
+from ratepool.engine.integrated import MANY_ROWS, can_integrate
 from ratepool.engine.pilot import fit_pilot
 from ratepool.engine.subsample import subsample
 from ratepool.engine.tolerance import pilot_terms
@@ -82,6 +83,11 @@ def test_rows_that_were_chosen_far_from_the_posterior_are_found_out(make_counts,
     first, *_, last = json.loads(tree.attrs["attempts"])
     assert first["trouble"][0]["kind"] == "subsample" and not last["trouble"]
     assert "weighted rows were too few" in attempts(tree)[0]["trouble"]
+
+
+def test_a_few_groups_are_sampled_however_many_rows_they_have(make_counts):
+    rows = sampling.sampler_rows(patients(make_counts))[0]
+    assert len(rows.events) > MANY_ROWS and not can_integrate(rows, fit_pilot(rows))
 
 
 def test_each_unit_is_predicted_as_from_all_its_rows(make_counts):

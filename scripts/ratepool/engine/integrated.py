@@ -90,12 +90,12 @@ class Integral:
 
 
 def can_integrate(rows: Model, pilot: Pilot) -> bool:
-    """For one random intercept with many levels, none of which the pilot has set apart."""
+    """For one random intercept with many levels, none of which the pilot has put before the coefficients."""
     if len(rows.groupings) != 1 or not rows.family.merges or (rows.groupings[0].design != 1).any():
         return False
-    blocks = [block for block in pilot.blocks if block.grouping is not None]
+    *earlier, last = (block.grouping for block in pilot.blocks)
     is_large = len(np.unique(rows.groupings[0].index)) >= FEWEST_INTEGRATED or len(rows.events) >= MANY_ROWS
-    return is_large and len(blocks) == rows.groupings[0].width == 1
+    return is_large and rows.groupings[0].width == 1 and last == 0 and 0 not in earlier
 
 
 def integral(rows: Model, pilot: Pilot, threads: int = 1) -> Integral:

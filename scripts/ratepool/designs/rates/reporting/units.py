@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ratepool.arrays import Floats, Integers
-from ratepool.designs.rates.reporting.draws import EffectDraws, ratio
+from ratepool.designs.rates.reporting.draws import MOST_HELD, EffectDraws, ratio
 from ratepool.designs.rates.reporting.model import FittedModel
 from ratepool.designs.rates.reporting.privacy import whole_counts
 from ratepool.designs.rates.reporting.words import Words
@@ -180,7 +180,7 @@ def spread(name: str, draws: np.ndarray, interval: float) -> pd.DataFrame:
 def _ranks(effects: Floats) -> np.ndarray:
     ranks = np.empty(effects.shape, np.int32)
     places = np.arange(len(effects), 0, -1)[None]
-    for chunk in slices(*effects.T.shape):
+    for chunk in slices(effects.shape[1], len(effects), MOST_HELD):
         np.put_along_axis(ranks.T[chunk], np.argsort(effects.T[chunk], axis=1), places, axis=1)
     return ranks
 
