@@ -12,6 +12,7 @@ from scipy.special import expit, logsumexp
 
 from ratepool.engine import add_checks, chunks, crossvalidation
 from ratepool.engine.sampling import sample
+from ratepool.engine.units import Units
 from ratepool.fitting.posterior import flat
 from ratepool.model.terms import Grouping
 from ratepool.reporting.checks.influence import unit_table
@@ -40,6 +41,11 @@ def refit_without(counts, rows):
     return sample(counts.without(rows), LONG, 7, 1)["posterior"].to_dataset()
 
 
+@pytest.fixture
+def weights_alone(monkeypatch):
+    monkeypatch.setattr(crossvalidation, "MOST_REFITS", 0)
+
+
 def test_weights_match_a_refit_of_rates(hospitals):
     table = hospitals.tables["leave_one_out"].query("method == 'weighted'")
     unit = table.loc[table["elpd"].idxmin(), "unit"]
@@ -48,7 +54,7 @@ def test_weights_match_a_refit_of_rates(hospitals):
     assert_matches(hospitals, unit, refit, predicted_by_simulation(hospitals.data, refit, rows))
 
 
-def test_weights_match_a_refit_of_trials(make, trials):
+def test_weights_match_a_refit_of_trials(make, trials, weights_alone):
     trials = make.analysis(trials.data, sampler=Sampler())  # the unit with the highest k needs all the draws
     table = trials.tables["leave_one_out"].query("method == 'weighted'")
     at = table["pareto_k"].idxmax()
@@ -81,7 +87,7 @@ def test_several_groupings_leave_out_the_one_with_most_levels(make, nested):
 
 
 @pytest.mark.parametrize("family", ["poisson", "negbinomial", "beta_binomial"])
-def test_weights_match_a_refit_with_slopes_in_each_family(make, family):
+def test_weights_match_a_refit_with_slopes_in_each_family(make, weights_alone, family):
     rng, site, x = np.random.default_rng(6), np.arange(80) // 4, np.tile([-1, -0.5, 0.5, 1], 20)
     eta = rng.normal(-1, 0.4, 20)[site] + rng.normal(0.3, 0.3, 20)[site] * x + rng.normal(0, 0.2, 80)
     events, groups = rng.binomial(30, expit(eta)), {"site": (site, {"Intercept": 1, "x": x}, [0, 0])}
@@ -141,8 +147,7 @@ def test_an_outlying_trial_changes_the_conclusion(trials):
     assert "Without “study0”, the interval excludes 1." in trials.text
 
 
-def test_refits_are_bounded_and_the_rest_is_said(make, trials, monkeypatch):
-    monkeypatch.setattr(crossvalidation, "MOST_REFITS", 0)
+def test_refits_are_bounded_and_the_rest_is_said(make, trials, weights_alone):
     tree = trials.tree.copy()
     del tree["leave_one_out_refits"]
     add_checks(tree, trials.data, trials.settings, 1)
@@ -176,6 +181,15 @@ def test_a_unit_that_identifies_a_coefficient_is_not_refitted(make, others):
     assert "There is no estimate without “site0”: the other data cannot estimate" in analysis.text
 
 
+def test_among_many_rows_a_coefficient_may_rest_on_a_few(make):
+    rng, site = np.random.default_rng(5), np.arange(9000) % 300
+    events, x = rng.binomial(20, 0.3, 9000), rng.normal(size=9000)
+    for rare, identified in (([0], [False, True]), ([0, 7], [True, True])):
+        predictors = {"x": x, "rare": 1.0 * np.isin(np.arange(9000), rare)}
+        units = Units(make.counts(events, 20, predictors, {"site": site}))
+        assert [units.identified_without(unit) for unit in (0, 1)] == identified
+
+
 def test_a_study_alone_in_its_subgroup(make):
     events = [[20, 15], [30, 22], [12, 14], [25, 18], [18, 9], [22, 20]]
     analysis = make.analysis(make.trials(events, 200, {"rare": np.eye(6)[0]}))
@@ -202,7 +216,7 @@ def test_rows_are_the_units_without_a_grouping(make):
     np.testing.assert_allclose(table["p_as_low"], exact.cdf(events), atol=0.03)
 
 
-def test_no_false_alarms_among_many_groups(make, monkeypatch):
+def test_no_false_alarms_among_many_groups(make, weights_alone, monkeypatch):
     """With the true parameters, near enough, as the posterior. Sizes run from one trial to thousands."""
     rng, size = np.random.default_rng(4), 5000
     sizes = np.round(np.exp(rng.uniform(0, 9, size))).astype(int)
@@ -213,7 +227,6 @@ def test_no_false_alarms_among_many_groups(make, monkeypatch):
     variables = {"b": (("chain", "draw", "coefficient"), b), "sd": (("chain", "draw", "grouping"), sd)}
     tree = xr.DataTree.from_dict({"posterior": xr.Dataset(variables, {"chain": [0, 1], "draw": range(50)})})
     monkeypatch.setattr(chunks, "MOST_STORED", 50 * size)
-    monkeypatch.setattr(crossvalidation, "MOST_REFITS", 0)
     add_checks(tree, counts, make.settings(), 1)
 
     table = unit_table(tree)

@@ -7,7 +7,7 @@ from scipy.special import expit
 
 from ratepool.designs.meta import contrasts
 from ratepool.designs.meta.trials import Trials
-from ratepool.engine.integrated import Rule, integral
+from ratepool.engine.integrated import QuadratureRule, integral
 from ratepool.engine.pilot import fit_pilot
 from ratepool.engine.sampling import sampler_rows
 from ratepool.engine.stan_data import effect_places, sampled_data
@@ -168,7 +168,7 @@ def test_the_effects_integrated_out(make_counts, monkeypatch, family, tabulated,
     priors = {"Intercept": "student_t(3, 0, 2.5)", "sd": f"normal({mean}, {scale})"}
     rows = sampler_rows(make_counts(events, trials, [group], [x], family=family, **priors))[0]
     distinct = integral(rows, fit_pilot(rows))
-    assert sorted(distinct.copies) == copies
+    assert sorted(distinct.groups.copies) == copies
 
     def log_density(values):
         intercept, slope, sd = values
@@ -181,7 +181,7 @@ def test_the_effects_integrated_out(make_counts, monkeypatch, family, tabulated,
     def natural(stan):
         return np.hstack([stan["b"], stan["sd"]])
 
-    data = distinct.stan_data(Rule(91, tabulated))
+    data = distinct.stan_data(QuadratureRule(91, tabulated))
     assert_same_density("glmm_integrated", data, {"z_hyper": 1, "z_b": 2}, natural, log_density)
 
 

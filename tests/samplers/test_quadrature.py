@@ -8,7 +8,7 @@ from scipy.special import expit, softmax
 
 from ratepool.engine import conditional
 from ratepool.engine.conditional import draw_effects
-from ratepool.engine.integrated import Rule, integral
+from ratepool.engine.integrated import QuadratureRule, integral
 from ratepool.engine.pilot import fit_pilot
 from ratepool.engine.sampling import sample, sampler_rows
 from ratepool.engine.units import Units
@@ -16,6 +16,7 @@ from ratepool.fitting.toolchain import compiled
 from ratepool.settings import Sampler
 
 G = np.linspace(-9, 9, 6001)
+COARSE = G[::30]  # is ample for a few trials, whose likelihood is smooth
 
 
 def on_a_grid(events, trials, fixed, sd, family="binomial"):
@@ -57,7 +58,7 @@ def test_the_chosen_rule_errs_far_less_than_monte_carlo(make_counts, groups, tri
     distinct = integral(rows, fit_pilot(rows))
     rule = next(rule for rule in distinct.rules(rng) if kind_of(rule) == kind)
     data = distinct.stan_data(rule)
-    errors = []
+    program, errors = compiled("glmm_integrated"), []
     middle = np.zeros(2)
     if rule.polynomial:  # which holds at the posterior, however far from it the pilot is
         b, spread = rule.polynomial.region.centre
@@ -66,15 +67,12 @@ def test_the_chosen_rule_errs_far_less_than_monte_carlo(make_counts, groups, tri
     for z, z_sd in middle + rng.normal(size=(10, 2)):
         b, sigma = (
             data["b_centre"][0] + data["b_scale"][0, 0] * z,
-            distinct.pilot.covariances[0].sd(z_sd).item(),
+            distinct.groups.pilot.covariances[0].sd(z_sd).item(),
         )
-        marginals = integrate.trapezoid(on_a_grid(np.arange(trials + 1)[:, None], trials, b, sigma), G)
+        chances = stats.binom.pmf(np.arange(trials + 1)[:, None], trials, expit(b + sigma * COARSE))
+        marginals = chances @ stats.norm.pdf(COARSE)
         exact = np.log(marginals)[events].sum() + stats.t.logpdf([b, sigma], 3, 0, 2.5).sum()
-        in_stan = (
-            compiled("glmm_integrated")
-            .log_prob({"z_b": [z], "z_hyper": [z_sd]}, data, sig_figs=17)["lp__"]
-            .item()
-        )
+        in_stan = program.log_prob({"z_b": [z], "z_hyper": [z_sd]}, data, sig_figs=17)["lp__"].item()
         errors.append(in_stan - np.log(np.hypot(sigma, data["sd_unit"][0])) - exact)
     assert np.std(errors) < 0.002  # 10,000 independent draws leave 0.01
 
@@ -89,7 +87,7 @@ def test_a_fit_through_the_polynomial_has_the_posterior_of_a_grid(make_counts, g
     draws = {name: tree["posterior"][name].values[..., 0] for name in ("b", "sd")}
     bs, sds = (np.linspace(x.mean() - 6 * x.std(), x.mean() + 6 * x.std(), 61) for x in draws.values())
     edges = np.linspace(max(sds[0], 0), sds[-1], 62)
-    sds, g = (edges[1:] + edges[:-1]) / 2, G[::10]
+    sds, g = (edges[1:] + edges[:-1]) / 2, COARSE
     rates = expit(bs[:, None, None] + sds[:, None] * g)
     log_density = stats.t.logpdf(bs, 3, 0, 2.5)[:, None] + stats.t.logpdf(sds, 3, 0, 2.5)
     for count, times in enumerate(np.bincount(events)):
@@ -112,7 +110,7 @@ def test_a_polynomial_is_not_trusted_beyond_its_reach_or_where_it_errs(make_coun
     assert distinct.is_accurate(rule, b, sd)
     assert not distinct.is_accurate(rule, b + np.eye(len(b), 1), sd)
     bent = replace(rule.polynomial, weights=1.01 * rule.polynomial.weights)
-    assert not distinct.is_accurate(Rule(rule.nodes, polynomial=bent), b, sd)
+    assert not distinct.is_accurate(QuadratureRule(rule.nodes, polynomial=bent), b, sd)
 
 
 def test_draws_are_exact_where_the_guess_at_the_mode_is_far_off(make_counts):
@@ -123,21 +121,24 @@ def test_draws_are_exact_where_the_guess_at_the_mode_is_far_off(make_counts):
         assert stats.kstest(np.interp(draws[start::2, 0], G, below / below[-1]), "uniform").pvalue > 0.001
 
 
-@pytest.mark.parametrize(("error", "is_condensed"), [(0.005, True), (0.5, False)])
-def test_condensed_rows_give_each_effect_its_own_distribution(make_counts, error, is_condensed):
+@pytest.mark.parametrize(("error", "has_bands"), [(0.03, True), (1.0, False)])
+def test_bands_give_each_effect_its_own_distribution(make_counts, error, has_bands):
     rng = np.random.default_rng(0)
     group, x, w = np.arange(4000) // 2000, rng.normal(size=4000), rng.exponential(size=4000)
     events = rng.binomial(1, expit(-2 + x + 0.3 * w + group))
     rows = make_counts(events, np.ones(4000), [group], [x, w])
     b, sd = rng.normal([-1.5, 1, 0.3], error, (50, 3)), rng.uniform(0.3, 1, 50)
-    fewer = conditional._fewer_rows(rows, b, sd)
-    assert (len(fewer.events) < 100) == is_condensed
+    bands = conditional._accurate_bands(rows, b, sd)
+    assert bool(bands) == has_bands
+    if not bands:
+        return
+    assert len(bands.rows.events) < 100
     r = np.linspace(-1.5, 1.5, 301)[:, None]
     for level in range(2):
         shares = []
-        for model in (rows, fewer):
-            own = model.take(np.flatnonzero(model.groupings[0].index == level))
-            eta = own.design @ b[1] + r
-            log_density = eta @ own.events - np.log1p(np.exp(eta)) @ own.trials
+        for model, fixed in ((rows, rows.design @ b[1]), (bands.rows, bands.fixed({"b": b})[1])):
+            own = model.groupings[0].index == level
+            eta = fixed[own] + r
+            log_density = eta @ model.events[own] - np.log1p(np.exp(eta)) @ model.trials[own]
             shares.append(softmax(log_density).cumsum())
         assert shares[1] == pytest.approx(shares[0], abs=0.001)

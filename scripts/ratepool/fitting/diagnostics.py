@@ -32,7 +32,7 @@ REMEDIES: dict[str, Remedy] = {
 
 
 @dataclass(frozen=True)
-class Finding:
+class Trouble:
     """Facts alone. The report words them, so that rewording refits nothing."""
 
     level: Level
@@ -47,7 +47,7 @@ class Finding:
 
 @dataclass(frozen=True)
 class Diagnosis:
-    findings: list[Finding]  # the gravest first
+    findings: list[Trouble]  # the gravest first
     table: pd.DataFrame  # name, kind, draws, rhat, ess_bulk, ess_tail, level
     sampler: dict[str, float]  # divergences, max_treedepth_hits, ebfmi
 
@@ -63,15 +63,14 @@ class Diagnosis:
 def diagnose(tree: xr.DataTree, derived: Mapping[str, Floats] | None = None, threads: int = 1) -> Diagnosis:
     """Judge the sampler's behaviour and every parameter, group effect and `derived` quantity."""
     settings = json.loads(tree.attrs["attempts"])[-1]
-    tables = [_judge(list(named := parameters(tree)), "parameter", np.stack(list(named.values()), axis=-1))]
+    tables = [_judge_alike(parameters(tree), "parameter")]
     if "r" in (posterior := with_effects(tree)):
         effects = posterior["r"]
-        tables.append(
-            _judge([f"r_{unit}" for unit in effects["unit"].values], "group effect", effects.values, threads)
-        )
+        names = [f"r_{unit}" for unit in effects["unit"].values]
+        tables.append(_judge(names, "group effect", effects.values, threads))
     for shape in dict.fromkeys(draws.shape for draws in (derived or {}).values()):
         alike = {name: draws for name, draws in (derived or {}).items() if draws.shape == shape}
-        tables.append(_judge(list(alike), "estimate", np.stack(list(alike.values()), axis=-1)))
+        tables.append(_judge_alike(alike, "estimate"))
     table = pd.concat(tables, ignore_index=True)
 
     stats = tree["sample_stats"].dataset
@@ -87,6 +86,10 @@ def diagnose(tree: xr.DataTree, derived: Mapping[str, Floats] | None = None, thr
 
 def smaller_steps(adapt_delta: float) -> float:
     return round(1 - (1 - adapt_delta) / 5, 12)
+
+
+def _judge_alike(draws: Mapping[str, Floats], kind: str) -> pd.DataFrame:
+    return _judge(list(draws), kind, np.stack(list(draws.values()), axis=-1))
 
 
 def _judge(names: list[str], kind: str, draws: Floats, threads: int = 1) -> pd.DataFrame:
@@ -113,22 +116,22 @@ def _judge(names: list[str], kind: str, draws: Floats, threads: int = 1) -> pd.D
     return pd.DataFrame({"name": names, "kind": kind, "draws": size, **columns})
 
 
-def _sampler_findings(sampler: Mapping[str, float], draws: int) -> Iterator[Finding]:
+def _sampler_findings(sampler: Mapping[str, float], draws: int) -> Iterator[Trouble]:
     if count := sampler["divergences"]:
         level: Level = "fail" if count > MOST_DIVERGENT * draws else "caution"
-        yield Finding(level, "divergences", {"count": count, "draws": draws})
+        yield Trouble(level, "divergences", {"count": count, "draws": draws})
     if (count := sampler["max_treedepth_hits"]) > 0.01 * draws:
-        yield Finding("caution", "tree_depth", {"count": count, "draws": draws})
+        yield Trouble("caution", "tree_depth", {"count": count, "draws": draws})
     if sampler["ebfmi"] < 0.3:
-        yield Finding("caution", "energy", {"ebfmi": sampler["ebfmi"]})
+        yield Trouble("caution", "energy", {"ebfmi": sampler["ebfmi"]})
 
 
-def _mixing_findings(table: pd.DataFrame) -> list[Finding]:
+def _mixing_findings(table: pd.DataFrame) -> list[Trouble]:
     """The worst quantity of the gravest level."""
     for level in LEVELS[:0:-1]:
         if len(flagged := table[table["level"] == level]):
             worst = flagged.sort_values("ess_bulk", na_position="first", kind="stable").iloc[0]
             figures = {key: float(worst[key]) for key in ("rhat", "ess_bulk", "ess_tail")}
             about = {"name": worst["name"], "quantity": worst["kind"], "others": len(flagged) - 1}
-            return [Finding(level, "mixing", about | figures)]
+            return [Trouble(level, "mixing", about | figures)]
     return []

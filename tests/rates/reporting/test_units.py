@@ -4,8 +4,9 @@ import pytest
 from scipy import stats
 from scipy.special import expit
 
-from ratepool.designs.rates.reporting import model, units
+from ratepool.designs.rates.reporting import units
 from ratepool.designs.rates.reporting.sections.cells import with_errors
+from ratepool.engine import chunks
 
 FORMULA = "falls | trials(n) ~ sex + age + offset(log(years)) + (1 | clinic) + (1 | doctor)"
 
@@ -19,12 +20,12 @@ def by_row(visits, fit):
     return fixed, {"clinic": fit.r[:, clinic], "doctor": fit.r[:, 5 + doctor]}
 
 
-@pytest.mark.parametrize("chunk", [1000, model.CHUNK])
+@pytest.mark.parametrize("chunk", [1000, chunks.CHUNK])
 @pytest.mark.parametrize(("position", "name"), [(0, "clinic"), (1, "doctor")])
 def test_each_unit_matches_a_loop_over_its_rows(visits, made_up, monkeypatch, position, name, chunk):
-    monkeypatch.setattr(model, "CHUNK", chunk)
+    monkeypatch.setattr(chunks, "CHUNK", chunk)
     fit = made_up(visits, FORMULA)
-    table = units.unit_table(fit.model, units.Cells.of(fit.model), position, fit.words, 0.9)
+    table = units.unit_table(fit.model, units.DistinctRows.of(fit.model), position, fit.words, 0.9)
     fixed, effects = by_row(visits, fit)
     log_odds, own = fixed + sum(effects.values()), fit.r[:, :5] if name == "clinic" else fit.r[:, 5:]
     ranks = stats.rankdata(-own, axis=1)
@@ -57,7 +58,7 @@ def test_each_unit_matches_a_loop_over_its_rows(visits, made_up, monkeypatch, po
 
 def test_a_unit_with_no_trials_has_an_estimate_and_no_raw_rate(visits, made_up):
     fit = made_up(visits, FORMULA)
-    idle = units.unit_table(fit.model, units.Cells.of(fit.model), 0, fit.words, 0.9).iloc[3]
+    idle = units.unit_table(fit.model, units.DistinctRows.of(fit.model), 0, fit.words, 0.9).iloc[3]
     fixed, effects = by_row(visits, fit)
     rates = expit(fixed + sum(effects.values()))[:, visits["clinic"] == "Idle"]
     assert idle["adjusted_mean"] == pytest.approx(rates.mean())
@@ -66,7 +67,7 @@ def test_a_unit_with_no_trials_has_an_estimate_and_no_raw_rate(visits, made_up):
 
 def test_panels_divide_a_unit_by_its_rows(visits, made_up):
     fit = made_up(visits, FORMULA, labels={"levels": {"sex": {"M": "men"}}})
-    table = units.panel_table(fit.model, units.Cells.of(fit.model), 0, ["sex"], fit.words, 0.9)
+    table = units.panel_table(fit.model, units.DistinctRows.of(fit.model), 0, ["sex"], fit.words, 0.9)
     fixed, effects = by_row(visits, fit)
     rows = (visits["clinic"] == "007") & (visits["sex"] == "M")
     rates = expit(fixed + sum(effects.values()))[:, rows].mean(axis=0)

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from ratepool.designs.rates.reporting.comparison import Comparison
+from ratepool.designs.rates.reporting.comparison import UnitComparison
 from ratepool.designs.rates.reporting.figures import pooling
 from ratepool.designs.rates.reporting.results import Results
 from ratepool.designs.rates.reporting.sections import flags, listing, trends, verdicts
@@ -40,14 +40,14 @@ def other_sections(results: Results) -> list[Section]:
     return found
 
 
-def rates_explained(results: Results, one: Comparison) -> str:
+def rates_explained(results: Results, one: UnitComparison) -> str:
     words = results.words
     return PROSE.pooling(
         words, words.unit(one.grouping), words.units(one.grouping), verdicts.is_adjusted(results, one)
     )
 
 
-def _pooling(results: Results, one: Comparison) -> list[Plot]:
+def _pooling(results: Results, one: UnitComparison) -> list[Plot]:
     words, interval = results.words, results.choices.unit_interval
     unit, units = words.unit(one.grouping), words.units(one.grouping)
     table = results.tables.get("panels", one.units).assign(ess=one.units["ess"].median())
@@ -58,9 +58,7 @@ def _pooling(results: Results, one: Comparison) -> list[Plot]:
     if "rate_distribution" in results.tables:
         draw = partial(pooling.distribution, results.tables["rate_distribution"], words, units)
         alt = f"Histograms of the raw and smoothed {noun}s of {len(one.units):,} {units}."
-        return [
-            Plot("raw_and_adjusted", draw, alt, f"{ranges} The end bars take in {noun}s beyond them."),
-        ]
+        return [Plot("raw_and_adjusted", draw, alt, f"{ranges} The end bars take in {noun}s beyond them.")]
 
     labelled = len(table) <= MOST_LABELLED and table["panel"].nunique() <= MOST_PANELS
     if labelled:

@@ -5,7 +5,7 @@ from functools import partial
 import pandas as pd
 
 from ratepool.designs.rates.reporting.figures import rates
-from ratepool.designs.rates.reporting.misfits.finding import Finding
+from ratepool.designs.rates.reporting.misfits.check import AssumptionCheck
 from ratepool.designs.rates.reporting.results import Results
 from ratepool.reporting.numbers import listed, number
 from ratepool.reporting.prose import Prose
@@ -19,9 +19,8 @@ def sentences(results: Results) -> list[str]:
     words, assumptions, found = results.words, results.assumptions, []
     if assumptions.doubtful:
         slopes, curves = (assumptions.failed(check) for check in ("slope", "curve"))
-        varying, bent = (
-            [*dict.fromkeys(words.column(one.predictor) for one in some)] for some in (slopes, curves)
-        )
+        varying = [*dict.fromkeys(words.column(one.predictor) for one in slopes)]
+        bent = [*dict.fromkeys(words.column(one.predictor) for one in curves)]
         units = [*dict.fromkeys(words.units(one.grouping) for one in slopes)]
         found.append(PROSE.formula(words, varying, units, bent, assumptions.formula))
     for one in assumptions.failed("normality"):
@@ -50,7 +49,7 @@ def blocks(results: Results) -> list[str | Plot | Listing]:
     return found
 
 
-def _assumption(results: Results, one: Finding) -> str:
+def _assumption(results: Results, one: AssumptionCheck) -> str:
     words = results.words
     if one.check == "slope":
         return f"One effect of {words.column(one.predictor)} in all {words.units(one.grouping)}"
