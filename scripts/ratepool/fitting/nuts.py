@@ -143,7 +143,7 @@ def _sample(
     with (
         tempfile.TemporaryDirectory(prefix="ratepool-") as folder,
         cmdstanpy.disable_logging(),
-        contextlib.redirect_stdout(_Progress(chains * (attempt["warmup"] + draws) / refresh)),
+        contextlib.redirect_stdout(_Console(chains * (attempt["warmup"] + draws) / refresh)),
         ThreadPoolExecutor(threads) as pool,
     ):
         cmdstanpy.write_stan_json(f"{folder}/data.json", data)
@@ -165,7 +165,7 @@ def _read_draws(fit: cmdstanpy.CmdStanMCMC, names: list[str], precision: type) -
     return {name: values[:, owners[wanted] == name] for name in names}
 
 
-class _Progress(io.StringIO):
+class _Console(io.StringIO):
     """Stands in for Stan's console, and logs how far the chains are every few seconds."""
 
     def __init__(self, expected_lines: float) -> None:

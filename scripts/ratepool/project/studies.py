@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from ratepool.config import OPEN
-from ratepool.designs.meta.measures import MEASURES, Outcome
+from ratepool.designs.meta.measures import MEASURES, OutcomeKind
 from ratepool.designs.meta.shared_arms import YEAR
 from ratepool.problems import InputError, quoted
 from ratepool.project import vocabulary as words
@@ -24,7 +24,7 @@ def row_per_study(columns: list[Profile]) -> Proposal | None:
     proposal = Proposal({"model": "meta", "study": None})
     means, rates = find_means(columns), find_rates(columns)
     used = two_arms(columns, proposal)
-    outcome: Outcome = "counts"
+    outcome: OutcomeKind = "counts"
     has_time = any(one.is_time for one in used)
     has_counts = any(one.says_events for one in used) and not has_time
     has_means, has_rates = len(means) > 1, len(rates) > 1 and (has_time or not used)
@@ -152,7 +152,7 @@ def _names(columns: list[Profile]) -> str | list[str]:
     return [one.name for one in columns] if columns[1:] else columns[0].name
 
 
-def _fills_gaps(estimates: Estimates, arms: list[Profile], outcome: Outcome) -> bool:
+def _fills_gaps(estimates: Estimates, arms: list[Profile], outcome: OutcomeKind) -> bool:
     """Whether some study has only an estimate, of a measure that the others' arms can give too."""
     lacks_arms = np.any([one.column.missing for one in arms], axis=0)
     suits = not estimates.is_named or estimates.measure in (*MEASURES[outcome], "ratio", "difference")

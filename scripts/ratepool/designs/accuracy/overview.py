@@ -10,7 +10,7 @@ from ratepool.designs.accuracy.reporting.figures import parts_plot
 from ratepool.designs.accuracy.reporting.points import keyed
 from ratepool.designs.accuracy.settings import MEASURES, Settings
 from ratepool.reporting import numbers
-from ratepool.reporting.overview import Addition, Finished, Part
+from ratepool.reporting.overview import Addition, Finished, PartResult
 from ratepool.reporting.overview.cells import checks_cell, ignores_data, interval_levels, linked
 from ratepool.reporting.prose import Prose
 from ratepool.reporting.report import Listing, Plot, Section
@@ -19,7 +19,7 @@ PROSE = Prose(__file__, "overview", MEASURES=MEASURES)
 MOST_DRAWN = 30
 
 
-def overview(parts: Sequence[Part], settings: Settings) -> Addition:
+def overview(parts: Sequence[PartResult], settings: Settings) -> Addition:
     points = {part.name: list(_points(part)) for part in parts}
     mains = [part for part in parts if not part.variant]
     wording = partial(_wording, points)
@@ -49,7 +49,7 @@ def overview(parts: Sequence[Part], settings: Settings) -> Addition:
     return Addition(answer, [Section("Every part", blocks)], {"summary_points": published}, True, wording)
 
 
-def _points(part: Part) -> Iterator[dict[str, Any]]:
+def _points(part: PartResult) -> Iterator[dict[str, Any]]:
     """A part's point of all its rows or else, where it compares tests, that of each."""
     totals, estimates = part.table("totals", text=["group"]), part.table("estimates")
     if not isinstance(part, Finished) or totals is None or estimates is None:
@@ -67,8 +67,8 @@ def _points(part: Part) -> Iterator[dict[str, Any]]:
         yield row
 
 
-def _wording(points: dict[str, list[dict[str, Any]]], parts: Sequence[Part]) -> pd.DataFrame:
-    def cell(part: Part, measure: str) -> str:
+def _wording(points: dict[str, list[dict[str, Any]]], parts: Sequence[PartResult]) -> pd.DataFrame:
+    def cell(part: PartResult, measure: str) -> str:
         texts = [": ".join(filter(None, [row["test"], row[f"{measure}_text"]])) for row in points[part.name]]
         return "\n".join(texts) or numbers.MISSING
 

@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass, field
 
-from ratepool.designs.meta.measures import MEASURES, Outcome
+from ratepool.designs.meta.measures import MEASURES, OutcomeKind
 from ratepool.designs.meta.source import Effect, MetaSource
 from ratepool.designs.meta.values import Columns
 
 
 @dataclass(frozen=True)
 class Layout:
-    outcome: Outcome
+    outcome: OutcomeKind
     measure: str
     arms: list[Columns] = field(default_factory=list)  # control first
     effect: Effect | None = None

@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-Outcome = Literal["counts", "rates", "means", "estimates", "prevalence"]
+OutcomeKind = Literal["counts", "rates", "means", "estimates", "prevalence"]
 MeasureName = Literal[
     "odds_ratio",
     "risk_ratio",
@@ -61,7 +61,7 @@ class Measure(NamedTuple):
 
 
 # Each outcome's default comes first. Estimates have none, and can be of any measure but a proportion.
-MEASURES: dict[Outcome, tuple[MeasureName, ...]] = {
+MEASURES: dict[OutcomeKind, tuple[MeasureName, ...]] = {
     "counts": ("odds_ratio", "risk_ratio", "risk_difference"),
     "rates": ("rate_ratio",),
     "means": ("mean_difference", "standardised_mean_difference"),

@@ -4,10 +4,10 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from ratepool.designs.meta.measures import MEASURES, Measure, MeasureName, Outcome
+from ratepool.designs.meta.measures import MEASURES, Measure, MeasureName, OutcomeKind
 from ratepool.settings import Probability, StanAnalysis, Strict, as_list
 
-ARM_KEYS: dict[Outcome, tuple[str, ...]] = {
+ARM_KEYS: dict[OutcomeKind, tuple[str, ...]] = {
     "counts": ("events", "total"),
     "rates": ("events", "time"),
     "means": ("mean", "sd", "total"),
@@ -53,7 +53,7 @@ class Arm(Strict):
         return self.model_dump(include=set(Arm.model_fields), exclude_none=True)
 
     @property
-    def outcome(self) -> Outcome:
+    def outcome(self) -> OutcomeKind:
         return next(outcome for outcome, keys in ARM_KEYS.items() if set(keys) == set(self.columns))
 
     @model_validator(mode="after")
@@ -155,7 +155,7 @@ class MetaSource(StanAnalysis):
         return as_list(self.study or [])
 
     @property
-    def outcome(self) -> Outcome | None:
+    def outcome(self) -> OutcomeKind | None:
         """None where it is left to a RevMan export."""
         if arm := self.arms or self.treated:
             return arm.outcome

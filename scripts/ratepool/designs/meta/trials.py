@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ratepool.arrays import Floats, Mask
-from ratepool.designs.meta.measures import Measure, Outcome
+from ratepool.designs.meta.measures import Measure, OutcomeKind
 
 ARMS = ("control", "treated")
 
@@ -17,7 +17,7 @@ class Trials:
     """A row for each study, in the file's order. What a study does not give is NaN."""
 
     studies: list[str]
-    outcome: Outcome  # of the arms. Any study may give an estimate instead
+    outcome: OutcomeKind  # of the arms. Any study may give an estimate instead
     measure: Measure
     fitted: Measure  # what the model pools. Counts give a risk difference through their odds ratio
     events: Floats  # studies x arms, of which a prevalence has one
@@ -29,7 +29,7 @@ class Trials:
     participants: Floats
 
     @classmethod
-    def of(cls, studies: list[str], outcome: Outcome, measure: str, values: dict[str, Floats]) -> Self:
+    def of(cls, studies: list[str], outcome: OutcomeKind, measure: str, values: dict[str, Floats]) -> Self:
         """`values` has the arms' by their config keys, and any of `estimate`, `se` and `participants`."""
         none = np.full((len(studies), 1 if outcome == "prevalence" else 2), np.nan)
         events, total, means, sds = (values.get(key, none) for key in ("events", "total", "mean", "sd"))

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 
 from ratepool.arrays import Floats, Integers, Mask
-from ratepool.designs.meta.measures import Outcome
+from ratepool.designs.meta.measures import OutcomeKind
 from ratepool.engine.rows import group_sums
 
 
@@ -15,7 +15,7 @@ from ratepool.engine.rows import group_sums
 class Network:
     """A row for each arm, in order of study and then of treatment, whatever the file's order."""
 
-    outcome: Outcome
+    outcome: OutcomeKind
     studies: list[str]
     treatments: list[str]
     study: Integers

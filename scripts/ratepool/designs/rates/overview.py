@@ -10,7 +10,7 @@ from ratepool.designs.rates.reporting.words import inner_names, unit_nouns
 from ratepool.designs.rates.settings import Settings
 from ratepool.parts import spoken
 from ratepool.reporting import numbers
-from ratepool.reporting.overview import Addition, Finished, Part, Unfinished
+from ratepool.reporting.overview import Addition, Finished, PartResult, Unfinished
 from ratepool.reporting.prose import Prose
 from ratepool.reporting.report import Cell, Listing, Plot, Section
 
@@ -24,7 +24,7 @@ MOST_FLAGGED = 200
 MOST_NAMED = 10
 
 
-def overview(parts: Sequence[Part], settings: Settings) -> Addition | None:
+def overview(parts: Sequence[PartResult], settings: Settings) -> Addition | None:
     mains = [part for part in parts if not isinstance(part, Unfinished) and part.values and not part.variant]
     found = [table for part in mains if (table := _units(part)) is not None]
     if not found:

@@ -93,11 +93,11 @@ class Finished(Named):
         return first | {"median": first["value"]}
 
 
-Part = Finished | Unfinished
-Wording = Callable[[Sequence[Part]], pd.DataFrame]  # the columns that give these parts' results
+PartResult = Finished | Unfinished
+Wording = Callable[[Sequence[PartResult]], pd.DataFrame]  # the columns that give these parts' results
 
 
-def without_divided(parts: Sequence[Part]) -> list[Part]:
+def without_divided(parts: Sequence[PartResult]) -> list[PartResult]:
     """Less those that are analysed only in pieces, with which nothing is amiss."""
     return [
         it for it in parts if not (isinstance(it, Unfinished) and it.reason and any(map(it.contains, parts)))

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from ratepool.reporting.overview import ESTIMATE, Addition, Finished, Part, without_divided
+from ratepool.reporting.overview import ESTIMATE, Addition, Finished, PartResult, without_divided
 from ratepool.reporting.overview.cells import (
     PROSE,
     checks_cell,
@@ -22,12 +22,12 @@ from ratepool.reporting.overview.variants import is_repeat, robustness, variants
 from ratepool.reporting.report import Listing, Report, Section, Verdict
 
 
-def overview(parts: Sequence[Part], own: Addition | None) -> Report:
+def overview(parts: Sequence[PartResult], own: Addition | None) -> Report:
     """`own` is the kind's. Its answer takes the place of the sentence on the range of the headlines."""
     own = own or Addition()
     mains = [part for part in parts if not part.variant]
-    by_main: dict[str, list[Part]] = {part.name: [] for part in mains}
-    repeats: list[Part] = []
+    by_main: dict[str, list[PartResult]] = {part.name: [] for part in mains}
+    repeats: list[PartResult] = []
     for part in parts:
         family = by_main[part.main]
         if family and is_repeat(family[0], part):
@@ -59,7 +59,7 @@ def overview(parts: Sequence[Part], own: Addition | None) -> Report:
     return Report(_verdict(analyses), tables, answer, sections, misfits=misfits)
 
 
-def _row(part: Part) -> dict[str, Any]:
+def _row(part: PartResult) -> dict[str, Any]:
     return {
         "part": part.name,
         **{key: part.headline.get(key) for key in ("name", "label", *ESTIMATE)},
@@ -72,7 +72,7 @@ def _row(part: Part) -> dict[str, Any]:
     }
 
 
-def _verdict(parts: Sequence[Part]) -> Verdict:
+def _verdict(parts: Sequence[PartResult]) -> Verdict:
     states = Counter(map(state_of, parts))
     cause = PROSE.verdict(states, len(parts))
     if states["fail"] or states["not_finished"]:
@@ -80,7 +80,7 @@ def _verdict(parts: Sequence[Part]) -> Verdict:
     return Verdict("pass" if states["pass"] == len(parts) else "caution", cause)
 
 
-def _answer(mains: Sequence[Part]) -> list[str]:
+def _answer(mains: Sequence[PartResult]) -> list[str]:
     known = [part for part in mains if isinstance(part, Finished) and part.headline.get("value") is not None]
     if not known:
         return [PROSE.no_estimate()]
@@ -93,13 +93,13 @@ def _answer(mains: Sequence[Part]) -> list[str]:
     return [PROSE.spread(len(known), lowest, highest)]
 
 
-def _listing(parts: Sequence[Part], caption: str) -> Listing:
+def _listing(parts: Sequence[PartResult], caption: str) -> Listing:
     cells = headline_cells(parts).assign(Checks=list(map(checks_cell, parts)))
     cells.insert(0, "Part", [linked(part, part.heading) for part in parts])
     return Listing(cells, caption, "overview")
 
 
-def _troubles(parts: Sequence[Part]) -> list[Section]:
+def _troubles(parts: Sequence[PartResult]) -> list[Section]:
     rows = [
         {"Part": linked(part, part.heading), "Remark": " ".join(remarks)}
         for part in parts

@@ -7,12 +7,12 @@ from typing import Any
 import pandas as pd
 
 from ratepool.reporting.numbers import MISSING
-from ratepool.reporting.overview import Addition, Finished, Part
+from ratepool.reporting.overview import Addition, Finished, PartResult
 from ratepool.reporting.overview.cells import PROSE, checks_cell, headline_cells, linked
 from ratepool.reporting.report import Listing, Plot, Section
 
 
-def variants_section(families: Sequence[Sequence[Part]], levels: list[float], own: Addition) -> Section:
+def variants_section(families: Sequence[Sequence[PartResult]], levels: list[float], own: Addition) -> Section:
     blocks: list[str | Plot | Listing] = [_variants_listing(families, levels, own)]
     described = [
         {"Variant": variant.title or variant.variant, "Settings that differ": "; ".join(differences)}
@@ -28,14 +28,14 @@ def variants_section(families: Sequence[Sequence[Part]], levels: list[float], ow
     return Section("Variants", blocks)
 
 
-def is_repeat(main: Part, variant: Part) -> bool:
+def is_repeat(main: PartResult, variant: PartResult) -> bool:
     """As when a variant leaves out a study that this part never had. It is no evidence of robustness."""
     if not isinstance(main, Finished) or not isinstance(variant, Finished):
         return False
     return all(main.summary[key] == variant.summary[key] for key in ("model_key", "answer", "conclusions"))
 
 
-def _changed(main: Part, variant: Part, own: Addition) -> list[str] | None:
+def _changed(main: PartResult, variant: PartResult, own: Addition) -> list[str] | None:
     """The conclusions that a variant changes. None if the two answer no question in common."""
     if not isinstance(main, Finished) or not isinstance(variant, Finished):
         return None
@@ -45,14 +45,16 @@ def _changed(main: Part, variant: Part, own: Addition) -> list[str] | None:
     return changed if shared else None
 
 
-def robustness(families: Sequence[Sequence[Part]], own: Addition) -> list[str]:
+def robustness(families: Sequence[Sequence[PartResult]], own: Addition) -> list[str]:
     changes = {part.name: _changed(main, part, own) for main, *variants in families for part in variants}
     compared = [name for name, changed in changes.items() if changed is not None]
     changing = [name for name in compared if changes[name]]
     return [PROSE.robustness(changing, len(compared), len(changes))] if compared else []
 
 
-def _variants_listing(families: Sequence[Sequence[Part]], levels: list[float], own: Addition) -> Listing:
+def _variants_listing(
+    families: Sequence[Sequence[PartResult]], levels: list[float], own: Addition
+) -> Listing:
     parts = [part for family in families for part in family]
     cells = (own.wording or headline_cells)(parts).assign(Checks=list(map(checks_cell, parts)))
     names = [(part.title or part.variant) if part.variant else "Main analysis" for part in parts]

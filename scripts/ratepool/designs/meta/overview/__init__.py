@@ -6,10 +6,10 @@ from ratepool.designs.meta.overview import answer, forest, summary
 from ratepool.designs.meta.overview.findings import as_table, gather
 from ratepool.designs.meta.reporting.answer import METHODS_AGREE
 from ratepool.designs.meta.settings import Settings
-from ratepool.reporting.overview import Addition, Part
+from ratepool.reporting.overview import Addition, PartResult
 
 
-def overview(parts: Sequence[Part], settings: Settings) -> Addition | None:
+def overview(parts: Sequence[PartResult], settings: Settings) -> Addition | None:
     findings = gather(parts, settings)
     mains = [finding for finding in findings.values() if not finding.part.variant]
     if not any(finding.has_estimate for finding in mains):

@@ -11,7 +11,7 @@ from ratepool.designs.meta.reporting.phrases import Side, side
 from ratepool.designs.meta.reporting.scale import ENDS
 from ratepool.designs.meta.settings import Settings
 from ratepool.parts import MAIN, spoken
-from ratepool.reporting.overview import Part, without_divided
+from ratepool.reporting.overview import PartResult, without_divided
 from ratepool.reporting.overview.cells import state_of
 
 TEXT = (
@@ -23,7 +23,7 @@ Facts = dict[str, Any]
 
 @dataclass(frozen=True)
 class OutcomeFindings:
-    part: Part
+    part: PartResult
     settings: Settings
     comparison: str  # the heading that it stands under, if any
     outcome: str  # its name under that heading
@@ -63,7 +63,7 @@ class OutcomeFindings:
         return bool(self.authors) and self.side != self.authors_side
 
 
-def gather(parts: Sequence[Part], entry: Settings) -> dict[str, OutcomeFindings]:
+def gather(parts: Sequence[PartResult], entry: Settings) -> dict[str, OutcomeFindings]:
     """By the parts' names."""
     rows = {part.name: _rows(part) for part in parts}
     in_file = {
@@ -119,20 +119,20 @@ def as_table(findings: Iterable[OutcomeFindings]) -> pd.DataFrame:
     return table.astype({name: "Int64" for name in ("studies", "participants") if name in table})
 
 
-def _rows(part: Part) -> list[Facts]:
+def _rows(part: PartResult) -> list[Facts]:
     table = part.table("findings", TEXT)
     records = [] if table is None else table.to_dict("records")
     return [{str(key): value for key, value in row.items() if pd.notna(value)} for row in records]
 
 
-def _comparison(part: Part) -> str:
+def _comparison(part: PartResult) -> str:
     """The values of all the columns of `each` but the last, or the start of a RevMan number."""
     if part.values:
         return ", ".join(list(part.values.values())[:-1])
     return "" if part.main == MAIN else part.main.partition(".")[0]
 
 
-def _outcome(part: Part, entry: Settings) -> str:
+def _outcome(part: PartResult, entry: Settings) -> str:
     if part.variant:
         return part.title or part.variant
     if part.values:

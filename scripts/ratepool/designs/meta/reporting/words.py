@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, Self
 
 from ratepool.designs.meta.data import Data
-from ratepool.designs.meta.measures import Measure, Outcome
+from ratepool.designs.meta.measures import Measure, OutcomeKind
 from ratepool.designs.meta.reporting.moderators import Moderators
 from ratepool.designs.meta.reporting.phrases import Side
 from ratepool.designs.meta.reporting.scale import EffectScale, Fixed
@@ -21,7 +21,7 @@ class OutcomeWords:
     event_is: Literal["good", "bad"] | None
     level: str  # such as "95%"
     at: str  # such as " at dose = 10", or nothing without moderators
-    holds: Outcome
+    holds: OutcomeKind
     fixed: Fixed  # the measure's decimals, throughout the report
 
     @property
