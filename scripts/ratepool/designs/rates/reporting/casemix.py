@@ -125,9 +125,8 @@ def _features(model: FittedModel, design: Floats, offset: Floats, z: list[Floats
     """Rows x measures whose squared differences add up to about those of the linear predictor."""
     b = flat(model.posterior["b"])
     probes = np.column_stack([b[np.linspace(0, len(b) - 1, PROBES).astype(int)], np.ones(PROBES)])
-    _, sizes, axes = np.linalg.svd(
-        probes / np.sqrt(PROBES), full_matrices=False
-    )  # the same, in fewer columns
+    # Along the probes' own axes, the same distances take fewer columns.
+    _, sizes, axes = np.linalg.svd(probes / np.sqrt(PROBES), full_matrices=False)
     features = [np.column_stack([design, offset]) @ (axes.T * sizes)]
     if z:
         features.append(np.hstack(z) * np.median(flat(model.posterior["sd"]), axis=0))
