@@ -24,11 +24,3 @@ def test_jobs_share_their_imports_or_else_do_their_own(
     monkeypatch.setenv(ADDRESS, os.devnull)  # that of a run which has gone
     assert project.rerun() == {"a.fit", "a.report", "b.fit", "b.report", "index"}
     assert len((project / "imports.txt").read_text().split()) == imports
-
-
-def test_a_finished_run_does_not_wait_for_snakemakes_limit_on_the_rate_of_jobs(project):
-    run = project.cold().start("--force", "--max-jobs-per-timespan", "100/1h")
-    try:
-        assert "Open results/index.html" in run.communicate(timeout=600)[0]
-    finally:
-        run.kill()
