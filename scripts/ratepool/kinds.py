@@ -43,6 +43,10 @@ class Kind:
         """What the kind adds to the overview of its finished parts, if anything."""
         return self._module("overview").overview(parts, settings) if self._has("overview") else None
 
+    def gives_away(self, analyses: list[Any]) -> bool:
+        """Whether the reports on these data, side by side, could tell what one of them withholds."""
+        return self._has("disclosure") and self._module("disclosure").gives_away(analyses)
+
     def import_data(self) -> Any:
         return self._module("data")
 

@@ -4,6 +4,7 @@ from types import SimpleNamespace
 import pandas as pd
 import pytest
 
+from ratepool.reporting.report import METHODS_AGREE
 from ratepool.workflow.changes import WITHHELD, without_telling_results
 from ratepool.workflow.console import verdict_lines
 from ratepool.workflow.files import RESULTS
@@ -30,7 +31,7 @@ def summary(rows=None, value=0.8, mcse=0.003, **others):
         "verdict": {"level": "pass", "cause": ""},
         "conclusions": {},
         "headlines": [
-            {"name": "or", "label": "Odds ratio", "value": value, "mcse": mcse, "text": f"{value}"}
+            {"name": "or", "label": "Odds ratio", "value": value, "mcse": mcse, "text": f"{value or 0:.2f}"}
         ],
     } | others
 
@@ -58,6 +59,29 @@ def test_a_new_column_edits_no_row():
 def test_a_long_list_ends_with_a_count():
     rows = {"one": {"events": 1.0}} | {f"{n}": {"events": 0.0} for n in range(MOST_ROWS_LISTED + 1500)}
     assert change(summary(), summary(rows)).inputs[MOST_ROWS_LISTED:] == ["And 1,500 more rows added."]
+
+
+@pytest.mark.parametrize(
+    ("before", "now", "by"),
+    [
+        ("2.84 (1.1 to 5.0)", "2.34 (1.0 to 4.1)", "−0.50"),
+        ("5.3% (4% to 6%)", "5.92% (5% to 7%)", "+0.6 points"),
+        ("1,200 per 100,000 (900 to 1,400)", "1,250 per 100,000 (950 to 1,500)", "+50 per 100,000"),
+        ("2.0 per 1,000", "21 per 10,000", "–"),
+    ],
+)
+def test_a_move_has_the_unit_and_decimals_of_its_estimates(before, now, by):
+    old, new = (summary()["headlines"][0] | {"text": text} for text in (before, now))
+    found = change(summary(headlines=[old]), summary(headlines=[new | {"label": "Rate"}]))
+    assert (found.moves[0].before, found.moves[0].by) == (before, by)
+    assert found.inputs == ["“Rate” is compared with what was “Odds ratio”."]
+
+
+def test_only_a_finding_flips():
+    old, new = ({METHODS_AGREE: word, "Is it lower?": word} for word in ("yes", "No."))
+    found = change(summary(conclusions=old), summary(conclusions=new))
+    assert found.flips == ["A conclusion flipped. Is it lower? Before: “yes”. Now: “No”."]
+    assert found.inputs == [f"{METHODS_AGREE} Before: “yes”. Now: “No”."]
 
 
 # Errors of 0.003 and 0.004 give the difference an error of 0.005, so the limit is 0.015.

@@ -11,7 +11,7 @@ from ratepool.problems import InputError, raise_if_any
 from ratepool.project.check import check_project
 from ratepool.reading import table
 from ratepool.workflow.data_key import data_key
-from ratepool.workflow.disclosure import FEW_DIFFER
+from ratepool.workflow.disclosure import FEW_DIFFER, UNDOES_WITHHOLDING
 from ratepool.workflow.loading import REASON_WITHHELD, load_entry
 
 COUNTS = "topic,year,site,y,n\n" + "".join(
@@ -176,6 +176,27 @@ def test_no_variant_gives_away_a_few_individuals_of_one_unit(load):
     data = people({"East": 40, "West": 20, "North": 30, "South": 30, "Hill": 30})
     split = load(data, "died ~ (1 | ward)", variants=variants)
     assert reasons(split) == dict.fromkeys(["one less in West", "one less than that"], FEW_DIFFER)
+
+
+def test_no_variant_prints_what_covers_for_a_small_unit(load):
+    """Tiny is withheld and West covers for it. Their region's total, less East, would give Tiny's alone."""
+    regions = {"Tiny": "A", "East": "A", "West": "B", "North": "B", "South": "C", "Hill": "C"}
+    header, *rows = people(dict.fromkeys(regions, 30) | {"Tiny": 3, "West": 10}).splitlines()
+    data = "\n".join([f"{header},region", *(f"{row},{regions[row.partition(',')[0]]}" for row in rows)])
+    telling = {
+        "by region": {"formula": "died ~ (1 | region)"},
+        "without the cover": {"select": {"ward": {"not": "West"}}},
+        "not people": {"individuals": False},
+    }
+    harmless = {"with age": {"formula": "died ~ age + (1 | ward)"}, "flat": {"formula": "died ~ 1"}}
+    split = load(data, "died ~ (1 | ward)", variants=telling | harmless)
+    assert reasons(split) == dict.fromkeys(telling, UNDOES_WITHHOLDING)
+
+
+def test_no_variant_prints_a_suppressed_count(load):
+    variants = {"open": {"suppress_below": 2}, "other priors": {"priors": {"sd": "normal(0, 1)"}}}
+    counts = "site,y,n\nA,3,50\nB,8,50\nC,20,60\nD,14,70\nE,12,80\n"
+    assert reasons(load(counts, suppress_below=5, variants=variants)) == {"open": UNDOES_WITHHOLDING}
 
 
 def test_a_rival_leaves_out_the_units_of_its_main_analysis(load):

@@ -1,8 +1,7 @@
 """The formula proposed for rates, and its groups."""
 
-from ratepool.designs.rates.periods import FEWEST_GUESSED, says_time
 from ratepool.project import vocabulary as words
-from ratepool.project.leftovers import select_outcome, unused
+from ratepool.project.leftovers import select_outcome
 from ratepool.project.proposal import Proposal
 from ratepool.project.roles import Profile
 
@@ -44,15 +43,6 @@ def _groups(columns: list[Profile], are_people: bool) -> tuple[Profile | None, l
     return group, candidates
 
 
-def _time(columns: list[Profile], group: Profile) -> Profile | None:
-    """The only column that numbers periods, if the groups recur in them."""
-    periods = [
-        one for one in columns if says_time(one.name) and one.is_numeric and one.levels >= FEWEST_GUESSED
-    ]
-    periods = [one for one in periods if not (one.column.missing.any() or group.determines(one))]
-    return periods[0] if len(periods) == 1 else None
-
-
 def by_groups(
     events: str, size: str | None, total: Profile | None, columns: list[Profile], proposal: Proposal
 ) -> None:
@@ -76,8 +66,4 @@ def by_groups(
     used = [group] if group else []
     if size:
         used += select_outcome(columns, group, proposal, total)
-    if group and (time := _time([one for one in columns if one not in used], group)):
-        proposal.keys["time"] = time.name
-        proposal.assumptions.append(f"Each one's rate is followed over '{time.name}'.")
-        used.append(time)
-    proposal.assumptions += unused(columns, used, "predictors")
+    proposal.group, proposal.spare = group, [one for one in columns if one not in used]

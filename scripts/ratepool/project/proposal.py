@@ -6,6 +6,7 @@ from typing import Any
 
 from ratepool.config import OPEN
 from ratepool.problems import MOST_NAMED
+from ratepool.project.roles import Profile
 
 
 @dataclass
@@ -13,6 +14,8 @@ class Proposal:
     keys: dict[str, Any] = field(default_factory=dict)
     assumptions: list[str] = field(default_factory=list)
     questions: list[str] = field(default_factory=list)  # one for each choice that is open
+    group: Profile | None = None  # whose rates are compared, if that is settled
+    spare: list[Profile] = field(default_factory=list)  # the columns that a formula for rates has not used
 
     def one_of(self, candidates: Sequence[str], question: str) -> str:
         """The only candidate, or else a placeholder that lists them."""

@@ -9,6 +9,7 @@ from ratepool.designs.meta.revman.exports import recognise, refuse_other_tables
 from ratepool.problems import InputError, quoted
 from ratepool.project import vocabulary as words
 from ratepool.project.accuracy import two_by_two
+from ratepool.project.adjusting import adjust
 from ratepool.project.estimates import find_estimates
 from ratepool.project.groups import by_groups
 from ratepool.project.network import numbered_arms
@@ -61,6 +62,8 @@ def _for_table(table: Table) -> Proposal:
         proposal = layout(columns)
         # What is left open may be in the columns that cannot be named.
         if proposal and not (proposal.questions and any(words.says(name, words.EVENT) for name in repeated)):
+            if "formula" in proposal.keys:
+                adjust(proposal, table.source)
             return proposal
     if repeated:
         raise InputError(

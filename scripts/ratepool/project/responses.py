@@ -156,7 +156,9 @@ def _answer(answers: list[Profile], columns: list[Profile], proposal: Proposal, 
         name = named[0].name
         is_plain = words.says_only(re.sub(r"\d+", " ", name), words.EVENT, f"{words.FILLER} {WHEN}")
         if is_plain or len(answers) == 1:
-            proposal.assumptions.append(f"Each row is one trial, and '{name}' says if it had the event.")
+            proposal.assumptions.append(
+                f"Each row is one individual, and '{name}' says if they had the event."
+            )
             return Response(named[0].term, None, named)
     candidates = [*(one.term for one in named), *states, *(one.term for one in answers)]
     return Response(proposal.ask(candidates, "Which column says whether the event happened?"), None, answers)
@@ -188,6 +190,7 @@ def _unsure(
     if len(named) == 1 and not answers and not named[0].may_be_share:
         events, others = named[0].term, [one.term for one in sizes if one not in named]
         trials = [*others, *(f"{events} + {term}" for term in others if not others[1:])]
+        question = f"'{named[0].name}' counts the events. Out of how many: a column, or a sum, a + b?"
     else:
         events, trials = proposal.ask([one.term for one in counts], question), [one.term for one in sizes]
     return Response(events, proposal.ask(trials, question), counts)

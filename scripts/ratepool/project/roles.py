@@ -17,6 +17,7 @@ from ratepool.reading.spelling import MARKER, joined_figures
 from ratepool.reading.table import Table
 
 MOSTLY = 0.8  # a rule may fail in the other rows, which the check of the data then reports
+NO_VALUE = (-999, -99, -9, -1, 999, 9999)
 GLIMPSE = 5_000  # rows that show what kind of cells a column holds
 
 
@@ -87,6 +88,17 @@ class Profile:
         if is_named and (self.column.words_where(LIKE_A_MARKER.fullmatch) >= unknown).all():
             return bool(known.sum() >= 2 and known.sum() >= unknown.sum() / 3)
         return bool(known.any() and known.sum() >= 3 * unknown.sum())
+
+    @property
+    def is_all_numbers(self) -> bool:
+        return not np.isnan(self.decimals).any()
+
+    @property
+    def has_markers(self) -> bool:
+        """Whether some cells stand for no value: words among numbers, or a code such as 999 or -1."""
+        if not self.is_numeric:
+            return False
+        return not self.is_all_numbers or bool(np.isin(self.decimals, NO_VALUE).any())
 
     @cached_property
     def is_whole(self) -> bool:

@@ -6,6 +6,7 @@ import shlex
 import textwrap
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import yaml
 
@@ -70,12 +71,20 @@ def _proposal(folder: Path, data: Path, sheet: str | None) -> tuple[str, Files, 
     remarks = [*proposal.assumptions, *(f"To choose: {question}" for question in proposal.questions)]
     comments = [f"# {line}\n" for text in remarks for line in textwrap.wrap(_printable(text), 100)]
     text = "".join(comments) + yaml.safe_dump(entry, sort_keys=False, allow_unicode=True, width=1000)
-    words = "words_of_accuracy.yaml" if proposal.keys["model"] == "accuracy" else "words.yaml"
-    text += (_template(words) + _template("options.yaml")).decode()
+    text += (_template(_words_template(proposal.keys)) + _template("options.yaml")).decode()
     said += _listed("It assumes:", proposal.assumptions)
     heading = f"The config is not complete. The file does not settle these, so replace each {OPEN}(...):"
     said += _listed(heading, proposal.questions)
     return textwrap.indent(text, "  "), {name: data.read_bytes()}, said
+
+
+def _words_template(keys: dict[str, Any]) -> str:
+    """The labels that this analysis's report has a use for."""
+    if keys["model"] == "accuracy":
+        return "words_of_accuracy.yaml"
+    if "mean" in keys.get("treated", keys.get("arms", {})):
+        return "words_of_means.yaml"
+    return "words_of_estimates.yaml" if "effect" in keys and "treated" not in keys else "words.yaml"
 
 
 def _listed(heading: str, items: Sequence[str]) -> list[str]:

@@ -28,9 +28,30 @@ OPPOSITES = {
     "admit": "reject rejected",
 }
 EARLIER = "prior previous past history baseline"
+FILLER = "of the all in at i"
+LATER = """post postop postoperative after discharge discharged death died readmission complication outcome
+    follow followup fu end stay los change new final reoperation"""
+RISK_FACTORS = (  # each line is one thing that is known before treatment
+    "age",
+    "sex gender male female",
+    "urgency urgent emergency elective priority ncepod",
+    "asa",
+    "comorbidity comorbid charlson cci elixhauser",
+    "frailty frail cfs",
+    "bmi obese obesity",
+    "diabetes diabetic",
+    "smoker smoking smoke",
+    "copd",
+    "hypertension",
+    "euroscore",
+    "apache",
+)
+OF_A_RISK_FACTOR = f"""{FILLER} type category cat code status group grp band grade class score index scale
+    level count number n year yr on is has flag patient pt admission operation surgery procedure diagnosis
+    clinical physical ps current logistic ii iii iv"""
+BEFORE = re.compile(r"(prior|previous|baseline|history of|pre ?(op|operative|existing|treatment)) (?=.)")
 # Either part, by itself: deaths among cases, but cases in a population.
 COUNT = "n case count number num no nr"
-FILLER = "of the all in at i"
 
 CONTROL = """control ctrl ctl ctr con cont placebo plac pbo comparator comparison reference usual sham
     standard conventional untreated unexposed unvaccinated vehicle waitlist none no soc tau"""
@@ -119,7 +140,7 @@ def _lacking(name: str, other: str) -> str:
 
 def is_total(name: str) -> bool:
     """Total, Sample size and No. of operations are. Total cost, Patients with pain and Patient are not."""
-    found = [word for word in tokens(name) if not word.isdecimal()]
+    plain = " ".join(word for word in tokens(name) if not word.isdecimal())
     if found[-2:] == ["at", "risk"] or "denominator" in found:
         return True
     is_many = any(is_in(word, TOTAL) or (is_in(word, SUBJECT) and word.endswith("s")) for word in found)
@@ -133,6 +154,22 @@ def is_time(name: str) -> bool:
     return (is_amount or name.lower() in ("t1i", "t2i")) and not says(
         name, f"{MEAN} {SD} {SE} {SHARE} {EARLIER} {EVENT} median age since to"
     )
+
+
+def risk_factor(name: str) -> str:
+    """What a column says of a person before treatment, if its name leaves no doubt. Age at death does not."""
+    plain = " ".join(word for word in tokens(name) if not word.isdecimal())
+    for kind in RISK_FACTORS:
+        if says_only(BEFORE.sub("", plain), kind, f"{OF_A_RISK_FACTOR} {EARLIER}"):
+            return kind
+    if says(name, "admission") and says_only(plain, "type method", f"admission {FILLER}"):
+        return "admission type"
+    is_other = says(name, f"{LATER} {UNIT} {IDENTIFIER} {REMARK} date time day")
+    return name if BEFORE.match(plain) and not is_other else ""
+
+
+def is_categorical(name: str) -> bool:
+    return says(name, "sex gender type method code smoker smoking diabetes urgency priority")
 
 
 def cell_named(name: str) -> str | None:

@@ -1,9 +1,11 @@
 """Numbers in words, with no more digits than their Monte Carlo error supports."""
 
 import math
+import re
 from collections.abc import Iterable
 from typing import Any
 
+ENDS = ("median", "lower", "upper")
 MINUS = "−"
 MISSING = "–"
 ROUNDING = 1e-11  # a difference below this share of a value comes from arithmetic, not from data
@@ -65,13 +67,12 @@ def estimate_parts(row: Any, *, as_percent: bool = False) -> list[str]:
     The row's `mcse_median`, `mcse_lower` and `mcse_upper` limit the digits, where it has them.
     """
     scale, unit = (100, "%") if as_percent else (1, "")
-    keys = ("median", "lower", "upper")
-    values = [scale * float(row[key]) for key in keys]
+    values = [scale * float(row[key]) for key in ENDS]
     width = values[2] - values[1]
     to_show_width = _decimals(width, 2) if ROUNDING * abs(values[2]) < width < math.inf else -math.inf
     own = [
         _supported(value, scale * row.get(f"mcse_{key}", 0.0), int(max(_decimals(value, 3), to_show_width)))
-        for key, value in zip(keys, values, strict=True)
+        for key, value in zip(ENDS, values, strict=True)
     ]
     shared = min((d for d, value in zip(own, values, strict=True) if 0 < abs(value) < math.inf), default=0)
     # A value far smaller than its neighbours keeps two digits of its own, unless they are only noise.
@@ -90,6 +91,13 @@ def listed(words: Iterable[str], conjunction: str = "and") -> str:
     """ "a, b and c"."""
     *others, last = list(words) or [""]
     return f"{', '.join(others)} {conjunction} {last}" if others else last
+
+
+def capital(text: str) -> str:
+    """Text to start a sentence or heading. A first word like a code stays as typed: mRNA, bed_days, x."""
+    first = text.partition(" ")[0]
+    is_word = first.islower() and (first == "a" or re.fullmatch(r"[^\W\d_]{2}[^\d_]*", first))
+    return text[0].upper() + text[1:] if is_word else text
 
 
 def _decimals(value: float, digits: int) -> int:

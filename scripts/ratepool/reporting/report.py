@@ -9,6 +9,9 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
     from numpy.typing import ArrayLike
 
+# A conclusion that is no finding, so a change in it is no flip
+METHODS_AGREE = "Do the classical methods agree with this model?"
+
 
 @dataclass(frozen=True)
 class Plot:

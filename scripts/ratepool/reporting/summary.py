@@ -8,6 +8,7 @@ from arviz_stats.base import array_stats
 
 from ratepool.arrays import Floats
 from ratepool.fitting.convergence import convergence
+from ratepool.reporting.numbers import ENDS
 
 COLUMNS = [
     *("name", "label", "mean", "sd", "median", "lower", "upper", "hdi_lower", "hdi_upper"),
@@ -28,16 +29,24 @@ def summarise(draws: Mapping[str, Floats], labels: Mapping[str, str], interval: 
     return pd.DataFrame(rows, columns=COLUMNS)
 
 
-def end_shares(interval: float) -> dict[str, float]:
+def end_probabilities(interval: float) -> Floats:
     """The share of the draws below the median and below each limit."""
-    return {"median": 0.5, "lower": (1 - interval) / 2, "upper": (1 + interval) / 2}
+    return np.array([0.5, (1 - interval) / 2, (1 + interval) / 2])
+
+
+def end_shares(interval: float) -> dict[str, float]:
+    return dict(zip(ENDS, end_probabilities(interval).tolist(), strict=True))
+
+
+def ratio(log_ratio: Floats | float) -> Floats:
+    """exp(), kept finite and positive under priors whose tails reach beyond floating point."""
+    return np.exp(np.clip(log_ratio, -300, 300))
 
 
 def quantiles(draws: Floats, interval: float, axis: int = 0) -> dict[str, Floats]:
     """The `median` and the equal-tailed `lower` and `upper` along an axis."""
-    probabilities = end_shares(interval)
-    values = _unclipped(np.quantile(_clipped(draws), list(probabilities.values()), axis=axis))
-    return dict(zip(probabilities, values, strict=True))
+    values = _unclipped(np.quantile(_clipped(draws), end_probabilities(interval), axis=axis))
+    return dict(zip(ENDS, values, strict=True))
 
 
 def hdi(draws: Floats, interval: float, axis: int = 0) -> tuple[Floats, Floats]:

@@ -2,11 +2,14 @@
 
 import json
 import math
+import re
 from dataclasses import dataclass, field
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
-from ratepool.reporting.numbers import listed, number
+from ratepool.reporting.numbers import MINUS, listed
+from ratepool.reporting.report import METHODS_AGREE
 from ratepool.workflow.files import RESULTS, is_part
 from ratepool.workflow.history import Summary
 from ratepool.workflow.row_changes import FEWEST_CHANGED, few_people_changed, row_changes
@@ -16,6 +19,7 @@ WITHHELD = (
     "How the estimates and conclusions moved is withheld, since it could show what the report keeps private: "
     f"fewer than {FEWEST_CHANGED} rows may have changed, or a setting that says what to withhold."
 )
+WRITTEN = re.compile(rf"(?P<value>[-{MINUS}]?\d[\d,]*(\.\d+)?(e[-+{MINUS}]\d+)?)(?P<unit>.*)")
 PRIVACY_SETTINGS = ("individuals", "suppress_below")
 FIRST_RELEASE = {  # what it did, where it had no setting
     "pooling": "arms",
@@ -58,7 +62,10 @@ def compare_one(name: str, before: Summary | None, now: Summary | None, folder: 
     if _could_tell(before, now, folder):
         return Change(name, _verdict_flips(before, now), [*inputs, WITHHELD])
     moved = before["rows_file"] != now["rows_file"] or before["headlines"] != now["headlines"]
-    return Change(name, _flips(before, now), inputs, _moves(before, now) if moved else [])
+    flips, asides = _conclusion_changes(before, now)
+    moves = _moves(before, now) if moved else []
+    inputs += asides + (_relabelled(before, now) if moves else [])
+    return Change(name, _verdict_flips(before, now) + flips, inputs, moves)
 
 
 def without_telling_results(before: dict[str, Summary], now: dict[str, Summary]) -> dict[str, Summary]:
@@ -84,15 +91,36 @@ def _verdict_flips(before: Summary, now: Summary) -> list[str]:
     return [f"The verdict went from {old} to {new}. {now['verdict']['cause']}"] if old != new else []
 
 
-def _flips(before: Summary, now: Summary) -> list[str]:
-    flips = _verdict_flips(before, now)
+def _conclusion_changes(before: Summary, now: Summary) -> tuple[list[str], list[str]]:
+    """Of the findings, and of what is only an aside."""
+    flips, asides = list[str](), list[str]()
     for question, answer in now["conclusions"].items():
         earlier = before["conclusions"].get(question)
         if earlier is None and before["conclusions"] and before["fit_key"] != now["fit_key"]:
-            flips.append(f"A conclusion has no earlier one in the same words. {question} Now: “{answer}”")
+            opening, change = "A conclusion has no earlier one in the same words.", f"Now: {_quote(answer)}"
         elif earlier not in (None, answer):
-            flips.append(f"A conclusion flipped. {question} Before: “{earlier}” Now: “{answer}”")
-    return flips
+            opening, change = "A conclusion flipped.", f"Before: {_quote(earlier)} Now: {_quote(answer)}"
+        else:
+            continue
+        if question == METHODS_AGREE:
+            asides.append(f"{question} {change}")
+        else:
+            flips.append(f"{opening} {question} {change}")
+    return flips, asides
+
+
+def _quote(answer: str) -> str:
+    return f"“{answer.removesuffix('.')}”."
+
+
+def _relabelled(before: Summary, now: Summary) -> list[str]:
+    """An estimate may now be for other predictor values, or another size of trial."""
+    old = {headline["name"]: headline["label"] for headline in before["headlines"]}
+    return [
+        f"“{headline['label']}” is compared with what was “{old[headline['name']]}”."
+        for headline in now["headlines"]
+        if old.get(headline["name"], headline["label"]) != headline["label"]
+    ]
 
 
 def _moves(before: Summary, now: Summary) -> list[Move]:
@@ -105,16 +133,22 @@ def _moves(before: Summary, now: Summary) -> list[Move]:
 def _move(old: dict[str, Any] | None, new: dict[str, Any] | None) -> Move:
     label = (new or old or {})["label"]
     texts = [headline["text"] if headline else "not reported" for headline in (old, new)]
-    if old and old["label"] != label:  # it may be for other predictor values, or another size of trial
-        texts[0] += f", as “{old['label']}”"
     if not old or not new or None in (old["value"], new["value"], old["mcse"], new["mcse"]):
         return Move(label, texts[0], texts[1], "–", "–")
-    difference, error = new["value"] - old["value"], math.hypot(old["mcse"], new["mcse"])
+    error = math.hypot(old["mcse"], new["mcse"])
     beyond = not math.isclose(old["value"], new["value"], abs_tol=STANDARD_ERRORS * error)
-    scale, unit = (100, " points") if new["text"].split(" ")[0].endswith("%") else (1, "")
-    by = number(scale * difference, scale * error, digits=2)
-    sign = "+" if difference > 0 and by.strip("0.") else ""
-    return Move(label, texts[0], texts[1], f"{sign}{by}{unit}", "yes" if beyond else "no")
+    return Move(label, texts[0], texts[1], _shown_difference(*texts), "yes" if beyond else "no")
+
+
+def _shown_difference(before: str, now: str) -> str:
+    """Of the estimates as they are written, so that it has their unit and decimals."""
+    old, new = (WRITTEN.fullmatch(text.partition(" (")[0]) for text in (before, now))
+    if not old or not new or old["unit"] != new["unit"]:
+        return "–"
+    first, second = (Decimal(one["value"].replace(",", "").replace(MINUS, "-")) for one in (old, new))
+    difference = round(second - first, min(len(f"{one:f}".partition(".")[2]) for one in (first, second)))
+    by = f"{difference:+,f}" if difference else f"{abs(difference):f}"
+    return by.replace("-", MINUS) + new["unit"].replace("%", " points")
 
 
 def _setting_changes(old: Any, new: Any, path: tuple[str, ...] = ()) -> list[str]:

@@ -11,6 +11,11 @@ FEW_DIFFER = (
     "or within one unit or level, and the two reports would give away their outcomes. Make it an analysis of "
     "its own, and publish only one of the two."
 )
+UNDOES_WITHHOLDING = (
+    "It and its main analysis or another variant count different sets of rows, so together they could give "
+    "away what one of them withholds. Merge the small groups in the data, or make it an analysis of its own "
+    "and publish only one of the two."
+)
 
 
 def why_disclosive(rows: pd.DataFrame, published: Iterable[pd.DataFrame]) -> str:

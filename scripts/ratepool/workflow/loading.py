@@ -4,8 +4,6 @@ from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-import pandas as pd
-
 from ratepool.config import Entry
 from ratepool.kinds import KINDS
 from ratepool.parts import MAIN, RIVAL_KEYS, Part
@@ -13,7 +11,7 @@ from ratepool.problems import BadCell, InputError, Mistake, placed, raise_if_any
 from ratepool.reading.caching import reading_once
 from ratepool.reading.each import read_values
 from ratepool.settings import Analysis
-from ratepool.workflow.disclosure import FEWEST_PEOPLE, why_disclosive
+from ratepool.workflow.disclosure import FEWEST_PEOPLE, UNDOES_WITHHOLDING, why_disclosive
 from ratepool.workflow.keys import input_files
 from ratepool.workflow.slots import Slot, entry_of, slots_of
 
@@ -122,7 +120,7 @@ def _for_readers(split: SplitEntry, settings: Analysis, sizes: dict[tuple[str, .
     """With each reason as it may be published, and no part that could name an individual."""
     has_people = any(loaded.is_private for _, loaded in split.analyses)
     analyses, unnamed = [], set()
-    published: list[pd.DataFrame] = []  # the rows of a part and of its variants so far
+    published: list[Loaded] = []  # a part and its variants so far
     for slot, loaded in split.analyses:
         may_be_people = loaded.is_private or (has_people and loaded.data is None)
         if not slot.variant:
@@ -134,10 +132,10 @@ def _for_readers(split: SplitEntry, settings: Analysis, sizes: dict[tuple[str, .
         if loaded.data is None:
             reason = REASON_WITHHELD if may_be_people else _reason(loaded, settings)
             slot = replace(slot, reason=slot.reason or reason)
-        elif loaded.is_private and (reason := why_disclosive(loaded.data.rows, published)):
+        elif reason := _why_unpublishable(loaded, published, settings):
             slot, loaded = replace(slot, reason=reason), Loaded(loaded.settings, problems=(reason,))
         else:
-            published.append(loaded.data.rows)
+            published.append(loaded)
         analyses.append((slot, loaded))
     if not unnamed:
         return SplitEntry(analyses, split.notes)
@@ -148,6 +146,17 @@ def _for_readers(split: SplitEntry, settings: Analysis, sizes: dict[tuple[str, .
         )
     note = f"Parts with fewer than {FEWEST_PEOPLE} individuals ({len(unnamed):,}) are not analysed or named."
     return SplitEntry(analyses, [*split.notes, note])
+
+
+def _why_unpublishable(loaded: Loaded, published: list[Loaded], entry: Analysis) -> str:
+    if loaded.is_private and (
+        reason := why_disclosive(loaded.data.rows, [one.data.rows for one in published])
+    ):
+        return reason
+    together = [*published, loaded]
+    if not published or not any(one.is_private for one in together):
+        return ""
+    return UNDOES_WITHHOLDING if KINDS[entry.model].gives_away([one.data for one in together]) else ""
 
 
 def _reason(loaded: Loaded, entry: Analysis) -> str:

@@ -14,7 +14,7 @@ from ratepool.metropolis.fitting.lesson import LessonRun
 from ratepool.metropolis.fitting.regression import LeastSquares
 from ratepool.metropolis.fitting.tuning import MULTIPLES
 from ratepool.metropolis.settings import PARAMETERS
-from ratepool.reporting.summary import histogram, summarise
+from ratepool.reporting.summary import end_probabilities, histogram, summarise
 
 LABELS = {"slope": "Slope", "intercept": "Intercept", "error": "Error SD"}
 MOST_SUMMARISED, MOST_DRAWN = 10_000, 400  # steps per chain
@@ -139,7 +139,7 @@ def _cdf_gap(draws: Floats, exact: ExactMarginal) -> float:
 
 
 def _exact_row(name: str, exact: ExactMarginal, interval: float) -> dict[str, Any]:
-    median, lower, upper = exact.quantiles([0.5, (1 - interval) / 2, (1 + interval) / 2])
+    median, lower, upper = exact.quantiles(end_probabilities(interval))
     return {
         "name": name,
         "mean": exact.mean,

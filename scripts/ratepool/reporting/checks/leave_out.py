@@ -16,6 +16,7 @@ from ratepool.reporting.checks.influence import FALSE_ALARM, estimates_without, 
 from ratepool.reporting.checks.nouns import Nouns
 from ratepool.reporting.checks.tracked import Tracked
 from ratepool.reporting.checks.withheld import Withheld
+from ratepool.reporting.numbers import capital
 from ratepool.reporting.prose import Prose
 from ratepool.reporting.report import Listing, Plot
 
@@ -137,7 +138,7 @@ def _listing(
     shown = units.loc[tail.fillna(1).nsmallest(MOST_LISTED).index].sort_index()
     cells = pd.DataFrame(
         {
-            word[0].upper() + word[1:]: shown["unit"],
+            capital(word): shown["unit"],
             "Outlier": shown["outlier"].replace("", "no").mask(tail.isna(), numbers.MISSING),
             "Tail probability": tail.map(lambda p: "<0.000001" if p < 1e-6 else numbers.number(p, digits=1)),
             "Pareto k": shown["pareto_k"].map(lambda k: numbers.number(k, 0.1)),

@@ -113,4 +113,3 @@ class Addition:
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
     lists_every_part: bool = False  # so that the general list would only repeat it
     wording: Wording | None = None  # in place of the headlines, in the table of variants
-    asides: Sequence[str] = ()  # the conclusions that are no findings, so a variant may change them

@@ -44,7 +44,7 @@ def overview(parts: Sequence[PartResult], own: Addition | None) -> Report:
     opening = own.answer or _answer(mains)
     # Of one analysis and its rivals, the question is which predicts best.
     answer = [*rivals.answer, *opening] if len(mains) == 1 else [*opening, *rivals.answer]
-    answer += [*robustness(families, own), *([PROSE.repeats(repeats)] if repeats else []), *misfits]
+    answer += [*robustness(families), *([PROSE.repeats(repeats)] if repeats else []), *misfits]
     if any(ignores_data(part) for part in mains):
         answer.insert(0, PROSE.some_prior_only())
     sections = list(own.sections)

@@ -9,7 +9,7 @@ import pandas as pd
 from ratepool.reporting.numbers import MISSING
 from ratepool.reporting.overview import Addition, Finished, PartResult
 from ratepool.reporting.overview.cells import PROSE, checks_cell, headline_cells, linked
-from ratepool.reporting.report import Listing, Plot, Section
+from ratepool.reporting.report import METHODS_AGREE, Listing, Plot, Section
 
 
 def variants_section(families: Sequence[Sequence[PartResult]], levels: list[float], own: Addition) -> Section:
@@ -35,18 +35,18 @@ def is_repeat(main: PartResult, variant: PartResult) -> bool:
     return all(main.summary[key] == variant.summary[key] for key in ("model_key", "answer", "conclusions"))
 
 
-def _changed(main: PartResult, variant: PartResult, own: Addition) -> list[str] | None:
+def _changed(main: PartResult, variant: PartResult) -> list[str] | None:
     """The conclusions that a variant changes. None if the two answer no question in common."""
     if not isinstance(main, Finished) or not isinstance(variant, Finished):
         return None
     before, after = main.summary["conclusions"], variant.summary["conclusions"]
-    shared = [question for question in after if question in before and question not in own.asides]
+    shared = [question for question in after if question in before and question != METHODS_AGREE]
     changed = [PROSE.changed(it, before[it], after[it]) for it in shared if before[it] != after[it]]
     return changed if shared else None
 
 
-def robustness(families: Sequence[Sequence[PartResult]], own: Addition) -> list[str]:
-    changes = {part.name: _changed(main, part, own) for main, *variants in families for part in variants}
+def robustness(families: Sequence[Sequence[PartResult]]) -> list[str]:
+    changes = {part.name: _changed(main, part) for main, *variants in families for part in variants}
     compared = [name for name, changed in changes.items() if changed is not None]
     changing = [name for name in compared if changes[name]]
     return [PROSE.robustness(changing, len(compared), len(changes))] if compared else []
@@ -63,7 +63,7 @@ def _variants_listing(
         cells.insert(0, "Part", ["" if part.variant else part.heading for part in parts])
     changes = []
     for main, *variants in families:
-        found = [_changed(main, variant, own) for variant in variants]
+        found = [_changed(main, variant) for variant in variants]
         changes += ["", *(MISSING if each is None else "\n".join(each) or "None" for each in found)]
     cells["Conclusions that change"] = changes
     return Listing(cells, PROSE.variants_caption(levels), "overview")

@@ -12,9 +12,9 @@ from scipy.special import logit
 
 from ratepool.arrays import Floats
 from ratepool.designs.accuracy.reporting.points import LOG_RATIOS, SummaryPoint, probability
-from ratepool.designs.meta.reporting.scale import ENDS
 from ratepool.reporting import numbers
 from ratepool.reporting.estimand import Estimand
+from ratepool.reporting.numbers import ENDS
 from ratepool.reporting.summary import quantiles
 
 ILLUSTRATIVE = 0.1  # the prevalence where neither the config nor any study gives one

@@ -15,9 +15,10 @@ from ratepool.designs.accuracy.settings import MEASURES
 from ratepool.designs.meta.reporting import forest, forest_lines
 from ratepool.designs.meta.reporting.forest import ForestColumn, ForestLayout
 from ratepool.designs.meta.reporting.forest_marks import Axis, ForestLine
-from ratepool.designs.meta.reporting.phrases import capitalised, studies
+from ratepool.designs.meta.reporting.phrases import studies
 from ratepool.reading.spelling import fold
 from ratepool.reporting import numbers
+from ratepool.reporting.numbers import capital
 from ratepool.reporting.report import Listing, Plot, Section
 from ratepool.reporting.style import wrap
 
@@ -50,7 +51,7 @@ def forest_section(results: Results) -> Section:
         for number, page in enumerate(pages, 1)
     ]
     listed = table.loc[list(every)]
-    further = {capitalised(results.data.by): listed["group"].tolist()} if results.data.by else {}
+    further = {capital(results.data.by): listed["group"].tolist()} if results.data.by else {}
     values = {measure: listed[measure] for measure in MEASURES}
     blocks += forest.as_tables(list(every.values()), closing, frame, PROSE.table(), further, values)
     return Section("The studies" if results.varies else "The study", blocks)

@@ -13,8 +13,8 @@ from scipy.special import expit, log_expit
 from ratepool.arrays import Floats, Mask
 from ratepool.designs.accuracy.settings import MEASURES
 from ratepool.designs.meta.reporting.moderators import Moderators
-from ratepool.designs.meta.reporting.scale import ratio
 from ratepool.reporting.estimand import Estimand
+from ratepool.reporting.summary import ratio
 
 MOST_PAIRED = 5  # levels. Any more are each set against the first alone
 LARGEST_LOGIT = 30  # so that no probability rounds to one

@@ -12,9 +12,8 @@ from ratepool.designs.accuracy.reporting.points import LOG_RATIOS, PointContrast
 from ratepool.designs.accuracy.reporting.results import Results, predictive_value
 from ratepool.designs.accuracy.reporting.words import prose
 from ratepool.designs.accuracy.settings import MEASURES
-from ratepool.designs.meta.reporting.phrases import capitalised
-from ratepool.designs.meta.reporting.scale import ENDS
 from ratepool.reporting import numbers
+from ratepool.reporting.numbers import ENDS, capital
 from ratepool.reporting.report import Listing, Plot, Section
 
 PROSE, ANSWER = prose("sections"), prose("answer")
@@ -55,7 +54,7 @@ def summary_section(results: Results) -> Section:
 def people_section(results: Results) -> Section:
     table, counts, values = results.tables["people_tested"], [], []
     for row in table.to_dict("records"):
-        cells = {capitalised(results.data.by): row["group"] or "All"} if results.data.by else {}
+        cells = {capital(results.data.by): row["group"] or "All"} if results.data.by else {}
         cells["Prevalence"] = numbers.level(row["prevalence"])
         tested = {"Tested": numbers.count(row["tested"])} if table["tested"].nunique() > 1 else {}
         people = in_whole_people(row)
@@ -105,7 +104,7 @@ def comparison_section(results: Results) -> Section:
         blocks += [ANSWER.comparison(results, name, comparisons), PROSE.tails(results, name)]
         if name != results.data.by:
             cells = pd.DataFrame([_cells(results, point, MEASURES) for point in points])
-            cells.insert(0, capitalised(name), [point.level for point in points], allow_duplicates=True)
+            cells.insert(0, capital(name), [point.level for point in points], allow_duplicates=True)
             blocks.append(Listing(cells, PROSE.levels(results, name), "estimates"))
         differences = pd.DataFrame([_differences(results, each) for each in comparisons])
         blocks.append(Listing(differences, PROSE.differences(results), "estimates"))
@@ -180,4 +179,4 @@ def _by_point(results: Results, points: list[SummaryPoint], rows: list[dict[str,
     table = pd.DataFrame(rows, names)
     if len(points) <= figures.MOST_OVERLAID:
         return table.T.reset_index(names="Quantity", allow_duplicates=True)
-    return table.reset_index(names=capitalised(str(results.data.by)), allow_duplicates=True)
+    return table.reset_index(names=capital(str(results.data.by)), allow_duplicates=True)

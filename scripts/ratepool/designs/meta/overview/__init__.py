@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from ratepool.designs.meta.overview import answer, forest, summary
 from ratepool.designs.meta.overview.findings import as_table, gather
-from ratepool.designs.meta.reporting.answer import METHODS_AGREE
 from ratepool.designs.meta.settings import Settings
 from ratepool.reporting.overview import Addition, PartResult
 
@@ -22,5 +21,4 @@ def overview(parts: Sequence[PartResult], settings: Settings) -> Addition | None
         {summary.TABLE: as_table(findings.values())},
         lists_every_part=True,
         wording=lambda some: summary.brief_cells([findings[part.name] for part in some]),
-        asides=[METHODS_AGREE],  # a report's conclusion, but no finding
     )

@@ -8,9 +8,9 @@ import pandas as pd
 
 from ratepool.designs.meta.measures import Measure
 from ratepool.designs.meta.reporting.phrases import Side, side
-from ratepool.designs.meta.reporting.scale import ENDS
 from ratepool.designs.meta.settings import Settings
 from ratepool.parts import MAIN, spoken
+from ratepool.reporting.numbers import ENDS
 from ratepool.reporting.overview import PartResult, without_divided
 from ratepool.reporting.overview.cells import state_of
 

@@ -13,7 +13,7 @@ from ratepool.designs.meta.overview.drawing import PANEL_MARGINS, ForestPanel, d
 from ratepool.designs.meta.overview.findings import Facts, OutcomeFindings, arms, by_comparison, ends
 from ratepool.designs.meta.overview.words import PROSE
 from ratepool.designs.meta.reporting.forest_marks import Axis, Estimate, ForestLine
-from ratepool.designs.meta.reporting.phrases import capitalised
+from ratepool.reporting.numbers import capital
 from ratepool.reporting.report import Plot, Section
 from ratepool.reporting.style import wrap
 
@@ -64,7 +64,7 @@ def _panel(
     lines = []
     for comparison, members in by_comparison(findings).items():
         if has_headings:
-            lines.append(ForestLine("heading", {"label": wrap(capitalised(comparison), LABEL_COLUMNS - 4)}))
+            lines.append(ForestLine("heading", {"label": wrap(capital(comparison), LABEL_COLUMNS - 4)}))
         lines += [_line(finding, has_own_scales) for finding in members]
     limits = (-1.0, 1.0) if has_own_scales else _limits(lines, measure)
     axis = Axis(measure, limits, _sides(findings, measure), None)

@@ -8,8 +8,8 @@ import pandas as pd
 from ratepool.designs.meta.overview import words
 from ratepool.designs.meta.overview.findings import OutcomeFindings, arms, by_comparison
 from ratepool.designs.meta.overview.words import PROSE
-from ratepool.designs.meta.reporting.phrases import capitalised
 from ratepool.reporting import numbers
+from ratepool.reporting.numbers import capital
 from ratepool.reporting.overview import Finished
 from ratepool.reporting.overview.cells import ignores_data, state_of
 from ratepool.reporting.report import Cell, Listing, Plot, Section, SmallPrint, Subheading
@@ -22,7 +22,7 @@ EVIDENCE = "Participants (studies)"
 def section(findings: Sequence[OutcomeFindings]) -> Section:
     blocks: list[str | Plot | Listing] = []
     for comparison, members in by_comparison(findings).items():
-        blocks += [Subheading(capitalised(comparison))] if comparison else []
+        blocks += [Subheading(capital(comparison))] if comparison else []
         blocks += _table(members)
     return Section("Summary of findings", [*blocks, Subheading("How to read the summary"), *_guide(findings)])
 
@@ -54,8 +54,8 @@ def _table(findings: Sequence[OutcomeFindings]) -> Iterator[str | Listing]:
         "authors": "Authors' figure",
         "method": "Authors' method",
         "prediction": "Prediction interval",
-        "control": capitalised(f"{control} arm"),
-        "treated": capitalised(f"{treated} arm"),
+        "control": capital(f"{control} arm"),
+        "treated": capital(f"{treated} arm"),
         "difference": "Absolute difference",
         "certainty": "Certainty (GRADE)",
         "comments": "Comments",
@@ -103,7 +103,7 @@ def _rows(finding: OutcomeFindings, label: str, marks: str) -> Iterator[dict[str
     if authors := finding.authors:
         tone = "caution" if finding.departs_from_authors else ""
         row["authors"] = Cell(words.effect(finding, authors), tone=tone, keeps_lines=True)
-        row["method"] = capitalised(authors["method"])
+        row["method"] = capital(authors["method"])
     for baseline in finding.rows:
         control, treated, difference = words.absolute(finding, baseline)
         if population := baseline.get("population"):

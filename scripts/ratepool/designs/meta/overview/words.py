@@ -6,8 +6,9 @@ from dataclasses import replace
 
 from ratepool.designs.meta.measures import Measure
 from ratepool.designs.meta.overview.findings import Facts, OutcomeFindings, ends
-from ratepool.designs.meta.reporting.scale import ENDS, Fixed
+from ratepool.designs.meta.reporting.scale import Fixed
 from ratepool.reporting import numbers
+from ratepool.reporting.numbers import ENDS
 from ratepool.reporting.overview import Unfinished
 from ratepool.reporting.overview.cells import remarks_on
 from ratepool.reporting.prose import Prose

@@ -8,11 +8,10 @@ from ratepool.designs.meta.reporting import comparison, prior_section
 from ratepool.designs.meta.reporting.phrases import Side, chance, prose, side, side_in_words
 from ratepool.designs.meta.reporting.results import Results
 from ratepool.designs.meta.reporting.scale import Fixed
-from ratepool.reporting.report import Headline
+from ratepool.reporting.report import METHODS_AGREE, Headline
 
 PROSE = prose(__file__, "answer")
 FEW_PARTICIPANTS = 20
-METHODS_AGREE = "Do the classical methods agree with this model?"
 
 
 def answer(results: Results, warnings: Mapping[str, str]) -> list[str]:

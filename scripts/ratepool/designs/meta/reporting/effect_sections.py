@@ -8,9 +8,10 @@ import pandas as pd
 from ratepool.designs.meta.measures import Measure
 from ratepool.designs.meta.reporting.answer import beside
 from ratepool.designs.meta.reporting.figures import heat_map
-from ratepool.designs.meta.reporting.phrases import capitalised, prose
+from ratepool.designs.meta.reporting.phrases import prose
 from ratepool.designs.meta.reporting.results import Results
 from ratepool.reporting import numbers
+from ratepool.reporting.numbers import capital
 from ratepool.reporting.report import Listing, Plot, Section
 
 PROSE = prose(__file__, "effects")
@@ -34,7 +35,7 @@ def _risks(results: Results) -> list[str | Plot | Listing]:
     order = ["", "_averaged", "_at_baseline", "_given_baseline"] if is_arms else ["_at_baseline", "_averaged"]
     shown = [scope for scope in order if f"risk_difference{scope}" in results.estimands]
     caption = (
-        f"{capitalised(words.treated_arm)} against {words.control_arm}{words.at}: medians and {words.level} "
+        f"{capital(words.treated_arm)} against {words.control_arm}{words.at}: medians and {words.level} "
         "intervals."
     )
     table = pd.DataFrame({scopes[scope]: _effects(results, scope) for scope in shown})
@@ -53,8 +54,8 @@ def _effects(results: Results, scope: str) -> dict[str, str]:
     elif results.settings.pooling != "arms":  # the model takes the control risks as given
         control = numbers.percent(results.estimate(f"risk_control{scope}")["median"], digits=2)
     cells = {
-        capitalised(f"{words.risk}, {words.control} arm"): control,
-        capitalised(f"{words.risk}, {words.treated} arm"): worded(f"risk_treated{scope}"),
+        capital(f"{words.risk}, {words.control} arm"): control,
+        capital(f"{words.risk}, {words.treated} arm"): worded(f"risk_treated{scope}"),
     }
     if "odds_ratio" in results.estimands:
         cells["Odds ratio"] = worded("odds_ratio" + scope.replace("_at_baseline", ""))

@@ -15,13 +15,14 @@ from ratepool.designs.meta.measures import Measure
 from ratepool.designs.meta.reporting import effects
 from ratepool.designs.meta.reporting.moderators import change, multiplies
 from ratepool.designs.meta.reporting.new_trial import NewTrial, predict
-from ratepool.designs.meta.reporting.phrases import capitalised
 from ratepool.designs.meta.reporting.population import Target, effect_coefficients
-from ratepool.designs.meta.reporting.scale import EffectScale, natural, ratio
+from ratepool.designs.meta.reporting.scale import EffectScale, natural
 from ratepool.designs.meta.reporting.words import Words
 from ratepool.designs.meta.settings import Settings
 from ratepool.reporting import numbers
 from ratepool.reporting.estimand import Estimand
+from ratepool.reporting.numbers import capital
+from ratepool.reporting.summary import ratio
 
 
 class OfRisks(NamedTuple):
@@ -94,7 +95,7 @@ class Estimands:
         def term(column: int) -> Estimand:
             return Estimand(
                 f"{self.words.change.replace(' ', '_')}_{encoder.coefficients[column]}",
-                f"{capitalised(self.words.change)}, {encoder.labels[column]}",
+                f"{capital(self.words.change)}, {encoder.labels[column]}",
                 lambda posterior: change(self.scale, effect_coefficients(posterior)[..., column]),
                 "ratio" if is_ratio else "plain",
                 int(is_ratio),
@@ -167,7 +168,7 @@ class Estimands:
             return effects.over_control_risks(self.target.mixed(posterior), risks, fitted)
 
         def estimand(name: str, each: OfRisks) -> Estimand:
-            label = capitalised(each.label.format(self.words)) + whose
+            label = capital(each.label.format(self.words)) + whose
             return Estimand(name + scope, label, lambda it: each.of(*arms(it)), each.scale, each.null)
 
         arms = shared(log_odds)

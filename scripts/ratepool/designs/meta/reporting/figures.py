@@ -16,10 +16,10 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator
 
 from ratepool.designs.meta.measures import Measure
 from ratepool.designs.meta.reporting.new_trial import BULK, bulk
-from ratepool.designs.meta.reporting.phrases import capitalised
 from ratepool.designs.meta.reporting.scale import natural
 from ratepool.designs.meta.reporting.words import Words
 from ratepool.reporting import numbers
+from ratepool.reporting.numbers import capital
 from ratepool.reporting.style import (
     BLUE,
     GREY,
@@ -56,7 +56,7 @@ def heat_map(cells: pd.DataFrame, size: int, words: Words) -> Figure:
     axes.plot(limits, limits, color=VERMILION, lw=1)
     axes.set(xlim=limits, ylim=limits)
     for axis, arm in ((axes.xaxis, words.control_arm), (axes.yaxis, words.treated_arm)):
-        axis.set_label_text(wrap(capitalised(f"{words.events} in {arm}, of {numbers.count(size)}"), 60))
+        axis.set_label_text(wrap(capital(f"{words.events} in {arm}, of {numbers.count(size)}"), 60))
         axis.set_major_locator(MaxNLocator(6 if edges[-1] < 1e5 else 3, integer=True, steps=[1, 2, 5, 10]))
         axis.set_major_formatter(FuncFormatter(lambda value, _: numbers.count(value)))
     for x, y, side, end, amount in (
@@ -97,7 +97,7 @@ def labbe_plot(studies: pd.DataFrame, curve: pd.DataFrame, words: Words) -> Figu
     _bubbles(axes, studies["control_risk"], studies["treated_risk"], sizes, clip_on=False)
     axes.set(xlim=(-0.02 * top, top), ylim=(-0.02 * top, top))
     for axis, arm in ((axes.xaxis, words.control_arm), (axes.yaxis, words.treated_arm)):
-        axis.set_label_text(wrap(capitalised(f"{words.events} in {arm}"), 60))
+        axis.set_label_text(wrap(capital(f"{words.events} in {arm}"), 60))
         axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
         percent_ticks(axis)
     figure.legend(loc="outside upper center", ncols=2)

@@ -10,8 +10,9 @@ from scipy.special import expit, logit
 from ratepool.arrays import Floats
 from ratepool.designs.meta.reporting.answer import on_priors
 from ratepool.designs.meta.reporting.results import Results
-from ratepool.designs.meta.reporting.scale import ENDS, treated_log_odds
+from ratepool.designs.meta.reporting.scale import treated_log_odds
 from ratepool.problems import Caution
+from ratepool.reporting.numbers import ENDS
 from ratepool.reporting.summary import quantiles
 
 NEAR = 2  # Monte Carlo errors

@@ -11,10 +11,11 @@ import pandas as pd
 from ratepool.designs.meta.descriptors import Descriptors, symbol
 from ratepool.designs.meta.reporting.forest import ForestColumn
 from ratepool.designs.meta.reporting.forest_marks import Estimate, ForestLine
-from ratepool.designs.meta.reporting.phrases import capitalised, p_value, studies
+from ratepool.designs.meta.reporting.phrases import p_value, studies
 from ratepool.designs.meta.reporting.results import Results
-from ratepool.designs.meta.reporting.scale import ENDS, share
+from ratepool.designs.meta.reporting.scale import share
 from ratepool.reporting import numbers
+from ratepool.reporting.numbers import ENDS, capital
 from ratepool.reporting.style import wrap
 
 LABEL, RUNNING = 32, 52  # letters in a line
@@ -33,7 +34,7 @@ def columns(results: Results) -> list[ForestColumn]:
     elif trials.outcome != "estimates":
         holds = {"counts": "n/N", "rates": "n/time", "means": "mean (SD), N"}[trials.outcome]
         for key, arm in (("treated_", words.treated), ("control_", words.control)):
-            listed.append(ForestColumn(key, f"{wrap(capitalised(arm), 14)}\n{holds}"))
+            listed.append(ForestColumn(key, f"{wrap(capital(arm), 14)}\n{holds}"))
     elif np.isfinite(trials.participants).any():
         listed.append(ForestColumn("participants", "N"))
     listed.append(ForestColumn("plot", wrap(words.axis, 30), "plot"))

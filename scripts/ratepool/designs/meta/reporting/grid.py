@@ -10,11 +10,13 @@ from typing import Any
 import numpy as np
 
 from ratepool.arrays import Floats, Mask
-from ratepool.engine.chunks import CHUNK
+from ratepool.engine.chunks import slices
 from ratepool.engine.units import Units
 from ratepool.model.densities import log_density
 from ratepool.model.glmm import Model
 from ratepool.priors import Prior
+from ratepool.reporting.numbers import ENDS
+from ratepool.reporting.summary import end_probabilities
 
 KNOTS = 65, 33  # of the effect and of tau
 CELLS = 300, 120
@@ -31,8 +33,7 @@ class GridDensity:
         return np.interp(probability, np.append(0, self.mass.cumsum()), self.edges)
 
     def summary(self, interval: float) -> dict[str, float]:
-        ends = self.quantile([0.5, (1 - interval) / 2, (1 + interval) / 2])
-        return dict(zip(("median", "lower", "upper"), ends, strict=True))
+        return dict(zip(ENDS, self.quantile(end_probabilities(interval)), strict=True))
 
 
 class Grid:
@@ -53,10 +54,9 @@ class Grid:
         b, sd = np.reshape(
             np.meshgrid(self.effects, self.scale * np.sinh(self.steps), indexing="ij"), (2, -1, 1)
         )
-        units, step = Units(model), max(1, CHUNK // len(estimates))
+        units = Units(model)
         parts = [
-            units.log_marginal({"b": b[start : start + step], "sd": sd[start : start + step]})
-            for start in range(0, len(b), step)
+            units.log_marginal({"b": b[some], "sd": sd[some]}) for some in slices(len(b), len(estimates))
         ]
         self.log_likelihood = np.vstack(parts).reshape(*KNOTS, -1)
 

@@ -12,10 +12,10 @@ import xarray as xr
 from ratepool.arrays import Floats, Mask
 from ratepool.designs.meta.reporting.omnibus import tail_probability
 from ratepool.designs.meta.reporting.population import effect_coefficients
-from ratepool.designs.meta.reporting.scale import EffectScale, ratio
+from ratepool.designs.meta.reporting.scale import EffectScale
 from ratepool.formula.encoder import Encoder
 from ratepool.reporting.numbers import listed
-from ratepool.reporting.summary import quantiles, summarise
+from ratepool.reporting.summary import quantiles, ratio, summarise
 
 Value = str | float
 

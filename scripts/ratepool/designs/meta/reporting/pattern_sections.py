@@ -11,11 +11,12 @@ from ratepool.designs.meta.reporting.classical import FEWEST_FOR_ASYMMETRY
 from ratepool.designs.meta.reporting.forest import ForestColumn, ForestLayout, forest_plot
 from ratepool.designs.meta.reporting.forest_lines import LABEL, ends
 from ratepool.designs.meta.reporting.forest_marks import Axis, ForestLine
-from ratepool.designs.meta.reporting.phrases import capitalised, prose
+from ratepool.designs.meta.reporting.phrases import prose
 from ratepool.designs.meta.reporting.results import Results
 from ratepool.designs.meta.reporting.scale import additive
 from ratepool.formula.encoder import in_curve
 from ratepool.reporting import numbers
+from ratepool.reporting.numbers import capital
 from ratepool.reporting.report import Listing, Plot, Section
 from ratepool.reporting.style import wrap
 
@@ -43,7 +44,7 @@ def moderator_section(results: Results, warnings: Mapping[str, str]) -> Section:
     encoder = moderators.encoder
     terms = zip(encoder.labels[1:], results.terms, encoder.parts[1:], strict=True)
     if rows := [(label, results.worded(name)) for label, name, parts in terms if not in_curve(parts)]:
-        cells = pd.DataFrame(rows, columns=["Term", f"{capitalised(words.change)} ({words.level} interval)"])
+        cells = pd.DataFrame(rows, columns=["Term", f"{capital(words.change)} ({words.level} interval)"])
         which = "Each term that is not part of a curve." if encoder.bases else "Each term of the model."
         blocks.append(Listing(cells, f"{which} That of a number is per unit.", "estimates"))
     return Section("Moderators", [*blocks, *(warnings[name] for name in results.terms if name in warnings)])

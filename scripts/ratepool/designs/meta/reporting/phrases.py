@@ -5,6 +5,7 @@ from typing import Any, Literal
 from ratepool.designs.meta.measures import Measure
 from ratepool.designs.meta.reporting.scale import additive
 from ratepool.reporting import numbers
+from ratepool.reporting.numbers import capital
 from ratepool.reporting.prose import Prose
 
 Side = Literal["lower", "higher", "unclear"]
@@ -12,13 +13,8 @@ Side = Literal["lower", "higher", "unclear"]
 
 def prose(beside: str, name: str, **helpers: Any) -> Prose:
     """A template that can use these phrases, and the `helpers`."""
-    phrases = (article, capitalised, chance, p_value, per_so_many, side, so_many, studies)
+    phrases = (article, capital, chance, p_value, per_so_many, side, so_many, studies)
     return Prose(beside, name, **{phrase.__name__: phrase for phrase in phrases}, **helpers)
-
-
-def capitalised(text: str) -> str:
-    """A capital first letter, unless the first word has its own capitals, as mRNA has."""
-    return text[:1].upper() + text[1:] if text.partition(" ")[0].islower() else text
 
 
 def studies(number: float) -> str:

@@ -7,8 +7,8 @@ import pandas as pd
 from ratepool.designs.meta.reporting.figures import implied_prior
 from ratepool.designs.meta.reporting.phrases import prose, side, width
 from ratepool.designs.meta.reporting.results import Results
-from ratepool.designs.meta.reporting.scale import ENDS
 from ratepool.designs.meta.reporting.tau_priors import MODERATE
+from ratepool.reporting.numbers import ENDS
 from ratepool.reporting.report import Listing, Plot
 
 PROSE = prose(__file__, "priors")

@@ -12,12 +12,13 @@ from ratepool.designs.meta.data import Data
 from ratepool.designs.meta.measures import Measure
 from ratepool.designs.meta.reporting.estimands import Estimands
 from ratepool.designs.meta.reporting.moderators import Moderators
-from ratepool.designs.meta.reporting.phrases import Side, capitalised, side
+from ratepool.designs.meta.reporting.phrases import Side, side
 from ratepool.designs.meta.reporting.scale import Fixed
 from ratepool.designs.meta.reporting.words import Words
 from ratepool.designs.meta.settings import Settings
 from ratepool.reporting import numbers
 from ratepool.reporting.estimand import Estimand
+from ratepool.reporting.numbers import capital
 
 OWN_NAMES = {"b_Intercept": "effect", "sd_study__Intercept": "tau"}  # as the config's priors name them
 
@@ -128,7 +129,7 @@ class Results:
 def parameter_labels(data: Data, words: Words) -> dict[str, str]:
     terms, scale = data.encoder.labels[1:], words.scale.fitted.additive
     if data.model_input.names["cor"]:
-        arms = capitalised(f"{words.control} arm"), capitalised(f"{words.treated} arm")
+        arms = capital(f"{words.control} arm"), capital(f"{words.treated} arm")
         labels = [
             *(f"{arm}: {term}" for arm in arms for term in ("intercept (log odds)", *terms)),
             *(f"{arm}: SD between studies" for arm in arms),
@@ -136,7 +137,7 @@ def parameter_labels(data: Data, words: Words) -> dict[str, str]:
         ]
     else:
         labels = [
-            f"Intercept of the {scale}" if terms else capitalised(words.pooled + scale),
+            f"Intercept of the {scale}" if terms else capital(words.pooled + scale),
             *terms,
             "SD between studies (tau)",
         ]

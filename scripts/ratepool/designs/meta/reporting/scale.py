@@ -10,14 +10,9 @@ from scipy.special import expit, log_expit, logit
 from ratepool.arrays import Floats
 from ratepool.designs.meta.measures import Measure
 from ratepool.reporting.numbers import MINUS, MISSING
+from ratepool.reporting.summary import ratio
 
-ENDS = ("median", "lower", "upper")
 LARGEST_RATIO, MOST_DECIMALS = 99_999, 8
-
-
-def ratio(log_ratio: Floats | float) -> Floats:
-    """exp(), kept finite and positive under priors whose tails reach beyond floating point."""
-    return np.exp(np.clip(log_ratio, -300, 300))
 
 
 def natural(measure: Measure, additive: Any) -> Any:

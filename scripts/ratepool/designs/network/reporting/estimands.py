@@ -9,9 +9,10 @@ from scipy.special import expit, logit
 
 from ratepool.arrays import Floats
 from ratepool.designs.meta.measures import Measure
-from ratepool.designs.meta.reporting.scale import natural, ratio, round_risk
+from ratepool.designs.meta.reporting.scale import natural, round_risk
 from ratepool.designs.network.data import Data
 from ratepool.reporting.estimand import Estimand
+from ratepool.reporting.summary import ratio
 
 LEVELS = {"counts": "risk", "rates": "rate", "means": "mean"}
 

@@ -9,9 +9,9 @@ from matplotlib.figure import Figure
 
 from ratepool.designs.meta.reporting.forest import ForestColumn, ForestLayout, forest_plot
 from ratepool.designs.meta.reporting.forest_marks import MARKS, Axis, ForestLine
-from ratepool.designs.meta.reporting.scale import ENDS
 from ratepool.designs.network.reporting.results import Results
 from ratepool.reporting import numbers
+from ratepool.reporting.numbers import ENDS
 from ratepool.reporting.style import wrap
 
 SQUARE, _, DOT = MARKS.values()

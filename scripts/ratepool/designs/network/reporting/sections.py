@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from ratepool.designs.meta.reporting.phrases import capitalised, so_many
+from ratepool.designs.meta.reporting.phrases import so_many
 from ratepool.designs.network.network import together
 from ratepool.designs.network.reporting import answer, figures, forests
 from ratepool.designs.network.reporting.consistency import FALSE_ALARM
@@ -15,6 +15,7 @@ from ratepool.designs.network.reporting.ranks import FEWEST_PARTICIPANTS
 from ratepool.designs.network.reporting.results import Results
 from ratepool.designs.network.reporting.words import prose
 from ratepool.reporting import numbers
+from ratepool.reporting.numbers import capital
 from ratepool.reporting.report import Listing, Plot, Section
 
 PROSE = prose("sections")
@@ -95,11 +96,7 @@ def _absolute(results: Results) -> Blocks:
     own = {at: [results.estimate(each.name) for each in wanted.absolute(at)] for at in wanted.others}
     per = max(so_many(rows[-1]) for rows in own.values()) if wanted.level != "mean" else 1
     unit = words.participants if wanted.level == "risk" else words.unit or "units of time"
-    heading = (
-        capitalised(words.mean)
-        if wanted.level == "mean"
-        else f"{capitalised(words.events)} per {per:,} {unit}"
-    )
+    heading = capital(words.mean) if wanted.level == "mean" else f"{capital(words.events)} per {per:,} {unit}"
     heading += f",{words.suffix}" if words.suffix else ""
     baseline = f"{per * wanted.baseline:,.10g}".replace("-", numbers.MINUS)
     cells = [{"Treatment": f"{words.reference} (baseline)", heading: baseline}]
@@ -181,11 +178,7 @@ def _ranks(results: Results) -> Blocks:
             "Probability of first": numbers.probability(row["p_first"], 0.005),
             "Studies": row["studies"],
         }
-        | (
-            {capitalised(words.participants): numbers.count(row["participants"])}
-            if "participants" in row
-            else {}
-        )
+        | ({capital(words.participants): numbers.count(row["participants"])} if "participants" in row else {})
         for row in table.to_dict("records")
     ]
     values = {"SUCRA": table["sucra"], "Probability of first": table["p_first"]}
@@ -250,7 +243,7 @@ def _headings(results: Results) -> dict[str, str]:
         "participants": words.participants,
         "time": words.unit or "time at risk",
     }
-    return {key: capitalised(heading) for key, heading in headings.items()}
+    return {key: capital(heading) for key, heading in headings.items()}
 
 
 def _figure(value: float) -> str:

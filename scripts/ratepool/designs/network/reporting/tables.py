@@ -8,13 +8,14 @@ from scipy.special import ndtri
 from ratepool.arrays import Floats
 from ratepool.designs.meta.measures import Measure
 from ratepool.designs.meta.reporting.omnibus import tail_probability
-from ratepool.designs.meta.reporting.scale import ENDS, Fixed, natural
+from ratepool.designs.meta.reporting.scale import Fixed, natural
 from ratepool.designs.network.data import Data
 from ratepool.designs.network.network import together
 from ratepool.designs.network.reporting.consistency import FALSE_ALARM, Evidence, judgement
 from ratepool.engine.chunks import affordable
 from ratepool.engine.pilot import effects_design
 from ratepool.fitting.posterior import flat, with_effects
+from ratepool.reporting.numbers import ENDS
 from ratepool.reporting.summary import end_shares, quantiles
 
 TURNED = {  # the columns that change places when a comparison is turned round

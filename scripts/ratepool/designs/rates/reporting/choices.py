@@ -42,7 +42,7 @@ def choose(data: Data, settings: Settings, privacy: Privacy) -> Choices:
             at[name] = data.encoder.value_of(name, settings.at[name])
         else:
             at[name] = factors[name][0] if name in factors else observed_quantile(blurred(column, data), 0.5)
-    panels = _panels(data.predictors, data.factors, units) if settings.panels is None else settings.panels
+    panels = _panels(data, units) if settings.panels is None else settings.panels
     return Choices(
         factors=factors,
         at=_private_case(at, data, settings, privacy),
@@ -105,16 +105,21 @@ def _private_case(at: Case, data: Data, settings: Settings, privacy: Privacy) ->
     )
 
 
-def _panels(predictors: pd.DataFrame, factors: dict[str, list[Value]], units: Grouping | None) -> list[str]:
-    """Up to two factors: those that sort the units, then one that divides them into few parts."""
+def _panels(data: Data, units: Grouping | None) -> list[str]:
+    """Up to two factors: those that sort the units, then one that divides them into few parts.
+
+    Individuals' factors are case mix, and dividing by one would only show noise.
+    """
     if units is None:
         return []
 
     def parts(names: list[str]) -> int:
-        return predictors.groupby([units.index, *names], observed=True).ngroups
+        return data.predictors.groupby([units.index, *names], observed=True).ngroups
 
-    small = {name: parts([name]) for name, values in factors.items() if len(values) <= MOST_PANELS}
+    small = {name: parts([name]) for name, values in data.factors.items() if len(values) <= MOST_PANELS}
     chosen = [name for name, found in small.items() if found == len(units.levels)][:2]
+    if data.individuals:
+        return chosen
     dividing = [name for name in small if name not in chosen and len(chosen) < 2]
     return chosen + [name for name in dividing if parts([*chosen, name]) <= MOST_PARTS][:1]
 

@@ -26,11 +26,6 @@ def _step(draws: int, most: int) -> int:
     return math.ceil(draws / max(most, FEWEST_DRAWS))
 
 
-def ratio(log_ratio: Floats) -> Floats:
-    """exp(), kept finite under the heavy tails of a prior."""
-    return np.exp(np.clip(log_ratio, -300, 300))
-
-
 def variance(z: Floats, factor: Floats) -> Floats:
     """z'Σz, by draw: the variance between groups at rows of their design, given Σ's Cholesky factor."""
     return (np.tensordot(z, factor, 1) ** 2).sum(axis=z.ndim - 1)

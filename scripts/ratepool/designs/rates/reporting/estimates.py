@@ -15,15 +15,15 @@ from ratepool.arrays import Floats
 from ratepool.designs.rates.reporting.casemix import Mix, overall_mix
 from ratepool.designs.rates.reporting.choices import Choices
 from ratepool.designs.rates.reporting.compared import compared_values
-from ratepool.designs.rates.reporting.draws import ratio
 from ratepool.designs.rates.reporting.model import Case, FittedModel, encoded
 from ratepool.designs.rates.reporting.profile import PredictorProfile
 from ratepool.designs.rates.reporting.scales import LinkScale
 from ratepool.designs.rates.reporting.slopes import Slope, find_slopes
-from ratepool.designs.rates.reporting.words import Words, capital
+from ratepool.designs.rates.reporting.words import Words
 from ratepool.formula.encoder import in_curve
 from ratepool.reporting.estimand import Estimand
-from ratepool.reporting.summary import summarise
+from ratepool.reporting.numbers import capital
+from ratepool.reporting.summary import ratio, summarise
 
 MEDIAN_GAP = np.sqrt(2) * ndtri(0.75)  # the median distance between two standard normals
 DECILE = ndtri(0.9)

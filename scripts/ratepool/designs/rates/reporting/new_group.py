@@ -11,8 +11,9 @@ from ratepool.arrays import Floats
 from ratepool.designs.rates.reporting.group_distribution import GroupDistribution
 from ratepool.designs.rates.reporting.scales import LinkScale
 from ratepool.model.links import LARGEST_LOG
+from ratepool.reporting.numbers import ENDS
+from ratepool.reporting.summary import end_probabilities
 
-ENDS = ("median", "lower", "upper")
 MOST_BARS = 120
 
 
@@ -100,10 +101,6 @@ def count_distribution(groups: GroupDistribution, trials: float) -> pd.DataFrame
             "is_tail": (edges[:-1] < first) | (edges[:-1] > last),
         }
     )
-
-
-def end_probabilities(interval: float) -> Floats:
-    return np.array([0.5, (1 - interval) / 2, (1 + interval) / 2])
 
 
 def quantile_errors(

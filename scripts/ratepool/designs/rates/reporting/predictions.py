@@ -11,16 +11,13 @@ from ratepool.designs.rates.own_columns import renamed_apart
 from ratepool.designs.rates.reporting.group_distribution import GroupDistribution
 from ratepool.designs.rates.reporting.linear import Linear
 from ratepool.designs.rates.reporting.model import FittedModel
-from ratepool.designs.rates.reporting.new_group import (
-    ENDS,
-    count_per_rate,
-    end_probabilities,
-    quantile_errors,
-)
+from ratepool.designs.rates.reporting.new_group import count_per_rate, quantile_errors
 from ratepool.designs.rates.reporting.privacy import whole_counts
 from ratepool.designs.rates.reporting.units import batch_ess
 from ratepool.designs.rates.reporting.words import Words
 from ratepool.engine.chunks import slices
+from ratepool.reporting.numbers import ENDS
+from ratepool.reporting.summary import end_probabilities
 
 WORK_PER_ROW = 20  # a prediction's cost per draw, against that of a fitted rate
 POINTS_PER_DRAW = 4  # that stand for an overdispersed row

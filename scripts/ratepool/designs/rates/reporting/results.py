@@ -22,8 +22,9 @@ from ratepool.designs.rates.reporting.predictions import predictions
 from ratepool.designs.rates.reporting.privacy import whole_counts
 from ratepool.designs.rates.reporting.slopes import Slope, slope_table
 from ratepool.designs.rates.reporting.trends import Trends
-from ratepool.designs.rates.reporting.words import Words, capital
+from ratepool.designs.rates.reporting.words import Words
 from ratepool.designs.rates.settings import Settings
+from ratepool.reporting.numbers import capital
 from ratepool.reporting.summary import histogram
 
 MOST_IN_OVERVIEW = 300  # units; beyond this, rates are shown as distributions

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ratepool.designs.rates.reporting.draws import ratio
 from ratepool.designs.rates.reporting.model import FittedModel
 from ratepool.designs.rates.reporting.units import batch_ess, sides, spread
 from ratepool.designs.rates.reporting.words import Words
 from ratepool.engine.rows import patterns
 from ratepool.formula.encoder import Multiplicand, in_curve, plain_name
+from ratepool.reporting.summary import ratio
 
 
 @dataclass(frozen=True)

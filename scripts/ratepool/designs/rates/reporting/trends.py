@@ -11,13 +11,13 @@ from ratepool.arrays import Floats, Integers
 from ratepool.designs.rates.groups import is_nested
 from ratepool.designs.rates.periods import Periods
 from ratepool.designs.rates.reporting.comparison import UnitComparison
-from ratepool.designs.rates.reporting.draws import ratio
 from ratepool.designs.rates.reporting.fitted import FittedValues
 from ratepool.designs.rates.reporting.hidden_paths import hidden_paths
 from ratepool.designs.rates.reporting.lines import RIDGE, Lines
 from ratepool.designs.rates.reporting.model import FittedModel
 from ratepool.designs.rates.reporting.privacy import whole_counts
 from ratepool.model.families import FAMILIES
+from ratepool.reporting.summary import ratio
 
 CLEAR = 2.58  # standard errors, for the trend that units share
 

@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 
 from ratepool.arrays import Floats, Integers
-from ratepool.designs.rates.reporting.draws import MOST_HELD, EffectDraws, ratio
+from ratepool.designs.rates.reporting.draws import MOST_HELD, EffectDraws
 from ratepool.designs.rates.reporting.model import FittedModel
 from ratepool.designs.rates.reporting.privacy import whole_counts
 from ratepool.designs.rates.reporting.words import Words
 from ratepool.engine.chunks import slices
 from ratepool.engine.rows import first_rows
-from ratepool.reporting.summary import hdi, quantiles
+from ratepool.reporting.summary import hdi, quantiles, ratio
 
 BATCHES = 25
 NEGLIGIBLE = 1e-12

@@ -11,12 +11,12 @@ import numpy as np
 from ratepool.designs.rates.data import Data
 from ratepool.designs.rates.reporting import names
 from ratepool.designs.rates.reporting.model import Case, Value
-from ratepool.designs.rates.reporting.new_group import ENDS
 from ratepool.designs.rates.reporting.scales import SCALES, LinkScale
 from ratepool.designs.rates.settings import Labels, Settings
 from ratepool.formula.encoder import Encoder, VaryingEffects
 from ratepool.reporting import numbers
 from ratepool.reporting.checks.nouns import FAMILY_NAMES
+from ratepool.reporting.numbers import ENDS, capital
 
 DISPERSIONS = {"shape": "shape", "phi": "precision phi"}
 MOST_LISTED = 3
@@ -234,12 +234,6 @@ def unit_nouns(labels: Labels, grouping: str, nested: Mapping[str, str]) -> tupl
         return given
     word = given or names.unit_noun(nested.get(grouping, grouping))
     return word, names.plural(word)
-
-
-def capital(text: str) -> str:
-    """Text to start a sentence or heading. A first word that looks like a code stays as typed."""
-    first = text.partition(" ")[0].rstrip(":,")
-    return text[0].upper() + text[1:] if first.isalpha() and first.islower() and len(first) > 1 else text
 
 
 def _trials(data: Data, events: str) -> str:

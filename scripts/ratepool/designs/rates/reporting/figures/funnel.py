@@ -11,7 +11,8 @@ from matplotlib.patheffects import withStroke
 
 from ratepool.designs.rates.reporting.figures.parts import widest
 from ratepool.designs.rates.reporting.figures.standing import FLAG_STYLES, MOST_DRAWN, flag_keys
-from ratepool.designs.rates.reporting.words import Words, capital
+from ratepool.designs.rates.reporting.words import Words
+from ratepool.reporting.numbers import capital
 from ratepool.reporting.style import GREY, INK, blank_figure, log_ticks, note_spots, wrap
 
 TIERS: dict[str, dict[str, Any]] = {

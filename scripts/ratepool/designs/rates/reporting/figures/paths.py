@@ -13,7 +13,8 @@ from matplotlib.ticker import MaxNLocator
 from ratepool.arrays import Floats
 from ratepool.designs.rates.periods import Periods
 from ratepool.designs.rates.reporting.figures.parts import widest
-from ratepool.designs.rates.reporting.words import Words, capital
+from ratepool.designs.rates.reporting.words import Words
+from ratepool.reporting.numbers import capital
 from ratepool.reporting.style import BLUE, GREY, INK, LIGHT, VERMILION, WIDTH, blank_figure, wrap
 
 MOST_PANELS = 30

@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from ratepool.designs.rates.reporting.figures.parts import divide_rows, label_rows, rate_ticks, stack, widest
-from ratepool.designs.rates.reporting.words import Words, capital
-from ratepool.reporting.numbers import level
+from ratepool.designs.rates.reporting.words import Words
+from ratepool.reporting.numbers import capital, level
 from ratepool.reporting.style import BLUE, GREY, INK, LIGHT, MARKERS, PALETTE, new_figure, note_spots, wrap
 
 SMALLEST_CIRCLE, LARGEST_CIRCLE = 5, 190  # square points

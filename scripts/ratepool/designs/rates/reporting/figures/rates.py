@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from ratepool.designs.rates.reporting.figures.parts import divide_rows, label_rows, rate_ticks, stack
-from ratepool.designs.rates.reporting.words import Words, capital
-from ratepool.reporting.numbers import level
+from ratepool.designs.rates.reporting.words import Words
+from ratepool.reporting.numbers import capital, level
 from ratepool.reporting.style import (
     BLUE,
     INK,

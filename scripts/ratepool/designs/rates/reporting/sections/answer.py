@@ -8,9 +8,9 @@ import pandas as pd
 from ratepool.designs.rates.reporting.results import Results
 from ratepool.designs.rates.reporting.sections import poststratified, predictors, trends, verdicts
 from ratepool.designs.rates.reporting.sections.cells import whole_estimate
-from ratepool.designs.rates.reporting.words import Words, capital
+from ratepool.designs.rates.reporting.words import Words
 from ratepool.reporting.estimand import Estimand
-from ratepool.reporting.numbers import estimate
+from ratepool.reporting.numbers import capital, estimate
 from ratepool.reporting.prose import Prose
 from ratepool.reporting.report import Headline
 

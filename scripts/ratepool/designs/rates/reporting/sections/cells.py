@@ -1,15 +1,17 @@
 """Wording for what is particular to this report's tables: whole numbers, and rows that have only an ESS."""
 
 import math
+import re
 from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
 from scipy.special import ndtri
 
-from ratepool.designs.rates.reporting.new_group import ENDS
 from ratepool.designs.rates.reporting.words import Words
+from ratepool.formula.levels import collation_key
 from ratepool.reporting import numbers
+from ratepool.reporting.numbers import ENDS
 
 MOST_UNSORTED = 15  # rows of a table that has no search box
 
@@ -60,3 +62,13 @@ def smoothed(unit: Mapping[str, Any] | pd.Series, interval: float) -> dict[str, 
 
 def chance(probability: float, ess: float) -> str:
     return numbers.probability(probability, math.sqrt(probability * (1 - probability) / ess))
+
+
+def name_order(name: str) -> tuple[object, ...]:
+    """Alphabetical, with Ward 2 before Ward 10."""
+    return collation_key(re.sub(r"\d+", lambda digits: digits[0].zfill(20), name))
+
+
+def as_listed(units: pd.DataFrame, are_individuals: bool) -> pd.DataFrame:
+    """In the file's order, unless that is only the order in which people came."""
+    return units.sort_values("label", key=lambda labels: labels.map(name_order)) if are_individuals else units

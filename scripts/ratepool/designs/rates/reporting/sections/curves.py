@@ -8,9 +8,8 @@ import pandas as pd
 
 from ratepool.arrays import Floats
 from ratepool.designs.rates.reporting.figures import rates
-from ratepool.designs.rates.reporting.new_group import ENDS
 from ratepool.designs.rates.reporting.results import Results
-from ratepool.reporting.numbers import ROUNDING, listed
+from ratepool.reporting.numbers import ENDS, ROUNDING, listed
 from ratepool.reporting.prose import Prose
 from ratepool.reporting.report import Plot
 

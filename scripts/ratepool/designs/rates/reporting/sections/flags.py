@@ -10,8 +10,8 @@ from ratepool.designs.rates.reporting.figures.standing import FLAG_STYLES, cater
 from ratepool.designs.rates.reporting.results import Results
 from ratepool.designs.rates.reporting.sections import listing, verdicts
 from ratepool.designs.rates.reporting.slopes import varying_curves
-from ratepool.designs.rates.reporting.words import Words, capital
-from ratepool.reporting.numbers import level
+from ratepool.designs.rates.reporting.words import Words
+from ratepool.reporting.numbers import capital, level
 from ratepool.reporting.prose import Prose
 from ratepool.reporting.report import Listing, Plot, Section
 

@@ -10,13 +10,13 @@ from ratepool.designs.rates.reporting.results import Results
 from ratepool.designs.rates.reporting.sections import verdicts
 from ratepool.designs.rates.reporting.sections.cells import (
     MOST_UNSORTED,
+    as_listed,
     counted,
     smoothed,
     unit_row,
     whole_estimate,
 )
-from ratepool.designs.rates.reporting.words import capital
-from ratepool.reporting.numbers import level, number
+from ratepool.reporting.numbers import capital, level, number
 from ratepool.reporting.page import ROWS_HELD
 from ratepool.reporting.prose import Prose
 from ratepool.reporting.report import Listing
@@ -45,13 +45,13 @@ def against_benchmark(results: Results, one: UnitComparison) -> Listing:
     words, (shown, note) = results.words, standing_out_most(one.units, results.words.units(one.grouping))
     columns = [*_naming(results, one)[:1], count_columns(results)[0], *benchmark_columns(results)]
     caption = PROSE.benchmark_caption(words, words.unit(one.grouping)) + note
-    return _listing(one, shown, columns, caption)
+    return _listing(one, as_listed(shown, results.model.data.individuals), columns, caption)
 
 
 def every_unit(results: Results, one: UnitComparison) -> Listing:
     words, interval = results.words.for_table, results.choices.unit_interval
     shown, note = standing_out_most(one.units, words.units(one.grouping))
-    counts = count_columns(results)
+    shown, counts = as_listed(shown, results.model.data.individuals), count_columns(results)
     if verdicts.is_adjusted(results, one) and len(counts) == 4:  # which leaves room for the standardised rate
         events, trials, expected, _ = counts
         heading = f"{events.heading} / {trials.heading}"
@@ -69,9 +69,7 @@ def count_columns(results: Results) -> list[UnitColumn]:
     columns = [
         UnitColumn(capital(words.events), lambda row: counted(row["events"])),
         UnitColumn(capital(words.trials), lambda row: words.size(row["trials"]), "trials"),
-        UnitColumn(
-            capital(words.benchmark), lambda row: verdicts.expected_count(row["expected"]), "expected"
-        ),
+        _expected(capital(words.benchmark), "expected"),
         _ratio(f"Observed ÷ {words.benchmark}", "observed_over_expected"),
     ]
     is_repeated = words.against_expected and not words.has_benchmark and results.settings.target is None
@@ -103,11 +101,7 @@ def benchmark_columns(results: Results) -> list[UnitColumn]:
     words = results.words
     source = "the data" if words.against_expected else "the score"
     return [
-        UnitColumn(
-            f"Expected by {source}",
-            lambda row: verdicts.expected_count(row["benchmark_expected"]),
-            "benchmark_expected",
-        ),
+        _expected(f"Expected by {source}", "benchmark_expected"),
         _ratio("Observed ÷ that", "observed_over_benchmark"),
         UnitColumn("Flag against that", lambda row: verdicts.flag_words(words, row["benchmark_flag"])),
     ]
@@ -141,6 +135,13 @@ def _predictors(results: Results, one: UnitComparison) -> list[UnitColumn]:
 
     names = [name for name in results.model.data.predictors if by_unit[name].nunique().max() == 1]
     return [column(name) for name in names if name != one.grouping][:MOST_PREDICTORS]
+
+
+def _expected(heading: str, name: str) -> UnitColumn:
+    """One decimal all down the column, unless a value needs more to show."""
+    return UnitColumn(
+        heading, lambda row: f"{row[name]:,.1f}" if row[name] >= 1 else number(row[name], digits=2), name
+    )
 
 
 def _ratio(heading: str, name: str) -> UnitColumn:

@@ -33,7 +33,7 @@ def blocks(results: Results) -> list[str | Plot | Listing]:
     if not assumptions.findings:
         return []
     rows = [
-        (_assumption(results, one), _p_value(one.p_value), "does not fit" if one.fails else "fits")
+        (_assumption(results, one), _p_value(one.p_value), "does not fit" if one.fails else "no clear misfit")
         for one in assumptions.findings
     ]
     cells = pd.DataFrame(rows, columns=["The formula assumes", "p-value", "Result"])

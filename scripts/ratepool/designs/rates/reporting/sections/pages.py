@@ -5,9 +5,9 @@ import pandas as pd
 from ratepool.designs.rates.reporting.comparison import UnitComparison
 from ratepool.designs.rates.reporting.results import Results
 from ratepool.designs.rates.reporting.sections import flags, listing, trends, verdicts
+from ratepool.designs.rates.reporting.sections.cells import name_order
 from ratepool.designs.rates.reporting.sections.groups import rates_explained
-from ratepool.designs.rates.reporting.words import capital
-from ratepool.reporting.numbers import level
+from ratepool.reporting.numbers import capital, level
 from ratepool.reporting.prose import Prose
 from ratepool.reporting.report import Listing, Page, Plot, Section
 
@@ -29,15 +29,16 @@ def pages(results: Results, misfits: list[str]) -> list[Page]:
             found.append(Page(name, title, answer, _sections(results, one, row)))
         elif not model.privacy.may_be_people(one.position):
             found.append(Page(name, title, [PROSE.withheld(title)], []))
-    return found
+    return sorted(found, key=lambda page: name_order(page.title)) if model.data.individuals else found
 
 
 def _standing(results: Results, one: UnitComparison, row: pd.Series, name: str) -> str:
     words, (tier, _, side) = results.words, row["flag"].partition("_")
     expected = verdicts.expected_count(row["expected"])
-    return PROSE.standing(
+    standing = PROSE.standing(
         words, name, row, expected, tier, words.side(side == "high"), verdicts.standard(results)
     )
+    return f"{standing} {verdicts.allowance(results, one)}".rstrip()
 
 
 def _trend(results: Results, place: int) -> list[str]:

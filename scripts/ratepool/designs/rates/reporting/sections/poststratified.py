@@ -8,9 +8,8 @@ import pandas as pd
 from ratepool.designs.rates.reporting.figures import rates
 from ratepool.designs.rates.reporting.results import Results
 from ratepool.designs.rates.reporting.sections.cells import MOST_UNSORTED
-from ratepool.designs.rates.reporting.words import capital
 from ratepool.designs.rates.strata import Strata
-from ratepool.reporting.numbers import level, listed, percent
+from ratepool.reporting.numbers import capital, level, listed, percent
 from ratepool.reporting.prose import Prose
 from ratepool.reporting.report import Headline, Listing, Plot, Section
 

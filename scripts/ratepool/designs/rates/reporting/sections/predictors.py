@@ -10,9 +10,8 @@ from ratepool.designs.rates.reporting.figures import rates
 from ratepool.designs.rates.reporting.results import Results
 from ratepool.designs.rates.reporting.sections import curves
 from ratepool.designs.rates.reporting.sections.cells import MOST_UNSORTED, chance, counted, sized
-from ratepool.designs.rates.reporting.words import capital
 from ratepool.formula.encoder import in_curve
-from ratepool.reporting.numbers import estimate, level
+from ratepool.reporting.numbers import capital, estimate, level
 from ratepool.reporting.prose import Prose
 from ratepool.reporting.report import Listing, Plot, Section
 
@@ -34,7 +33,7 @@ def sections(results: Results) -> list[Section]:
 
 
 def clearest(results: Results) -> str:
-    """The average effect that lies furthest from none, in units of its own uncertainty.
+    """The average effect whose interval lies furthest from none or, failing any, the nearest to clear.
 
     One that the formula gets wrong does not count.
     """
@@ -42,7 +41,9 @@ def clearest(results: Results) -> str:
     ratios = table[table["measure"] == "ratio"]
     sound = ratios[~ratios["predictor"].isin(doubtful)]
     among = sound if len(sound) else ratios
-    strength = np.log(among["median"]).abs() / np.log(among["upper"] / among["lower"])
+    strength = np.maximum(among["lower"], 1 / among["upper"])
+    if not (strength > 1).any():
+        strength = np.log(among["median"]).abs() / np.log(among["upper"] / among["lower"])
     row = among.loc[strength.fillna(0).idxmax()]
     if sound.empty:
         return PROSE.unsure(row)

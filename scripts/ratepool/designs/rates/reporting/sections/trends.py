@@ -7,10 +7,10 @@ import pandas as pd
 from ratepool.designs.rates.reporting.figures.paths import MOST_PANELS, panels
 from ratepool.designs.rates.reporting.results import Results
 from ratepool.designs.rates.reporting.sections import verdicts
-from ratepool.designs.rates.reporting.sections.cells import MOST_UNSORTED
+from ratepool.designs.rates.reporting.sections.cells import MOST_UNSORTED, as_listed
 from ratepool.designs.rates.reporting.trends import Trends
-from ratepool.designs.rates.reporting.words import Words, capital
-from ratepool.reporting.numbers import MISSING, estimate, level
+from ratepool.designs.rates.reporting.words import Words
+from ratepool.reporting.numbers import MISSING, capital, estimate, level
 from ratepool.reporting.prose import Prose
 from ratepool.reporting.report import Listing, Plot, Section
 
@@ -89,11 +89,12 @@ def path_plot(results: Results, trends: Trends, name: str, units: pd.DataFrame, 
     words, grouping = results.words, str(results.grouping)
     trend_names = {trend: trend_words(words, trend) for trend in ("rising", "falling", "none")}
     adjusted = bool(results.choices.at.keys() - {trends.periods.column})
+    withheld = trends.paths["unit"].nunique() < len(trends.units) + results.comparisons[0].withheld
     return Plot(
         name,
         partial(panels, trends.paths, units, trends.periods, words, trend_names, words.units(grouping)),
         f"The {words.measured} in each period, against that of all {words.units(grouping)}.",
-        f"{PROSE.paths(words, words.units(grouping), adjusted)} {note}".strip(),
+        f"{PROSE.paths(words, words.units(grouping), adjusted, withheld)} {note}".strip(),
     )
 
 
@@ -118,7 +119,8 @@ def _plots(results: Results, trends: Trends) -> list[Plot]:
 
 def _listing(results: Results, trends: Trends) -> Listing:
     words = results.words
-    table = trends.units.sort_values("trend", key=lambda trend: trend == "none", kind="stable")
+    table = as_listed(trends.units, results.model.data.individuals)
+    table = table.sort_values("trend", key=lambda trend: trend == "none", kind="stable")
     rows = [(row["label"], trend_words(words, row["trend"]), change(row)) for row in table.to_dict("records")]
     headings = [
         capital(str(results.unit)),

@@ -5,11 +5,9 @@ from functools import partial
 import pandas as pd
 
 from ratepool.designs.rates.reporting.figures import rates
-from ratepool.designs.rates.reporting.new_group import ENDS
 from ratepool.designs.rates.reporting.results import Results
 from ratepool.designs.rates.reporting.sections.cells import MOST_UNSORTED, whole, whole_estimate
-from ratepool.designs.rates.reporting.words import capital
-from ratepool.reporting.numbers import estimate, level
+from ratepool.reporting.numbers import ENDS, capital, estimate, level
 from ratepool.reporting.page import ROWS_HELD
 from ratepool.reporting.prose import Prose
 from ratepool.reporting.report import Listing, Plot, Section

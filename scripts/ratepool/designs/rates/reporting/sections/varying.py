@@ -10,9 +10,8 @@ from ratepool.designs.rates.reporting.results import Results
 from ratepool.designs.rates.reporting.sections.cells import chance, unit_row
 from ratepool.designs.rates.reporting.sections.listing import standing_out_most
 from ratepool.designs.rates.reporting.slopes import Slope, varying_curves
-from ratepool.designs.rates.reporting.words import capital
 from ratepool.formula.encoder import in_curve
-from ratepool.reporting.numbers import estimate, estimate_parts, level
+from ratepool.reporting.numbers import capital, estimate, estimate_parts, level
 from ratepool.reporting.prose import Prose
 from ratepool.reporting.report import Listing, Plot, Section
 

@@ -7,8 +7,8 @@ import pandas as pd
 
 from ratepool.designs.rates.reporting.comparison import UnitComparison
 from ratepool.designs.rates.reporting.results import Results
-from ratepool.designs.rates.reporting.words import Words, capital
-from ratepool.reporting.numbers import count, estimate, listed, number
+from ratepool.designs.rates.reporting.words import Words
+from ratepool.reporting.numbers import capital, count, estimate, listed, number
 from ratepool.reporting.prose import Prose
 
 PROSE = Prose(__file__, "verdicts")
@@ -26,14 +26,19 @@ class NamedUnits(NamedTuple):
 
 def alarms(results: Results, one: UnitComparison) -> str:
     sides = [_side(results, one, f"alarm_{side}") for side in order(results.words)]
-    return PROSE.alarms(results.words, one, allowed_for(results, one), standard(results), sides)
+    return PROSE.alarms(results.words, one, allowance(results, one), standard(results), sides)
+
+
+def allowance(results: Results, one: UnitComparison) -> str:
+    """What the flags allow for. Expected counts and a risk score bring their own case mix."""
+    data = results.model.data
+    has_case_mix = bool(results.choices.at) or data.against_expected or data.has_risk_score
+    return PROSE.allowance(results.words.units(one.grouping), allowed_for(results, one), has_case_mix)
 
 
 def alerts(results: Results, one: UnitComparison) -> str:
-    words, sides = results.words, []
-    for side in order(words):
-        labels = one.flagged(f"alert_{side}")["label"].tolist()
-        sides.append(NamedUnits(words.side(side == "high"), len(labels), names(words, one.grouping, labels)))
+    words = results.words
+    sides = [_side(results, one, f"alert_{side}") for side in order(words)]
     named = one.alerts_by_luck < FEW_BY_LUCK and sum(side.units for side in sides) <= MOST_DETAILED
     is_one_of_several = len(results.comparisons) > 1 or results.model.data.has_benchmark
     any_by_luck = 1 - math.exp(-one.alerts_by_luck)
