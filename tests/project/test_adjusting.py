@@ -34,15 +34,15 @@ def test_the_case_mix_is_what_is_known_beforehand(proposed):
     proposal = proposed(age_band=AGE // 20, age=AGE, sex=SEX, length_of_stay=AGE % 9, admission_type=AGE % 3)
     assert proposal.keys["formula"] == "died ~ age + sex + factor(admission_type) + (1 | hospital)"
     assert "allows for case mix: 'age', 'sex'" in proposal.assumptions[-2]
-    assert "not used: 'age_band', 'length_of_stay'" in proposal.assumptions[-1]
+    assert "not used: 'age_band' and 'length_of_stay'" in proposal.assumptions[-1]
 
 
 def test_names_that_leave_no_doubt():
     before = "Age (years), ageAtAdmission, ASA grade, Charlson index, is_emergency, preop_hb, Previous MI"
     after = (
         "age at death, discharge_age, emergency readmission, postop_frailty, new diabetes, complications, "
-        "los, preop_stay, change from baseline, surgeon_sex, stage, dosage, previous hospital, baseline_date, "
-        "pre-eclampsia, history_grade"
+        "los, preop_stay, change from baseline, surgeon_sex, stage, dosage, previous hospital, "
+        "baseline_date, pre-eclampsia, history_grade"
     )
     assert [name for name in before.split(", ") if not risk_factor(name)] == []
     assert [name for name in after.split(", ") if risk_factor(name)] == []

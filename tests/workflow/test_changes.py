@@ -97,7 +97,7 @@ def test_a_move_is_judged_by_both_runs_errors(value, by, beyond):
 def test_a_reworded_question_cannot_hide_a_flip():
     before = summary(conclusions={"Are events rarer?": "Yes."}, fit_key="old")
     [flip] = change(before, summary(conclusions={"Are falls rarer?": "No."}, fit_key="new")).flips
-    assert "Are falls rarer? Now: “No.”" in flip
+    assert "Are falls rarer? Now: “No”." in flip
 
 
 def test_a_nested_setting_is_named():
@@ -185,7 +185,11 @@ def test_the_console_gives_alarms_first_and_misfits_too():
     shown = summary(alarms=["Elm has an alarm."], misfits=["The rate bends."])
     shown["verdict"]["advice"] = ""
     lines = verdict_lines(SimpleNamespace(name="a", slots=[]), {"a": shown}).splitlines()
-    assert [line.strip() for line in lines[1:]] == ["Elm has an alarm.", "Odds ratio: 0.8", "The rate bends."]
+    assert [line.strip() for line in lines[1:]] == [
+        "Elm has an alarm.",
+        "Odds ratio: 0.80",
+        "The rate bends.",
+    ]
 
 
 def test_people_who_moved_down_a_row_have_not_changed():

@@ -178,17 +178,20 @@ def test_no_variant_gives_away_a_few_individuals_of_one_unit(load):
     assert reasons(split) == dict.fromkeys(["one less in West", "one less than that"], FEW_DIFFER)
 
 
-def test_no_variant_prints_what_covers_for_a_small_unit(load):
-    """Tiny is withheld and West covers for it. Their region's total, less East, would give Tiny's alone."""
+def test_no_variant_prints_what_would_give_away_a_small_unit(load):
+    """Tiny and the total are withheld. Tiny's count is the total less the rest, or its region's less East."""
     regions = {"Tiny": "A", "East": "A", "West": "B", "North": "B", "South": "C", "Hill": "C"}
-    header, *rows = people(dict.fromkeys(regions, 30) | {"Tiny": 3, "West": 10}).splitlines()
+    header, *rows = people(dict.fromkeys(regions, 30) | {"Tiny": 3}).splitlines()
     data = "\n".join([f"{header},region", *(f"{row},{regions[row.partition(',')[0]]}" for row in rows)])
     telling = {
         "by region": {"formula": "died ~ (1 | region)"},
-        "without the cover": {"select": {"ward": {"not": "West"}}},
+        "flat": {"formula": "died ~ 1"},
         "not people": {"individuals": False},
     }
-    harmless = {"with age": {"formula": "died ~ age + (1 | ward)"}, "flat": {"formula": "died ~ 1"}}
+    harmless = {
+        "with age": {"formula": "died ~ age + (1 | ward)"},
+        "no West": {"select": {"ward": {"not": "West"}}},
+    }
     split = load(data, "died ~ (1 | ward)", variants=telling | harmless)
     assert reasons(split) == dict.fromkeys(telling, UNDOES_WITHHOLDING)
 

@@ -6,6 +6,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
+from math import isnan
 
 import numpy as np
 import pandas as pd
@@ -63,7 +64,7 @@ def match_levels(table: Table, column: str, levels: list[str], complaint: str) -
     values = as_numbers(levels)
     uses = Counter(values)
     position = {level: place for place, level in enumerate(levels)}
-    by_value = {value: place for place, value in enumerate(values) if uses[value] == 1 and value == value}
+    by_value = {value: place for place, value in enumerate(values) if uses[value] == 1 and not isnan(value)}
     cells = zip(found, _logical_in_capitals(found), as_numbers(found), strict=True)
     codes = np.array([position.get(text, position.get(word, by_value.get(x, -1))) for text, word, x in cells])
     for unknown in np.flatnonzero(codes < 0)[:MOST_UNKNOWN]:
@@ -97,7 +98,7 @@ def _as_found(table: Table, column: str) -> pd.Categorical:
         values[index] = table.numbers(column)
         if not (values % 1 > 0).any():
             names = [re.sub(r"(?<=\d)[.,]0{1,2}$", "", name) for name in names]  # 2.0 is the level 2
-        value_of = {name: value for name, value in zip(names, values, strict=True) if value == value}
+        value_of = {name: value for name, value in zip(names, values, strict=True) if not isnan(value)}
         levels = sorted(value_of, key=lambda name: (value_of[name], name))
         for one, other in pairwise(levels):
             if value_of[one] == value_of[other]:

@@ -140,7 +140,7 @@ def _lacking(name: str, other: str) -> str:
 
 def is_total(name: str) -> bool:
     """Total, Sample size and No. of operations are. Total cost, Patients with pain and Patient are not."""
-    plain = " ".join(word for word in tokens(name) if not word.isdecimal())
+    found = [word for word in tokens(name) if not word.isdecimal()]
     if found[-2:] == ["at", "risk"] or "denominator" in found:
         return True
     is_many = any(is_in(word, TOTAL) or (is_in(word, SUBJECT) and word.endswith("s")) for word in found)

@@ -1,5 +1,6 @@
 """Each run's chains beside its exact posterior, as tables."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +15,7 @@ from ratepool.metropolis.fitting.lesson import LessonRun
 from ratepool.metropolis.fitting.regression import LeastSquares
 from ratepool.metropolis.fitting.tuning import MULTIPLES
 from ratepool.metropolis.settings import PARAMETERS
+from ratepool.reporting.numbers import ENDS
 from ratepool.reporting.summary import end_probabilities, histogram, summarise
 
 LABELS = {"slope": "Slope", "intercept": "Intercept", "error": "Error SD"}
@@ -54,10 +56,9 @@ def result(run: LessonRun, chains: xr.Dataset, line: LeastSquares, interval: flo
     exact["from_least_squares_in_ses"] = (exact["median"] - best) / errors
 
     ess, rhat, gap = parameters["ess_bulk"].min(), parameters["rhat"].max(), parameters["cdf_gap"].max()
-    met = (word for word, limit in LIMITS.items() if ess > limit[0] and rhat < limit[1] and gap < limit[2])
     overall = {
         "run": run.name,
-        "quality": next(met, "bad"),
+        "quality": _quality(ess, rhat, gap),
         "acceptance_rate": _acceptance_rate(kept),
         "ess": ess,
         "rhat": rhat,
@@ -113,6 +114,13 @@ def line_estimates(posterior: xr.Dataset, rows: pd.DataFrame, interval: float) -
     return summarise(draws, labels, interval)
 
 
+def _quality(ess: float, rhat: float, gap: float) -> str:
+    for word, (least_ess, most_rhat, most_gap) in LIMITS.items():
+        if ess > least_ess and rhat < most_rhat and gap < most_gap:
+            return word
+    return "bad"
+
+
 def _moves(steps: xr.Dataset) -> int:
     return int(np.any([np.diff(steps[name].to_numpy()) != 0 for name in PARAMETERS], axis=0).sum())
 
@@ -123,8 +131,8 @@ def _acceptance_rate(steps: xr.Dataset) -> float:
 
 def _thinned(steps: xr.Dataset) -> dict[str, Floats]:
     """Evenly spaced steps. A chain that seldom moves loses nothing by being thinned further."""
-    most = np.clip(2 * _moves(steps), 500, MOST_SUMMARISED)
-    return {name: steps[name].to_numpy()[:, :: -(-steps.sizes["draw"] // most)] for name in PARAMETERS}
+    every = math.ceil(steps.sizes["draw"] / np.clip(2 * _moves(steps), 500, MOST_SUMMARISED))
+    return {name: steps[name].to_numpy()[:, ::every] for name in PARAMETERS}
 
 
 def _least_ess(steps: xr.Dataset) -> float:
@@ -139,15 +147,8 @@ def _cdf_gap(draws: Floats, exact: ExactMarginal) -> float:
 
 
 def _exact_row(name: str, exact: ExactMarginal, interval: float) -> dict[str, Any]:
-    median, lower, upper = exact.quantiles(end_probabilities(interval))
-    return {
-        "name": name,
-        "mean": exact.mean,
-        "sd": exact.sd,
-        "median": median,
-        "lower": lower,
-        "upper": upper,
-    }
+    ends = dict(zip(ENDS, exact.quantiles(end_probabilities(interval)), strict=True))
+    return {"name": name, "mean": exact.mean, "sd": exact.sd, **ends}
 
 
 def _shapes(name: str, draws: Floats, exact: ExactMarginal) -> tuple[pd.DataFrame, pd.DataFrame]:
