@@ -85,7 +85,7 @@ def _families(columns: list[Profile]) -> dict[str, dict[str, DataColumn]]:
     return {
         pattern: {number: by_name[fold(pattern.replace(NUMBER, number))] for number in numbers}
         for pattern in dict.fromkeys(patterns)
-        if (numbers := numbers_in(list(by_name), pattern))[1:]
+        if len(numbers := numbers_in(list(by_name), pattern)) > 1
     }
 
 

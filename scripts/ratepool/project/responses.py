@@ -189,7 +189,7 @@ def _unsure(
     named = [one for one in sizes if one.says_events]
     if len(named) == 1 and not answers and not named[0].may_be_share:
         events, others = named[0].term, [one.term for one in sizes if one not in named]
-        trials = [*others, *(f"{events} + {term}" for term in others if not others[1:])]
+        trials = [*others, f"{events} + {others[0]}"] if len(others) == 1 else others
         question = f"'{named[0].name}' counts the events. Out of how many: a column, or a sum, a + b?"
     else:
         events, trials = proposal.ask([one.term for one in counts], question), [one.term for one in sizes]

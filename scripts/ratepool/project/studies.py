@@ -98,7 +98,7 @@ def row_per_arm(keys: dict[str, str], columns: list[Profile], proposal: Proposal
         else proposal.ask([one.name for one in study], "Which column names the studies?"),
         "arms": {"treatment": column, **keys},
     }
-    named = "" if arms[1:] else f", and '{treatment.name}' is its treatment"
+    named = "" if len(arms) > 1 else f", and '{treatment.name}' is its treatment"
     proposal.assumptions.insert(0, f"Each row is one arm of a study{named}.")
     if all(map(is_network, arms)):
         as_network(treatment, proposal)
@@ -149,7 +149,7 @@ def study_columns(columns: list[Profile], rows_each: int) -> list[Profile]:
 
 
 def _names(columns: list[Profile]) -> str | list[str]:
-    return [one.name for one in columns] if columns[1:] else columns[0].name
+    return [one.name for one in columns] if len(columns) > 1 else columns[0].name
 
 
 def _fills_gaps(estimates: Estimates, arms: list[Profile], outcome: OutcomeKind) -> bool:

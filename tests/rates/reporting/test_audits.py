@@ -52,7 +52,8 @@ def with_flag(found, flag, column="flag"):
 def test_a_lone_outlier_is_named_first_and_by_one_rule_everywhere():
     found = audit("lone_outlier")
     assert found.answer[0].endswith(
-        "worse rate of deaths than is typical: H001 (16 deaths against 4.5 expected)."
+        "worse rate of deaths than is typical: H001 (16 deaths against 4.5 expected). "
+        "This allows for no case mix or other difference between hospitals."
     )
     assert with_flag(found, "alarm_high") == ["H001"]
     assert found.conclusions["Which hospitals have an alarm for a worse rate?"] == "H001."

@@ -147,7 +147,7 @@ def _cdf_gap(draws: Floats, exact: ExactMarginal) -> float:
 
 
 def _exact_row(name: str, exact: ExactMarginal, interval: float) -> dict[str, Any]:
-    ends = dict(zip(ENDS, exact.quantiles(end_probabilities(interval)), strict=True))
+    ends = dict(zip(ENDS, exact.quantiles(end_probabilities(interval).tolist()), strict=True))
     return {"name": name, "mean": exact.mean, "sd": exact.sd, **ends}
 
 
