@@ -4,6 +4,7 @@ from types import SimpleNamespace
 import pandas as pd
 import pytest
 
+from ratepool.reporting.report import METHODS_AGREE
 from ratepool.workflow.changes import WITHHELD, without_telling_results
 from ratepool.workflow.console import verdict_lines
 from ratepool.workflow.files import RESULTS
@@ -30,7 +31,7 @@ def summary(rows=None, value=0.8, mcse=0.003, **others):
         "verdict": {"level": "pass", "cause": ""},
         "conclusions": {},
         "headlines": [
-            {"name": "or", "label": "Odds ratio", "value": value, "mcse": mcse, "text": f"{value}"}
+            {"name": "or", "label": "Odds ratio", "value": value, "mcse": mcse, "text": f"{value or 0:.2f}"}
         ],
     } | others
 
@@ -60,6 +61,29 @@ def test_a_long_list_ends_with_a_count():
     assert change(summary(), summary(rows)).inputs[MOST_ROWS_LISTED:] == ["And 1,500 more rows added."]
 
 
+@pytest.mark.parametrize(
+    ("before", "now", "by"),
+    [
+        ("2.84 (1.1 to 5.0)", "2.34 (1.0 to 4.1)", "−0.50"),
+        ("5.3% (4% to 6%)", "5.92% (5% to 7%)", "+0.6 points"),
+        ("1,200 per 100,000 (900 to 1,400)", "1,250 per 100,000 (950 to 1,500)", "+50 per 100,000"),
+        ("2.0 per 1,000", "21 per 10,000", "–"),
+    ],
+)
+def test_a_move_has_the_unit_and_decimals_of_its_estimates(before, now, by):
+    old, new = (summary()["headlines"][0] | {"text": text} for text in (before, now))
+    found = change(summary(headlines=[old]), summary(headlines=[new | {"label": "Rate"}]))
+    assert (found.moves[0].before, found.moves[0].by) == (before, by)
+    assert found.inputs == ["“Rate” is compared with what was “Odds ratio”."]
+
+
+def test_only_a_finding_flips():
+    old, new = ({METHODS_AGREE: word, "Is it lower?": word} for word in ("yes", "No."))
+    found = change(summary(conclusions=old), summary(conclusions=new))
+    assert found.flips == ["A conclusion flipped. Is it lower? Before: “yes”. Now: “No”."]
+    assert found.inputs == [f"{METHODS_AGREE} Before: “yes”. Now: “No”."]
+
+
 # Errors of 0.003 and 0.004 give the difference an error of 0.005, so the limit is 0.015.
 @pytest.mark.parametrize(
     ("value", "by", "beyond"),
@@ -73,7 +97,7 @@ def test_a_move_is_judged_by_both_runs_errors(value, by, beyond):
 def test_a_reworded_question_cannot_hide_a_flip():
     before = summary(conclusions={"Are events rarer?": "Yes."}, fit_key="old")
     [flip] = change(before, summary(conclusions={"Are falls rarer?": "No."}, fit_key="new")).flips
-    assert "Are falls rarer? Now: “No.”" in flip
+    assert "Are falls rarer? Now: “No”." in flip
 
 
 def test_a_nested_setting_is_named():
@@ -161,7 +185,11 @@ def test_the_console_gives_alarms_first_and_misfits_too():
     shown = summary(alarms=["Elm has an alarm."], misfits=["The rate bends."])
     shown["verdict"]["advice"] = ""
     lines = verdict_lines(SimpleNamespace(name="a", slots=[]), {"a": shown}).splitlines()
-    assert [line.strip() for line in lines[1:]] == ["Elm has an alarm.", "Odds ratio: 0.8", "The rate bends."]
+    assert [line.strip() for line in lines[1:]] == [
+        "Elm has an alarm.",
+        "Odds ratio: 0.80",
+        "The rate bends.",
+    ]
 
 
 def test_people_who_moved_down_a_row_have_not_changed():
