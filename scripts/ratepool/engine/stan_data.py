@@ -16,7 +16,8 @@ from ratepool.model.glmm import Model
 from ratepool.priors import Prior
 
 HUGE = 1e12  # in all
-WIDER = 1.35  # the SDs and correlations have longer tails than the pilot sees, which longer steps reach
+# These have longer tails than the pilot sees, which longer steps reach.
+WIDER = {"S": 1.2, "C": 1.6, "A": 1.2}  # SDs, correlations and the family's parameter
 
 
 def shared_data(model: Model, pilot: Pilot) -> dict[str, Any]:
@@ -50,7 +51,7 @@ def shared_data(model: Model, pilot: Pilot) -> dict[str, Any]:
 def sampled_data(model: Model, pilot: Pilot) -> dict[str, Any]:
     """For glmm.stan."""
     shared = shared_data(model, pilot)
-    shared["hyper_scale"] *= WIDER
+    shared["hyper_scale"] *= np.repeat(list(WIDER.values()), [shared[count] for count in WIDER])
     return (
         shared
         | _family_data(model)
