@@ -100,6 +100,20 @@ def test_a_fit_through_the_polynomial_has_the_posterior_of_a_grid(make_counts, g
         assert abs(x.std() - spread) < 4 * array_stats.mcse(x, method="sd")
 
 
+def test_a_polynomial_seldom_fails_its_check_at_new_points(make_counts):
+    """Or the fit would be repeated the slow way."""
+    rng = np.random.default_rng(0)
+    group, x = np.arange(2100) // 7, rng.normal(size=2100)
+    events = rng.binomial(1, expit(x / 2 - 1 + rng.normal(0, 4, 300)[group]))
+    rows = sampler_rows(make_counts(events, np.ones(2100), [group], [x]))[0]
+    distinct = integral(rows, pilot := fit_pilot(rows))
+    for _ in range(5):
+        rule = next(distinct.rules(rng))
+        points = rule.polynomial.region.centre + rng.normal(size=(30, 3)) @ rule.polynomial.region.axes.T
+        sd = pilot.covariances[0].unit * np.sqrt(np.expm1(points[:, 2]))
+        assert distinct.is_accurate(rule, points[:, :2], sd)
+
+
 def test_a_polynomial_is_not_trusted_beyond_its_reach_or_where_it_errs(make_counts):
     rng = np.random.default_rng(0)
     events = rng.binomial(8, expit(rng.normal(-1, 1, 2000)))

@@ -10,6 +10,7 @@ from ratepool.model.glmm import Model
 
 MOST_MOVED = 0.002  # any effect's mode by the use of bands, in its SDs
 CHECKED_DRAWS = 6
+DRAWN_AT_ONCE = 200_000  # rows x draws. The last rounds of rejection are short, and hold up other threads
 
 
 def draw_effects(rows: Model, b: Floats, sd: Floats, rng: np.random.Generator, threads: int) -> Floats:
@@ -26,7 +27,7 @@ def draw_effects(rows: Model, b: Floats, sd: Floats, rng: np.random.Generator, t
         drawn = _by_rejection(groups, guess.ravel(), root.ravel(), own_rng)
         effects[some] = own_sd * drawn.reshape(-1, size)
 
-    chunks = slices(len(sd), max(len((bands.rows if bands else rows).events), size))
+    chunks = slices(len(sd), max(len((bands.rows if bands else rows).events), size), DRAWN_AT_ONCE)
     in_threads(threads, draw, chunks, rng.spawn(len(chunks)))
     return effects
 

@@ -18,6 +18,7 @@ type Function = Callable[[Floats], Floats]  # of points, one to a row
 MOST_TERMS = 1000
 HIGHEST_DEGREE = 8
 SPREAD = 1.5  # of the points, in SDs
+OPTIMISM = 5  # times by which the residuals can understate the error at new points
 MOST_STEPS = 8  # towards the peak
 BEYOND = 6  # SDs past a typical draw, from where the polynomial gives way to a normal's tail
 
@@ -95,10 +96,11 @@ def peak(log_density: Function, region: Region, rng: np.random.Generator) -> Reg
 def approximate(
     function: Function, region: Region, tolerance: float, rng: np.random.Generator
 ) -> Surface | None:
-    """That of the lowest degree whose error is within the tolerance, if it has few enough terms."""
+    """That of the lowest degree whose error is well within the tolerance, or else the last that is within it."""
     size = len(region.centre)
     highest = max(degree for degree in range(HIGHEST_DEGREE + 1) if comb(size + degree, size) <= MOST_TERMS)
     points, values, last_error = np.zeros((0, size)), np.zeros(0), np.inf
+    found = None
     for degree in range(3, highest + 1):
         more = region.points(_points_for(size, degree) - len(points), rng)
         points, values = np.vstack([points, more]), np.append(values, function(more))
@@ -106,11 +108,13 @@ def approximate(
             break
         polynomial = Surface.through(region, degree, points, values)
         if polynomial.error < tolerance:
-            return polynomial
+            found = polynomial
+        if polynomial.error < tolerance / OPTIMISM:
+            break
         gain, last_error = polynomial.error / last_error, polynomial.error
         if polynomial.error * (gain / 2) ** (highest - degree) > tolerance:  # it will not get there
             break
-    return None
+    return found
 
 
 def _points_for(size: int, degree: int) -> int:
