@@ -96,7 +96,7 @@ def peak(log_density: Function, region: Region, rng: np.random.Generator) -> Reg
 def approximate(
     function: Function, region: Region, tolerance: float, rng: np.random.Generator
 ) -> Surface | None:
-    """That of the lowest degree whose error is well within the tolerance, or else the last that is within it."""
+    """That of the lowest degree to be well within the tolerance, or else the last to be within it."""
     size = len(region.centre)
     highest = max(degree for degree in range(HIGHEST_DEGREE + 1) if comb(size + degree, size) <= MOST_TERMS)
     points, values, last_error = np.zeros((0, size)), np.zeros(0), np.inf
